@@ -1,0 +1,1 @@
+"""The built-in backends. Each module imports its compiler, so none is imported here."""

@@ -1,0 +1,1 @@
+"""What case files are written with."""

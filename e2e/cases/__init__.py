@@ -1,0 +1,1 @@
+"""The catalogue: a folder per area, a file per topic."""

@@ -1,0 +1,146 @@
+"""The records of a results file. docs/results.md describes each field."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+FORMAT = 1
+TIERS = ("smoke", "default", "full")
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    MISMATCH = "mismatch"
+    ERROR = "error"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    INVALID = "invalid"
+
+
+class Stage(StrEnum):
+    EAGER = "eager"
+    EXPORT = "export"
+    IMPORT = "import"
+    LOWER = "lower"
+    COMPILE = "compile"
+    RUN = "run"
+    COMPARE = "compare"
+
+
+class Verdict(StrEnum):
+    EXPECTED = "expected"
+    UNEXPECTED = "unexpected"
+    FLAKY = "flaky"
+
+
+class Cause(NamedTuple):
+    """The identity of an outcome: two failures are the same when all three parts agree."""
+
+    outcome: Outcome
+    stage: Stage | None
+    signature: str
+
+    def __str__(self) -> str:
+        if self.outcome is Outcome.PASS:
+            return "pass"
+        return f"{self.outcome} at {self.stage}: {self.signature}"
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    """One value that is wrong after one call."""
+
+    call: int
+    what: str
+    name: str
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """How one case ended on one backend."""
+
+    case: str
+    backend: str
+    outcome: Outcome
+    stage: Stage | None = None
+    signature: str = ""
+    message: str = ""
+    verdict: Verdict = Verdict.EXPECTED
+    mismatches: Sequence[Mismatch] = ()
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    error: float | None = None
+    """The largest relative difference from eager, whether or not it passed."""
+    help: Sequence[str] = ()
+    attempts: Sequence[Cause] = ()
+    """Every attempt, where they differed. The other fields then describe a failing one."""
+    reason: str = ""
+    """What the expectations say of this failure."""
+    calls: int = 0
+    entries: int = 0
+    area: str = ""
+    tier: str = "default"
+    path: str = ""
+    """What `e2e run` needs to find the case; empty for the catalogue."""
+    source: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.case, self.backend
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.outcome, self.stage, self.signature)
+
+    def rerun(self, options: Sequence[str] = ()) -> str:
+        """The shell command that runs this case again; `options` are those of its run."""
+        words = ["e2e", "run", *([self.path] if self.path else []), "-k", self.case]
+        words += ["--backend", self.backend, *(["--tier", "full"] if self.tier == "full" else [])]
+        return shlex.join([*words, *options])
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A fault of the harness, in place of a result."""
+
+    case: str
+    backend: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Header:
+    """The first line: what ran, and on what."""
+
+    started: str
+    toolchain: Mapping[str, str]
+    backends: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each backend, the keys of `toolchain` that it loads."""
+    tier: str = "default"
+    options: Sequence[str] = ()
+    """The run options that change outcomes, which a rerun must repeat."""
+    expectations: str | None = None
+    partial: bool = False
+    """Whether something such as `-k` left out cases of the tier. Sharding does not count."""
+    shard: Sequence[int] | None = None
+    """`[I, N]`."""
+    selection: str = ""
+    """A digest of the tests chosen before sharding, equal in all shards of a run."""
+    planned: int | None = None
+    """How many results a whole file holds."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Fields that this release does not know, kept so that rewriting a file loses nothing."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A results file."""
+
+    header: Header
+    results: Sequence[Result]
+    faults: Sequence[Fault] = ()
+    finished: str | None = None
+    complete: bool = True
+    """False when the `end` line is absent: the run was cut short."""
