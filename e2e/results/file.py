@@ -4,8 +4,10 @@ import dataclasses
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -80,11 +82,20 @@ def write_run(path: Path, run: Run) -> None:
 
 def read_run(path: Path) -> Run:
     """Read a results file. One that stops early, even in mid-line, is a run cut short."""
+    return _parse(path, _lines(path))
+
+
+def read_header(path: Path) -> Header:
+    """Read the first line alone."""
+    return _parse(path, islice(_lines(path), 1)).header
+
+
+def _parse(path: Path, lines: Iterable[tuple[int, str]]) -> Run:
     header: Header | None = None
     results: dict[tuple[str, str], Result] = {}
     faults: list[Fault] = []
     end: Mapping[str, Any] | None = None
-    for number, line in _lines(path):
+    for number, line in lines:
         try:
             record = json.loads(line)
             kind = _field(record, "kind", str)
@@ -104,7 +115,7 @@ def read_run(path: Path) -> Run:
             if header is not None and end is None and not line.endswith("\n"):
                 break
             raise DamagedFile(f"{path}:{number}: not JSON: {error.msg}") from None
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise DamagedFile(f"{path}:{number}: {error}") from None
     if header is None:
         raise DamagedFile(f"{path}: the file is empty")
@@ -125,7 +136,7 @@ def to_json(record: Result | Fault) -> dict[str, Any]:
 def result_from_json(record: Mapping[str, Any]) -> Result:
     outcome, stage, signature = _cause(record)
     seconds = _field(record, "seconds", dict, {})
-    if not all(isinstance(value, int | float) for value in seconds.values()):
+    if not _NUMBERS.issuperset(map(type, seconds.values())):
         raise ValueError("`seconds` holds something other than numbers")
     return Result(
         case=_field(record, "case", str),
@@ -134,12 +145,12 @@ def result_from_json(record: Mapping[str, Any]) -> Result:
         stage=stage,
         signature=signature,
         message=_field(record, "message", str, ""),
-        verdict=Verdict(_field(record, "verdict", str, "expected")),
-        mismatches=tuple(_mismatch(item) for item in _field(record, "mismatches", list, ())),
+        verdict=_verdict(_field(record, "verdict", str, "expected")),
+        mismatches=tuple(map(_mismatch, _field(record, "mismatches", list, ()))),
         seconds=seconds,
         error=_field(record, "error", (int, float), None),
         help=_strings(record, "help"),
-        attempts=tuple(_cause(item) for item in _field(record, "attempts", list, ())),
+        attempts=tuple(map(_cause, _field(record, "attempts", list, ()))),
         reason=_field(record, "reason", str, ""),
         calls=_field(record, "calls", int, 0),
         entries=_field(record, "entries", int, 0),
@@ -174,12 +185,16 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 _REQUIRED: Any = object()
+_NUMBERS = frozenset({int, float})
+# Calling an enum is slow, and a year of nightly runs makes ten million such calls.
+_outcome, _stage, _verdict = cache(Outcome), cache(Stage), cache(Verdict)
 
 
 def _field(record: Any, name: str, kind: type | tuple[type, ...], default: Any = _REQUIRED) -> Any:
-    if not isinstance(record, dict):
-        raise ValueError(f"expected an object with `{name}`")
-    value = record.get(name)
+    try:
+        value = record.get(name)
+    except AttributeError:
+        raise ValueError(f"expected an object with `{name}`") from None
     if isinstance(value, kind):
         return value
     if value is not None:
@@ -196,8 +211,8 @@ def _strings(record: Any, name: str) -> tuple[str, ...]:
 def _cause(record: Any) -> Cause:
     stage = _field(record, "stage", str, None)
     return Cause(
-        Outcome(_field(record, "outcome", str)),
-        Stage(stage) if stage else None,
+        _outcome(_field(record, "outcome", str)),
+        _stage(stage) if stage else None,
         _field(record, "signature", str, ""),
     )
 

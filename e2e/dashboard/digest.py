@@ -1,0 +1,123 @@
+"""Boiling results files down to arrays, several files at a time and on several cores.
+
+Night after night most tests end as they did before. So a run is kept as an array of indices into a
+list of distinct endings, with one whole `Result` for each ending, and an array of measurements.
+"""
+
+import gc
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from e2e.dashboard.sources import LeftOut, Source
+from e2e.errors import UserError
+from e2e.results.diff import is_flaky, places
+from e2e.results.file import read_run
+from e2e.results.records import Cause, Fault, Result, Stage
+
+MEASURES = ("error", *Stage)
+FILES_PER_BATCH = 24
+MAX_PROCESSES = 4  # Each holds a run and a batch's endings in memory.
+
+
+class State(NamedTuple):
+    """All that decides whether a change between two results is a regression."""
+
+    cause: Cause
+    attempts: tuple[Cause, ...]
+    places: tuple[tuple[str, str], ...]
+    flaky: bool
+
+
+def state_of(result: Result) -> State:
+    return State(
+        result.cause, tuple(result.attempts), tuple(sorted(places(result))), is_flaky(result)
+    )
+
+
+@dataclass(frozen=True)
+class Digest:
+    """One run."""
+
+    source: Source
+    cut_short: bool
+    faults: Sequence[Fault]
+    endings: NDArray[np.int32]
+    """For each result, an index into the batch's `endings`."""
+    measures: NDArray[np.uint16]
+    """For each result, its `MEASURES` as `quantise` gives them."""
+
+
+@dataclass
+class Batch:
+    """Consecutive runs."""
+
+    runs: list[Digest] = field(default_factory=list)
+    endings: list[Result] = field(default_factory=list)
+    """The latest result for each state that each test was in."""
+    left_out: list[LeftOut] = field(default_factory=list)
+
+
+def digest_all(sources: Sequence[Source]) -> Iterator[Batch]:
+    parts = [sources[i : i + FILES_PER_BATCH] for i in range(0, len(sources), FILES_PER_BATCH)]
+    if len(parts) <= 1:
+        yield from map(_digest, parts)
+        return
+    processes = min(len(parts), os.cpu_count() or 1, MAX_PROCESSES)
+    # Records form no cycles, and looking for some would take a quarter of the time.
+    with ProcessPoolExecutor(processes, initializer=gc.disable) as pool:
+        yield from pool.map(_digest, parts)
+
+
+def quantise(values: NDArray[np.float64]) -> NDArray[np.uint16]:
+    """16 bits a value, to 0.12%: 0 is unknown, 1 is zero, and n is 10 ** ((n - 32768) / 1000)."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        codes = np.clip(np.rint(np.log10(values) * 1000) + 32768, 1, 65535)
+    quantised: NDArray[np.uint16] = np.nan_to_num(codes, nan=0).astype(np.uint16)
+    return quantised
+
+
+def _digest(sources: Sequence[Source]) -> Batch:
+    batch = Batch()
+    indices: dict[object, int] = {}
+    latest: dict[int, Result] = {}
+    stages = tuple(Stage)
+    for source in sources:
+        try:
+            run = read_run(source.path)
+            rows = [(result.error, *map(result.seconds.get, stages)) for result in run.results]
+            measures = quantise(np.array(rows, np.float64).reshape(-1, len(MEASURES)))
+        except UserError as error:
+            batch.left_out.append(LeftOut(source.path, str(error)))
+            continue
+        except OverflowError as error:
+            batch.left_out.append(LeftOut(source.path, f"{source.path}: {error}"))
+            continue
+        endings = [indices.setdefault(_ending(result), len(indices)) for result in run.results]
+        latest.update(zip(endings, run.results, strict=True))
+        lacking = len(run.results) + len(run.faults) < (run.header.planned or 0)
+        cut_short = lacking or not run.complete
+        batch.runs.append(
+            Digest(source, cut_short, run.faults, np.array(endings, np.int32), measures)
+        )
+    batch.endings = list(latest.values())
+    return batch
+
+
+def _ending(result: Result) -> object:
+    """Tells results apart at least as finely as their test and `State` do, and is quick."""
+    return (
+        result.case,
+        result.backend,
+        result.outcome,
+        result.stage,
+        result.signature,
+        result.verdict,
+        result.attempts,
+        frozenset(places(result)) if result.mismatches else None,
+    )

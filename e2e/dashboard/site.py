@@ -1,0 +1,62 @@
+"""The files of the site."""
+
+import dataclasses
+import hashlib
+import json
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from e2e.dashboard.badges import badges
+from e2e.dashboard.folder import MARK, write_folder
+from e2e.dashboard.history import History
+from e2e.dashboard.payload import Payload
+
+# Browsers load no modules from disk, so the scripts are joined: these, every view-*.js, main.js.
+_SHARED_SCRIPTS = ("dom", "data", "route", "classify", "widgets", "chart", "changes")
+
+
+def write_site(history: History, site: Path) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("e2e.dashboard"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    payload = Payload(history)
+    files: dict[str, str] = {}
+
+    def add_chunk(content: Any) -> str:
+        """A script, as a page on disk can fetch nothing else. Named by content: never stale."""
+        text = json.dumps(content, separators=(",", ":"))
+        name = hashlib.sha256(text.encode()).hexdigest()[:16]
+        files[f"data/{name}.js"] = f'// {MARK}\nreceiveChunk("{name}",{text});\n'
+        return name
+
+    latest = len(history.runs) - 1
+    backend_badges = badges(history, payload)
+    index = payload.index() | {
+        "latest": payload.run_chunk(latest),
+        "runChunks": [add_chunk(payload.run_chunk(run)) for run in range(latest)],
+        "caseChunks": [add_chunk(chunk) for chunk in payload.case_chunks()],
+        "badges": [[badge.path, badge.message] for badge in backend_badges],
+    }
+    for badge in backend_badges:
+        fields = dataclasses.asdict(badge)
+        files[badge.path] = templates.get_template("badge.svg").render(mark=MARK, **fields)
+    files["index.html"] = templates.get_template("index.html").render(
+        mark=MARK, index=index, badges=backend_badges, **_assets()
+    )
+    write_folder(site, files)
+
+
+def _assets() -> dict[str, str]:
+    static = resources.files("e2e.dashboard") / "static"
+    views = sorted(file.name for file in static.iterdir() if file.name.startswith("view-"))
+    scripts = [*(f"{name}.js" for name in _SHARED_SCRIPTS), *views, "main.js"]
+    return {
+        "script": "\n".join((static / name).read_text(encoding="utf-8") for name in scripts),
+        "style": (static / "style.css").read_text(encoding="utf-8"),
+    }

@@ -1,0 +1,93 @@
+// The history, as payload.py writes it. Cases and backends are indices into the index's lists.
+
+const INDEX = JSON.parse(document.getElementById("index").textContent);
+const RUNS = INDEX.runs.map((run, at) => ({ ...run, at }));
+const LATEST = RUNS.at(-1);
+const KINDS = Object.fromEntries(
+  INDEX.kinds.map(([name, title, regression], rank) => [name, { name, title, regression, rank }]),
+);
+
+const chunks = new Map();
+const awaited = new Map();
+
+function receiveChunk(name, content) {
+  awaited.get(name)(content);
+}
+
+function loadChunk(name) {
+  if (!chunks.has(name)) {
+    const src = `data/${name}.js`;
+    const loading = new Promise((resolve, reject) => {
+      awaited.set(name, resolve);
+      const fail = () => {
+        chunks.delete(name);
+        reject(new Error(`Cannot load ${src}. If the site was rebuilt, reload the page.`));
+      };
+      document.head.append(h("script", { src, onerror: fail }));
+    });
+    chunks.set(name, loading);
+  }
+  return chunks.get(name);
+}
+
+// A run's results. `state(case, backend)` is undefined for a test that did not run.
+async function loadRun(run) {
+  const chunk = run === LATEST ? INDEX.latest : await loadChunk(INDEX.runChunks[run.at]);
+  const state = (item, backend) => chunk.states[chunk.cells[backend][item]];
+  const change = ([item, backend, kind, before, base, seen]) => ({
+    item,
+    backend,
+    kind: KINDS[kind],
+    before: chunk.states[before],
+    after: state(item, backend),
+    base: RUNS[base],
+    run: RUNS[seen],
+  });
+  const backends = backendsOf(run);
+  return {
+    state,
+    backends,
+    results: INDEX.cases
+      .flatMap((_, item) => backends.map((backend) => ({ item, backend, state: state(item, backend) })))
+      .filter((result) => result.state),
+    changes: chunk.changes.map(change),
+    standing: chunk.standing.map(change),
+    faults: chunk.faults,
+  };
+}
+
+// A case's source and, for each backend that ever ran it, its ending and measures in every run.
+async function loadCase(item) {
+  const chunk = await loadChunk(INDEX.caseChunks[Math.floor(item / INDEX.casesPerChunk)]);
+  const { source, tests } = chunk[item % INDEX.casesPerChunk];
+  const expand = ({ stretches, endings, measures }, backend) => {
+    const timeline = RUNS.map(() => undefined);
+    for (const [start, ending] of stretches) timeline.fill(endings[ending], start);
+    const series = Object.entries(measures).map(([name, text]) => [name, decodeMeasures(text)]);
+    return { backend, timeline, measures: new Map(series) };
+  };
+  return { source, tests: tests.flatMap((test, backend) => (test ? [expand(test, backend)] : [])) };
+}
+
+// The inverse of `quantise` in digest.py.
+function decodeMeasures(text) {
+  const bytes = atob(text);
+  return RUNS.map(({ at }) => {
+    const code = bytes.charCodeAt(2 * at) + 256 * bytes.charCodeAt(2 * at + 1);
+    if (code === 0) return null;
+    return code === 1 ? 0 : 10 ** ((code - 32768) / 1000);
+  });
+}
+
+const totalOf = (run, backend) => sum(run.counts[backend]);
+const countOf = (run, backend, status) => run.counts[backend][INDEX.statuses.indexOf(status)];
+const backendsOf = (run) => [...INDEX.backends.keys()].filter((backend) => totalOf(run, backend));
+const areaOf = (item) => INDEX.areas[INDEX.areaOf[item]];
+
+// [package, version before, version after] for each package that differs.
+function versionChanges(base, run) {
+  const [before, after] = [new Map(base.toolchain), new Map(run.toolchain)];
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((name) => before.get(name) !== after.get(name))
+    .map((name) => [name, before.get(name) ?? "absent", after.get(name) ?? "absent"]);
+}
