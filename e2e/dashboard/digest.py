@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from e2e.dashboard.decoder import decode_result
 from e2e.dashboard.sources import LeftOut, Source
 from e2e.errors import UserError
 from e2e.results.diff import is_flaky, places
@@ -89,7 +90,7 @@ def _digest(sources: Sequence[Source]) -> Batch:
     stages = tuple(Stage)
     for source in sources:
         try:
-            run = read_run(source.path)
+            run = read_run(source.path, shortcut=decode_result)
             rows = [(result.error, *map(result.seconds.get, stages)) for result in run.results]
             measures = quantise(np.array(rows, np.float64).reshape(-1, len(MEASURES)))
         except UserError as error:

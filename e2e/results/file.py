@@ -4,9 +4,8 @@ import dataclasses
 import gzip
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -24,6 +23,8 @@ from e2e.results.records import (
     Stage,
     Verdict,
 )
+
+Shortcut = Callable[[str], Result | None]
 
 
 class DamagedFile(UserError):
@@ -80,9 +81,12 @@ def write_run(path: Path, run: Run) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read_run(path: Path) -> Run:
-    """Read a results file. One that stops early, even in mid-line, is a run cut short."""
-    return _parse(path, _lines(path))
+def read_run(path: Path, *, shortcut: Shortcut | None = None) -> Run:
+    """Read a results file. One that stops early, even in mid-line, is a run cut short.
+
+    `shortcut` is offered each line after the first, and gives its result or None.
+    """
+    return _parse(path, _lines(path), shortcut)
 
 
 def read_header(path: Path) -> Header:
@@ -90,21 +94,27 @@ def read_header(path: Path) -> Header:
     return _parse(path, islice(_lines(path), 1)).header
 
 
-def _parse(path: Path, lines: Iterable[tuple[int, str]]) -> Run:
+def _parse(path: Path, lines: Iterable[tuple[int, str]], shortcut: Shortcut | None = None) -> Run:
     header: Header | None = None
     results: dict[tuple[str, str], Result] = {}
     faults: list[Fault] = []
     end: Mapping[str, Any] | None = None
+
+    def add(result: Result) -> None:
+        if results.setdefault(result.key, result) is not result:
+            raise ValueError(f"a second result for {result.case}[{result.backend}]")
+
     for number, line in lines:
         try:
+            if shortcut and header and (result := shortcut(line)):
+                add(result)
+                continue
             record = json.loads(line)
             kind = _field(record, "kind", str)
             if header is None:
                 header = _header(record, path)
             elif kind == "result":
-                result = result_from_json(record)
-                if results.setdefault(result.key, result) is not result:
-                    raise ValueError(f"a second result for {result.case}[{result.backend}]")
+                add(result_from_json(record))
             elif kind == "fault":
                 faults.append(fault_from_json(record))
             elif kind == "end":
@@ -145,7 +155,7 @@ def result_from_json(record: Mapping[str, Any]) -> Result:
         stage=stage,
         signature=signature,
         message=_field(record, "message", str, ""),
-        verdict=_verdict(_field(record, "verdict", str, "expected")),
+        verdict=Verdict(_field(record, "verdict", str, "expected")),
         mismatches=tuple(map(_mismatch, _field(record, "mismatches", list, ()))),
         seconds=seconds,
         error=_field(record, "error", (int, float), None),
@@ -186,8 +196,6 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 _REQUIRED: Any = object()
 _NUMBERS = frozenset({int, float})
-# Calling an enum is slow, and a year of nightly runs makes ten million such calls.
-_outcome, _stage, _verdict = cache(Outcome), cache(Stage), cache(Verdict)
 
 
 def _field(record: Any, name: str, kind: type | tuple[type, ...], default: Any = _REQUIRED) -> Any:
@@ -211,8 +219,8 @@ def _strings(record: Any, name: str) -> tuple[str, ...]:
 def _cause(record: Any) -> Cause:
     stage = _field(record, "stage", str, None)
     return Cause(
-        _outcome(_field(record, "outcome", str)),
-        _stage(stage) if stage else None,
+        Outcome(_field(record, "outcome", str)),
+        Stage(stage) if stage else None,
         _field(record, "signature", str, ""),
     )
 
