@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if getattr(command, "PASSES_ON", False):
         # What the command does not know is for pytest, in the order given.
         args, rest = parsers[name].parse_known_args(argv[1:])
-        args.rest = rest
+        args.rest, args.given = rest, argv[1:]
     else:
         args = parsers[name].parse_args(argv[1:])
     try:

@@ -1,0 +1,109 @@
+"""`refbackend`: torch-mlir's reference path, from linalg through LLVM to the ExecutionEngine."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from torch_mlir import ir, runtime
+from torch_mlir.execution_engine import ExecutionEngine
+from torch_mlir.passmanager import PassManager
+
+from e2e import Program
+
+from .torch_mlir_front import Runner, TorchMlirBackend
+
+# The passes that torch-mlir's own reference backend runs, in its order; the wheel has no driver.
+_ON_TENSORS = """
+    func.func(linalg-generalize-named-ops) func.func(linalg-fuse-elementwise-ops)
+    convert-shape-to-std
+"""
+_TO_BUFFERS = """
+    sparse-assembler{direct-out} sparsification-and-bufferization sparse-storage-specifier-to-llvm
+    func.func(expand-realloc) func.func(refback-generalize-tensor-pad)
+    func.func(refback-generalize-tensor-concat) func.func(tm-tensor-bufferize)
+"""
+_ONE_SHOT = (
+    "one-shot-bufferize{copy-before-write bufferize-function-boundaries "
+    "function-boundary-type-conversion=identity-layout-map}"
+)
+_TO_LLVM = """
+    refback-mlprogram-bufferize func.func(buffer-deallocation-pipeline) inline
+    refback-munge-calling-conventions func.func(tm-tensor-to-loops)
+    func.func(refback-munge-memref-copy) func.func(convert-linalg-to-loops) func.func(lower-affine)
+    convert-scf-to-cf generate-runtime-verification func.func(refback-expand-ops-for-llvm)
+    func.func(arith-expand) func.func(convert-math-to-llvm) convert-math-to-libm
+    expand-strided-metadata finalize-memref-to-llvm lower-affine convert-scf-to-cf
+    convert-bufferization-to-memref finalize-memref-to-llvm func.func(convert-arith-to-llvm)
+    convert-vector-to-llvm convert-func-to-llvm convert-cf-to-llvm convert-complex-to-llvm
+    reconcile-unrealized-casts
+"""
+
+# Compiled code returns by calling a function whose name lists the types of the results.
+_RETURN = "refbackend_consume_func_return"
+_SCALARS: dict[str, Any] = {
+    "i1": ctypes.c_bool,
+    "i8": ctypes.c_int8,
+    "i32": ctypes.c_int32,
+    "i64": ctypes.c_int64,
+    "f32": ctypes.c_float,
+    "f64": ctypes.c_double,
+}
+_ELEMENTS = {"i1": "bool", "c32": "complex64", "c64": "complex128"}
+_ELEMENTS |= {f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)}
+_ELEMENTS |= {f"f{bits}": f"float{bits}" for bits in (16, 32, 64)}
+
+
+class RefBackend(TorchMlirBackend):
+    """Its flags are further passes to run on the linalg module, as in `--canonicalize`."""
+
+    dialect = "linalg-on-tensors"
+
+    def __init__(self, flags: Sequence[str] = ()) -> None:
+        passes = [flag.removeprefix("--") for flag in flags]
+        passes += [*_ON_TENSORS.split(), *_TO_BUFFERS.split(), _ONE_SHOT, *_TO_LLVM.split()]
+        self.pipeline = f"builtin.module({','.join(passes)})"
+        PassManager.parse(self.pipeline, context=ir.Context())  # Refuses an unknown pass now.
+
+    def load(self, program: Program, name: str, module: Any) -> Runner:
+        PassManager.parse(self.pipeline, context=module.context).run(module.operation)
+        return _Jit(name, module)
+
+
+class _Jit:
+    def __init__(self, name: str, module: Any) -> None:
+        self._name = name
+        self._engine = ExecutionEngine(module)
+        self._results: list[Any] | None = None
+        self._callbacks = []  # Compiled code holds bare pointers to these.
+        for operation in module.body.operations:
+            symbol = ir.StringAttr(operation.attributes["sym_name"]).value
+            if symbol.startswith(_RETURN):
+                self._callbacks.append(self._callback(symbol.removeprefix(_RETURN).split("_")[1:]))
+                self._engine.register_runtime(symbol, self._callbacks[-1])
+        self._engine.lookup(name)  # Generates the code, so that failing to is no fault of the run.
+
+    def __call__(self, arrays: list[Any]) -> list[Any]:
+        descriptors = [runtime.get_unranked_memref_descriptor(array) for array in arrays]
+        self._results = None
+        self._engine.invoke(self._name, *(ctypes.pointer(ctypes.pointer(d)) for d in descriptors))
+        if self._results is None:
+            raise RuntimeError("the compiled function returned no results")
+        return self._results
+
+    def _callback(self, types: list[str]) -> Any:
+        types = [each for each in types if each]
+        memref = ctypes.POINTER(runtime.UnrankedMemRefDescriptor)
+
+        def receive(*values: Any) -> None:
+            self._results = [
+                value if kind in _SCALARS else _read(value, _ELEMENTS[kind.removeprefix("mr")])
+                for kind, value in zip(types, values, strict=True)
+            ]
+
+        return ctypes.CFUNCTYPE(None, *(_SCALARS.get(kind, memref) for kind in types))(receive)
+
+
+def _read(memref: Any, dtype: str) -> Any:
+    """A copy, since a result may be a constant that goes away with the engine."""
+    return runtime.unranked_memref_to_numpy(memref, np.dtype(dtype).type).copy()

@@ -1,0 +1,48 @@
+"""`torch-export`: the exported, decomposed graph run by PyTorch. A failure here is PyTorch's."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from torch.export import ExportedProgram
+
+from e2e import Executable, Program, compile_stateless
+from e2e.engine.export import warm_up
+from e2e.engine.stateless import Function
+from e2e.engine.toolchain import loaded_versions
+
+
+class TorchExport:
+    packages: ClassVar[Mapping[str, str]] = {"torch": "torch"}
+
+    def __init__(self, flags: Sequence[str] = ()) -> None:
+        if flags:
+            raise ValueError("torch-export has no compiler to give flags to")
+
+    @staticmethod
+    def warm_up() -> None:
+        warm_up(torch.export.default_decompositions().materialize())
+
+    def toolchain(self) -> Mapping[str, str]:
+        return loaded_versions(self.packages)
+
+    def compile(self, program: Program) -> Executable:
+        return compile_stateless(program, interpret)
+
+
+def interpret(name: str, exported: ExportedProgram) -> Function:
+    signature = exported.graph_signature
+    lifted = {**exported.state_dict, **exported.constants}
+
+    def run(inputs: list[Tensor]) -> Sequence[Any]:
+        given = iter(inputs)
+        args = [lifted[s.target] if s.target else next(given) for s in signature.input_specs]
+        with torch.no_grad():
+            results: Sequence[Any] = exported.graph_module(*args)
+        for spec, result in zip(signature.output_specs, results, strict=True):
+            if spec.target in lifted:
+                lifted[spec.target] = result
+        return results
+
+    return run

@@ -1,0 +1,78 @@
+"""What a case is, once registered."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
+from typing import Any
+
+import torch
+
+from e2e.authoring.utils import TestUtils
+from e2e.results.records import TIERS
+
+
+class Help(StrEnum):
+    """The ways in which the harness helps a program past a known obstacle (docs/help.md)."""
+
+    ATTRIBUTE_AS_BUFFER = "attribute-as-buffer"
+    NUMBER_AS_BUFFER = "number-as-buffer"
+    STATE_AS_ARGUMENTS = "state-as-arguments"
+    PINNED_BUFFERS = "pinned-buffers"
+    ALIASES_FROM_BASE = "aliases-from-base"
+    NONE_DROPPED = "none-dropped"
+    NUMBER_AS_TENSOR = "number-as-tensor"
+    DROPOUT_MASKS = "dropout-masks"
+    TRACED_STEP = "traced-step"
+    MATH_ATTENTION = "math-attention"
+    BATCH_NORM_BACKWARD = "batch-norm-backward"
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A case's own bound on float differences: `atol + rtol * abs(eager)`."""
+
+    _: KW_ONLY
+    rtol: float = 0.0
+    atol: float = 0.0
+    reason: str
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.rtol < 1 and 0 <= self.atol < math.inf):
+            raise ValueError("a tolerance needs 0 <= rtol < 1 and a finite atol >= 0")
+        if not self.reason.strip():
+            raise ValueError("a tolerance needs a reason")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    factory: Callable[[], torch.nn.Module]
+    scenario: Callable[[Any, TestUtils], object]
+    definition: Callable[..., Any]
+    """The decorated function, for its file and source text."""
+    timeout_seconds: float = 120
+    tier: str = "default"
+    tags: Sequence[str] = ()
+    dynamic: Sequence[int] = ()
+    tolerance: Tolerance | None = None
+    without: Sequence[str] = ()
+    check: Callable[[list[Any]], object] | None = None
+
+    def __post_init__(self) -> None:
+        # A name is a folder name and a `-k` expression as well.
+        if not re.fullmatch(r"\w[\w.+-]*", self.name):
+            raise ValueError(f"{self.name!r} cannot name a case: use letters, digits and _.+-")
+        if self.tier not in TIERS:
+            raise ValueError(f"{self.name}: tier is one of {', '.join(TIERS)}, not {self.tier!r}")
+        if not isinstance(self.timeout_seconds, int | float) or not self.timeout_seconds > 0:
+            raise ValueError(f"{self.name}: timeout_seconds must be a positive number")
+        for option, kind in (("tags", str), ("without", str), ("dynamic", int)):
+            items = getattr(self, option)
+            if not isinstance(items, list | tuple) or not all(isinstance(i, kind) for i in items):
+                raise TypeError(f"{self.name}: {option} takes a list of {kind.__name__}")
+        if unknown := sorted(set(self.without) - set(Help)):
+            raise ValueError(f"{self.name}: no help is called {unknown[0]!r}: {', '.join(Help)}")
+        if not isinstance(self.tolerance, Tolerance | None):
+            raise TypeError(f"{self.name}: tolerance takes an e2e.Tolerance")

@@ -1,0 +1,81 @@
+"""The `[tool.e2e]` table of the nearest pyproject.toml."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from e2e.errors import UserError
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A backend with extra compiler flags."""
+
+    base: str
+    flags: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Config:
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    expectations: Path | None = None
+    memory_limit_gb: float = 6.0
+
+
+def read_text(path: Path) -> str:
+    """The text of a file that users edit, without any BOM and with its line ends as they are."""
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}:{line}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        position = re.search(r"at line (\d+)", str(error))
+        line = position[1] if position else len(text.splitlines())
+        raise UserError(f"{path}:{line}: not valid TOML: {error}") from None
+
+
+def load_config(start: Path) -> Config:
+    candidates = (folder / "pyproject.toml" for folder in (start, *start.parents))
+    path = next((candidate for candidate in candidates if candidate.is_file()), None)
+    if path is None:
+        return Config()
+
+    def table(value: Any, name: str, keys: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise UserError(f"{path}: {name} must be a table")
+        for key, item in value.items() if keys else ():
+            if keys and key not in keys:
+                raise UserError(f"{path}: [{name}] has no setting `{key}`: {', '.join(keys)}")
+            if keys and not isinstance(item, keys[key]):
+                raise UserError(f"{path}: `{key}` in [{name}] cannot be {item!r}")
+        return value
+
+    tools = table(parse_toml(read_text(path), path).get("tool", {}), "tool")
+    known = {"backends": dict, "expectations": str, "memory-limit-gb": int | float}
+    settings = table(tools.get("e2e", {}), "tool.e2e", known)
+    variants = {}
+    for name, value in settings.get("backends", {}).items():
+        where = f"tool.e2e.backends.{name}"
+        variant = table(value, where, {"base": str, "flags": list})
+        flags = tuple(variant.get("flags", ()))
+        if "base" not in variant or not all(isinstance(flag, str) for flag in flags):
+            raise UserError(f'{path}: [{where}] needs base = "BACKEND" and flags = ["--flag"]')
+        if not re.fullmatch(r"\w[\w.+-]*", name):
+            raise UserError(f"{path}: {name!r} cannot name a backend: use letters, digits and _.+-")
+        variants[name] = Variant(variant["base"], flags)
+    limit = settings.get("memory-limit-gb", Config.memory_limit_gb)
+    if not limit > 0:
+        raise UserError(f"{path}: `memory-limit-gb` in [tool.e2e] must be positive")
+    folder = settings.get("expectations")
+    return Config(variants, path.parent / folder if folder else None, limit)

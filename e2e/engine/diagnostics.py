@@ -1,0 +1,100 @@
+"""From what a tool printed or raised to a signature: the cause in one line, equal everywhere."""
+
+import importlib.util
+import re
+import signal
+import textwrap
+import traceback
+from pathlib import Path
+
+_LENGTH = 240
+_EXCERPT_LINES, _EXCERPT_WIDTH = 40, 400
+
+_MLIR_ERROR = re.compile(r"(?:^|: |\s)error: (.+)", re.MULTILINE)
+_ILLEGAL = re.compile(r"(failed to legalize operation) '([^']+)'")
+_OPERATOR = re.compile(r'name = "(torch\.[\w.]+)"|torch\.operator "([\w.]+)"')
+_LAST_WORDS = re.compile(r"Assertion .*|LLVM ERROR: .*|UNREACHABLE.*|^\^ .*", re.MULTILINE)
+_PYTHON_STACK = re.compile(
+    r"^Stack \(most recent call first\):\n(  .*\n)*|^Extension modules: .*", re.MULTILINE
+)
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"\x1b\[[0-9;]*m", ""),
+        (r"^(?:unknown|callsite\(.*\)|fused\[.*?\]|\"[^\"]*\"[^ ]*): ", ""),
+        (r"loc\((?:[^()]|\([^()]*\))*\):? ?", ""),
+        (r"(?:https?://|(?<![\w)\]])[\w.~-]*/[\w.+~-]+/)[\w./+~#@-]*(?::\d+)*[;:]?", ""),
+        (r"(?<![\w<])0x[0-9a-fA-F]{5,}\b", "0x_"),
+        (r"%[\w$.#]+", "%_"),
+        (r"\b([su])\d+\b", r"\1_"),
+        (r"\b(forward|dispatch)_\d+", r"\1_N"),
+        (r"\s+", " "),
+    ]
+]
+
+
+def normalise(text: str) -> str:
+    """One short line without locations, paths, addresses or generated names."""
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return text.strip()[:_LENGTH].rstrip()
+
+
+def of_exception(error: BaseException, log: str) -> str:
+    """The first diagnostic, in the exception or in `log`; failing that the exception's own line."""
+    text = f"{error}\n{log}"
+    if not (diagnostic := _MLIR_ERROR.search(text)):
+        first = next((line for line in str(error).splitlines() if line.strip()), "")
+        return normalise(f"{type(error).__name__}: {first}".removesuffix(": "))
+    if illegal := _ILLEGAL.search(diagnostic[1]):
+        # What follows is the whole operation. Only that names an operator unknown to the dialect.
+        unknown = illegal[2] == "torch.operator" and _OPERATOR.search(text, diagnostic.start())
+        return f"{illegal[1]} '{(unknown[1] or unknown[2]) if unknown else illegal[2]}'"
+    return normalise(diagnostic[1])
+
+
+def of_death(status: int, log: str) -> str:
+    """The signal or the exit status, with a failed assertion if one was printed."""
+    try:
+        cause = signal.Signals(-status).name
+    except ValueError:
+        cause = f"exit status {status}"
+    words = _LAST_WORDS.search(log)
+    return normalise(f"{cause}: {words[0].removeprefix('^ ')}" if words else cause)
+
+
+def excerpt(*texts: str) -> str:
+    """Enough of some texts to read a failure by; the artifacts hold the rest."""
+    parts = []
+    for text in texts:
+        text = _PYTHON_STACK.sub("", text)
+        lines = [line[:_EXCERPT_WIDTH] for line in text.splitlines() if line.strip()]
+        if len(lines) > _EXCERPT_LINES:
+            half = _EXCERPT_LINES // 2
+            lines[half:-half] = [f"... {len(lines) - 2 * half} lines left out ..."]
+        parts += lines
+    return "\n".join(parts)
+
+
+def message(headline: str, text: str) -> str:
+    return f"{headline}\n{textwrap.indent(text, '  ')}".rstrip()
+
+
+def is_ours(file: Path) -> bool:
+    """Whether a source file is of the harness or of a built-in backend. Cases are neither."""
+    package = Path(__file__).parents[1]
+    backends = importlib.util.find_spec("e2e_backends")
+    homes = [package, *map(Path, (backends and backends.submodule_search_locations) or ())]
+    return any(map(file.is_relative_to, homes)) and not file.is_relative_to(package / "cases")
+
+
+def users_traceback(error: BaseException) -> str:
+    """The lines of the user's own code that led to an exception, and the exception."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not is_ours(Path(frame.filename))
+        and not re.search(r"^<|/(torch|importlib)/", frame.filename)
+    ]
+    lines = [f"{frame.filename}:{frame.lineno}: {frame.line}" for frame in frames[-5:]]
+    return "\n".join([*lines, "".join(traceback.format_exception_only(error)).rstrip()])

@@ -1,0 +1,45 @@
+"""Gives eager and compiled code the same dropout masks; their random streams differ."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
+
+_DROPOUTS = (F.dropout, F.dropout1d, F.dropout2d, F.dropout3d)
+
+
+class Masks(TorchFunctionMode):
+    """Makes each dropout a product with a mask: one of `given`, or else a newly drawn one.
+
+    A mask holds 0 and 1 / (1 - p), as PyTorch's own dropout draws it.
+    """
+
+    def __init__(self, given: Sequence[Tensor] | None = None) -> None:
+        super().__init__()
+        self.drawn: list[Tensor] = []
+        self._given = None if given is None else iter(given)
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        if not any(func is dropout for dropout in _DROPOUTS):
+            return func(*args, **kwargs or {})
+        bound = inspect.signature(func).bind(*args, **kwargs or {})
+        bound.apply_defaults()
+        x, p, training, inplace = bound.args
+        if not training or p in (0, 1):
+            return func(*bound.args)
+        if self._given is None:
+            mask = func(torch.ones(x.shape, dtype=x.dtype), p, True)
+            self.drawn.append(mask)
+        else:
+            mask = next(self._given)
+        return x.mul_(mask) if inplace else x * mask

@@ -1,0 +1,104 @@
+"""Importing case files, inside the worker."""
+
+import ast
+import functools
+import hashlib
+import importlib
+import importlib.util
+import sys
+import tokenize
+from collections.abc import Sequence
+from pathlib import Path
+
+from e2e.authoring import registry
+from e2e.authoring.case import Case
+from e2e.engine.diagnostics import users_traceback
+from e2e.engine.listing import CaseInfo
+from e2e.engine.trace import seed
+from e2e.errors import HarnessError, UserError
+
+_SOURCE_LIMIT = 6000
+
+_registered_by: dict[str, Path] = {}
+
+
+def list_cases(files: Sequence[Path]) -> list[CaseInfo]:
+    """The cases that loading `files` has registered."""
+    known = set(files)
+    infos = []
+    for case in registry.CASES.values():
+        home, line = registry.location(case)
+        file = home.resolve() if home.resolve() in known else _registered_by[case.name]
+        source = _source(home, line)
+        infos.append(
+            CaseInfo(case.name, file, line, case.tier, case.tags, case.timeout_seconds, source)
+        )
+    return infos
+
+
+def find_case(info: CaseInfo) -> Case:
+    load(info.file)
+    if info.name not in registry.CASES:
+        raise HarnessError(f"{info.file} no longer registers {info.name}")
+    return registry.CASES[info.name]
+
+
+@functools.cache
+def load(file: Path) -> None:
+    seed()  # For any tensor that the file makes as it is imported.
+    try:
+        _import(file)
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{file} does not import:\n{users_traceback(error)}") from None
+    for name in registry.CASES.keys() - _registered_by.keys():
+        _registered_by[name] = file
+
+
+def _import(file: Path) -> None:
+    """Import it under the name that its neighbours would use, so that it runs only once."""
+    root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
+    parts = [part for part in file.relative_to(root).with_suffix("").parts if part != "__init__"]
+    if str(root) not in sys.path:
+        sys.path.append(str(root))
+    if all(part.isidentifier() for part in parts) and _is_under(parts[0], root):
+        importlib.import_module(".".join(parts))
+        return
+    # Something else has that name already.
+    name = f"e2e_case_file_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec and spec.loader
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
+def _is_under(top: str, root: Path) -> bool:
+    spec = importlib.util.find_spec(top)
+    own = (root / f"{top}.py", root / top / "__init__.py")
+    return bool(spec and spec.origin and Path(spec.origin).resolve() in own)
+
+
+@functools.cache
+def _source(file: Path, line: int) -> str:
+    """The definition at `line`, after the classes and functions of the file that it names."""
+    lines, definitions = _definitions(file)
+    own = next((d for d in definitions if _first_line(d) <= line <= (d.end_lineno or 0)), None)
+    if own is None:
+        return ""
+    names = {node.id for node in ast.walk(own) if isinstance(node, ast.Name)}
+    used = [d for d in definitions if d is not own and getattr(d, "name", None) in names]
+    texts = ["".join(lines[_first_line(d) - 1 : d.end_lineno]) for d in (*used, own)]
+    return "\n\n".join(texts)[-_SOURCE_LIMIT:]
+
+
+@functools.lru_cache(maxsize=4)
+def _definitions(file: Path) -> tuple[list[str], list[ast.stmt]]:
+    try:
+        with tokenize.open(file) as stream:
+            lines = stream.readlines()
+    except OSError:  # The case was made by `exec`.
+        return [], []
+    return lines, ast.parse("".join(lines)).body
+
+
+def _first_line(statement: ast.stmt) -> int:
+    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))

@@ -1,0 +1,103 @@
+"""From a trace to a program: which entries to compile, and which of them serves each call."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from e2e.authoring.case import Case, Help
+from e2e.authoring.training import TrainingStep
+from e2e.engine import private
+from e2e.engine.arguments import Use
+from e2e.engine.backend import Entry, Program
+from e2e.engine.export import export_function
+from e2e.engine.flat import FlatCall
+from e2e.engine.holders import Holders
+from e2e.engine.progress import Progress
+from e2e.engine.trace import Trace, instantiate
+
+
+@dataclass(frozen=True)
+class Plan:
+    program: Program
+    steps: Sequence[tuple[Entry, FlatCall]]
+
+
+def plan(case: Case, trace: Trace, progress: Progress, static_shapes: bool = False) -> Plan:
+    eager = instantiate(case)
+    holders = Holders(eager, trace, progress)
+    module, slots, traced = eager, holders.slots, None
+    if isinstance(eager, TrainingStep) and progress.helps(Help.TRACED_STEP):
+        from e2e.engine.traced_step import TracedStep  # Needs a recent torch.
+
+        traced = TracedStep(eager, slots, trace, progress)
+        module, slots = traced.module, traced.slots
+
+    entries: list[Entry] = []
+    candidates: dict[Hashable, list[tuple[Entry, Callable[[list[Tensor]], bool]]]]
+    candidates = defaultdict(list)
+    steps = []
+    for call in trace.calls:
+        if not (traced and traced.first_differs):
+            call = replace(call, mode=replace(call.mode, first=False))
+        flat = FlatCall.of(call, progress, static_shapes)
+        tensors = flat.tensors()
+        state = {name: call.before[name] for name in slots if name in call.before and not traced}
+        alike = candidates[_kind(flat, tensors, state)]
+        entry = next((entry for entry, admits in alike if admits(tensors)), None)
+        if entry is None:
+            function = flat.function(eager, holders)
+            function = traced.function(flat, function) if traced else function
+            stem = re.sub(r"\W", "_", call.method or "forward", flags=re.ASCII)
+            entry = Entry(f"{stem}_{len(entries)}", function, tuple(tensors), flat.dynamic(), state)
+            entries.append(entry)
+            alike.append((entry, _admission(module, entry)))
+        steps.append((entry, flat))
+    return Plan(Program(module, entries, slots, trace.written, progress), steps)
+
+
+def _kind(flat: FlatCall, tensors: Sequence[Tensor], state: dict[str, object]) -> Hashable:
+    """All that compiled code has built in. Calls of one kind differ in dynamic sizes at most."""
+    call = flat.call
+    leaves = [
+        (leaf.source, leaf.geometry) if isinstance(leaf, Use) else (type(leaf), _constant(leaf))
+        for leaf in call.arguments.leaves
+    ]
+    types = [_type(tensor, dims) for tensor, dims in zip(tensors, flat.dynamic(), strict=True)]
+    shapes = [(name, _type(v, ())) for name, v in state.items() if isinstance(v, Tensor)]
+    return repr((call.method, call.mode, call.arguments.structure, leaves, types, shapes))
+
+
+def _constant(leaf: object) -> object:
+    """The text of an array or of an object may leave out what tells two of them apart."""
+    exact = int | float | complex | str | torch.dtype | slice | None
+    return leaf if isinstance(leaf, exact) else id(leaf)
+
+
+def _type(tensor: Tensor, dynamic: Sequence[int]) -> Hashable:
+    sizes = tuple(-1 if dim in dynamic else size for dim, size in enumerate(tensor.shape))
+    strided = tensor.layout is torch.strided and not tensor.is_contiguous()
+    return tensor.dtype, sizes, tensor.layout, strided and tensor.stride(), tensor.requires_grad
+
+
+def _admission(module: nn.Module, entry: Entry) -> Callable[[list[Tensor]], bool]:
+    """Whether the entry is right for other sizes. The program may have fixed or tied some."""
+
+    @functools.cache
+    def exported() -> "torch.export.ExportedProgram | None":
+        try:
+            return export_function(module, entry.function, entry.examples, entry.dynamic_shapes)
+        except Exception:
+            return None  # The backend's own export will meet this refusal, and report it.
+
+    def admits(tensors: list[Tensor]) -> bool:
+        if [t.shape for t in tensors] == [t.shape for t in entry.examples]:
+            return True
+        program = exported()
+        return program is None or private.guards_hold(program, tensors)
+
+    return admits

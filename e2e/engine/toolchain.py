@@ -1,0 +1,53 @@
+"""The versions of the packages that are really loaded."""
+
+import base64
+import hashlib
+import importlib
+import importlib.metadata
+import runpy
+from collections.abc import Mapping
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+
+def loaded_versions(packages: Mapping[str, str]) -> dict[str, str]:
+    """For each distribution and a module of it, the version of that module's files."""
+    return {name: loaded_version(name, module) for name, module in packages.items()}
+
+
+def loaded_version(distribution: str, module_name: str) -> str:
+    """The version recorded beside the module's files, which need not be the first on the path.
+
+    Metadata counts only while it lists the loaded file as it is: distributions of IREE overwrite
+    each other's files. Files that no distribution owns, such as a build directory's, are `local`.
+    """
+    module = importlib.import_module(module_name)
+    file = Path(module.__file__ or next(iter(module.__path__)))
+    depth = module_name.count(".") + (file.name == "__init__.py")
+    root = file.parents[depth]
+    stamp = file.with_name("version.py")
+    for found in importlib.metadata.distributions(name=distribution, path=[str(root)]):
+        record = found.read_text("RECORD")
+        named = canonicalize_name(found.name) == canonicalize_name(distribution)
+        if named and all(_recorded(record, root, each) for each in (file, stamp) if each.is_file()):
+            return found.version.partition("+")[0]
+    own = getattr(module, "__version__", None)
+    if own is None and stamp.is_file():
+        own = _stamped(stamp)
+    return str(own).partition("+")[0] if own else "local"
+
+
+def _recorded(record: str | None, root: Path, file: Path) -> bool:
+    if record is None:
+        return True  # Installed by something other than pip; there is nothing to check against.
+    digest = base64.urlsafe_b64encode(hashlib.sha256(file.read_bytes()).digest()).rstrip(b"=")
+    return f"{file.relative_to(root).as_posix()},sha256={digest.decode()}" in record
+
+
+def _stamped(stamp: Path) -> str | None:
+    try:
+        version: str | None = runpy.run_path(str(stamp)).get("VERSION")
+    except ImportError:
+        return None
+    return version

@@ -1,0 +1,87 @@
+"""The child of the fork server: it answers the supervisor's requests until it is killed."""
+
+import faulthandler
+import functools
+import os
+import traceback
+from collections.abc import Mapping, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from e2e.engine import loading, shortcuts
+from e2e.engine.backend import Backend
+from e2e.engine.discovery import BackendRef
+from e2e.engine.listing import CaseInfo
+from e2e.engine.progress import Progress
+from e2e.engine.runner import run_case
+from e2e.errors import UserError
+from e2e.results.records import Result
+
+
+def serve(connection: Connection, backends: Sequence[BackendRef], log: Path) -> None:
+    """Each request is a method's name and its arguments; each reply is a kind and a value."""
+    faulthandler.enable(all_threads=False)
+    worker = _Worker(connection, backends, log)
+    while True:
+        method, *arguments = connection.recv()
+        try:
+            connection.send(("done", getattr(worker, method)(*arguments)))
+        except UserError as error:
+            connection.send(("refused", str(error)))
+        except Exception:
+            connection.send(("failed", traceback.format_exc()))
+
+
+class _Worker:
+    def __init__(self, connection: Connection, backends: Sequence[BackendRef], log: Path) -> None:
+        self._connection = connection
+        self._loaders = {ref.name: functools.cache(ref.load) for ref in backends}
+        self._log = log
+        self._folder = Path.cwd()
+
+    def toolchains(self) -> dict[str, Mapping[str, str]]:
+        return {name: _toolchain(name, load()) for name, load in self._loaders.items()}
+
+    def load(self, file: Path) -> None:
+        loading.load(file)
+
+    def list_cases(self, files: Sequence[Path]) -> list[CaseInfo]:
+        return loading.list_cases(files)
+
+    def prepare(self, info: CaseInfo, backend: str) -> None:
+        """Do the imports, which do not count against the case's time."""
+        loading.find_case(info)
+        self._loaders[backend]()
+
+    def run(self, info: CaseInfo, backend: str, folder: Path, static_shapes: bool) -> Result:
+        # What an earlier case set must not reach this one.
+        torch.set_grad_enabled(True)
+        torch.set_default_dtype(torch.float32)
+        torch.set_num_threads(1)
+        if torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(False)
+        os.chdir(self._folder)
+
+        case = loading.find_case(info)
+        progress = Progress(folder, case.without, self._tell)
+        with shortcuts.fast_decomposition():
+            return run_case(
+                case,
+                self._loaders[backend](),
+                progress,
+                static_shapes=static_shapes,
+                log=lambda: self._log.read_text(encoding="utf-8", errors="replace"),
+            )
+
+    def _tell(self, *news: Any) -> None:
+        self._connection.send(("progress", news))
+
+
+def _toolchain(name: str, backend: Backend) -> dict[str, str]:
+    try:
+        return {str(tool): str(version) for tool, version in backend.toolchain().items()}
+    except Exception as error:
+        raise UserError(f"backend {name} cannot name its toolchain: {error!r}") from None
