@@ -1,0 +1,1 @@
+"""In-place writes: through which view, with which operator, to whose memory."""

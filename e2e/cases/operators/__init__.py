@@ -1,0 +1,1 @@
+"""Single operators on which a compiler is known to have gone wrong."""

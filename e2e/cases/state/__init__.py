@@ -1,0 +1,1 @@
+"""Module state: what a call leaves behind in attributes, buffers and parameters."""

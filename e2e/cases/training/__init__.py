@@ -1,0 +1,1 @@
+"""Training steps: forward, backward and the optimizer, all in the compiled program."""

@@ -1,0 +1,28 @@
+"""`e2e list`: case names, one a line."""
+
+import argparse
+import contextlib
+from pathlib import Path
+
+from e2e.config import load_config
+from e2e.engine.listing import CATALOGUE, case_files
+from e2e.engine.supervisor import Supervisor
+from e2e.results.records import TIERS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", type=Path, metavar="FILE_OR_DIR", help="in place of the catalogue"
+    )
+    parser.add_argument("--tier", choices=TIERS, default="default", help="default: %(default)s")
+
+
+def run(args: argparse.Namespace) -> int:
+    files = case_files(args.paths or [CATALOGUE])
+    limit = load_config(Path.cwd()).memory_limit_gb
+    with contextlib.closing(Supervisor([], limit)) as supervisor:
+        cases = supervisor.list_cases(files)
+    for case in cases:
+        if case.in_tier(args.tier):
+            print(case.name)
+    return 0

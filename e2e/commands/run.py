@@ -1,0 +1,24 @@
+"""`e2e run`: pytest with the plugin loaded, and nothing of the project around it."""
+
+import argparse
+import os
+from pathlib import Path
+
+from e2e.plugin.options import add_options
+
+PASSES_ON = True
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "e2e run [FILE_OR_DIR ...] [run options] [any pytest option]"
+    parser.epilog = (
+        "Paths replace the catalogue. Useful pytest options: -k CASE, -n auto, -x, --lf."
+    )
+    add_options(parser.add_argument)
+
+
+def run(args: argparse.Namespace) -> int:
+    import pytest
+
+    isolation = ["-c", os.devnull, f"--rootdir={Path.cwd()}", "--noconftest"]
+    return int(pytest.main(["-p", "e2e.plugin", "--e2e-run", *isolation, *args.given]))

@@ -1,0 +1,35 @@
+"""The pytest plugin. It does nothing in a run that names no case file.
+
+There is no `pytest11` entry point, so that installing the package leaves other projects alone.
+"""
+
+from typing import TYPE_CHECKING
+
+from e2e.errors import UserError
+from e2e.plugin.options import add_options
+
+if TYPE_CHECKING:
+    import pytest
+
+
+def pytest_addoption(parser: "pytest.Parser") -> None:
+    add_options(parser.getgroup("e2e", "torch-e2e").addoption)
+
+
+def pytest_configure(config: "pytest.Config") -> None:
+    import pytest
+
+    from e2e.plugin.collection import Collection
+    from e2e.plugin.reporting import Reporting
+    from e2e.plugin.settings import read_settings
+
+    try:
+        settings = None if config.option.help else read_settings(config)
+    except UserError as error:
+        raise pytest.UsageError(str(error)) from None
+    if settings is None:
+        return
+    reporting = None if hasattr(config, "workerinput") else Reporting(config, settings)
+    if reporting:
+        config.pluginmanager.register(reporting, "e2e-reporting")
+    config.pluginmanager.register(Collection(config, settings, reporting), "e2e-collection")

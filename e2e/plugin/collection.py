@@ -1,0 +1,135 @@
+"""The side of the plugin that collects and runs: each xdist worker, or pytest itself without."""
+
+import hashlib
+from collections.abc import Generator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from e2e.engine.listing import CATALOGUE, CaseInfo
+from e2e.engine.supervisor import Supervisor
+from e2e.errors import HarnessError, UserError
+from e2e.plugin.items import CaseFile, CaseItem, Context
+from e2e.plugin.reporting import CHANNEL, Collected, Reporting
+from e2e.plugin.settings import Settings
+from e2e.results.file import to_json
+
+
+class Collection:
+    def __init__(
+        self, config: pytest.Config, settings: Settings, reporting: Reporting | None
+    ) -> None:
+        self._config = config
+        self._settings = settings
+        self._reporting = reporting
+        self._context: Context | None = None
+        self._cases: list[CaseInfo] = []
+        self._files: dict[Path, list[CaseInfo]] = {}
+        self._collected = Collected()
+
+    # Not first: xdist's controller ends this hook before it gets here, and so starts no server.
+    def pytest_collection(self, session: pytest.Session) -> None:
+        config, settings = self._config, self._settings
+        limit = settings.project.memory_limit_gb
+        supervisor = Supervisor(settings.backends, limit, config.option.static_shapes)
+        config.add_cleanup(supervisor.close)
+        try:
+            toolchains = supervisor.toolchains()
+            self._cases = supervisor.list_cases(settings.files)
+        except (UserError, HarnessError) as error:
+            self._collected.problem = str(error)
+            return
+        self._context = Context(settings, supervisor, toolchains)
+        self._collected.toolchains = {name: dict(tools) for name, tools in toolchains.items()}
+        self._collected.cases = {case.name: case.tier for case in self._cases}
+        for case in self._cases:
+            if case.in_tier(config.option.tier):
+                self._files.setdefault(case.file, []).append(case)
+        for tag in {tag for case in self._cases for tag in case.tags}:
+            config.addinivalue_line("markers", f"{tag}: a tag of cases")
+        if config.option.e2e_run:
+            # File by file, since pytest would leave out folders with names such as `build`.
+            single = [argument for argument in config.option.file_or_dir if "::" in argument]
+            named = {Path(argument.partition("::")[0]).resolve() for argument in single}
+            config.args = [*single, *(str(file) for file in self._files if file not in named)]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collect_file(
+        self, file_path: Path, parent: pytest.Collector
+    ) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
+        others = yield
+        file = file_path.resolve()
+        if file not in self._settings.files:
+            return [] if self._config.option.e2e_run else others
+        if self._context is None:
+            return []
+        # Under the session, so that `-k` does not match the names of the folders above it, and
+        # with an ID that is the same wherever the package is installed.
+        node = CaseFile.from_parent(
+            parent.session,
+            path=file_path,
+            nodeid=self._node_id(file),
+            cases=self._files.get(file, []),
+            context=self._context,
+        )
+        return [node]
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        for tag in item.info.tags if isinstance(item, CaseItem) else ():
+            item.add_marker(tag)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        yield
+        option = self._config.option
+        if option.only is not None:
+            wanted = set(option.only)
+            self._keep(items, {item for item in items if item.name in wanted})
+        cases = [item for item in items if isinstance(item, CaseItem)]
+        names = "\n".join(sorted(item.name for item in cases))
+        in_tier = sum(map(len, self._files.values())) * len(self._settings.backends)
+        self._collected.selected = len(cases)
+        self._collected.selection = hashlib.sha256(names.encode()).hexdigest()[:16]
+        self._collected.partial = self._settings.narrowed or len(cases) < in_tier
+        if option.shard:
+            self._keep(items, _shard(cases, *option.shard))
+        self._collected.planned = sum(isinstance(item, CaseItem) for item in items)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self) -> None:
+        if self._reporting is None:
+            self._config.workerinput[CHANNEL].send(asdict(self._collected))  # type: ignore[attr-defined]
+        else:
+            self._reporting.begin(self._collected)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        report = yield
+        if call.when == "setup" and isinstance(item, CaseItem) and item.record:
+            # xdist sends a report's attributes along, from other machines too.
+            report.e2e_record = to_json(item.record)
+        return report
+
+    def _keep(self, items: list[pytest.Item], kept: set[Any]) -> None:
+        self._config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = [item for item in items if item in kept]
+
+    def _node_id(self, file: Path) -> str:
+        for root in (CATALOGUE.parents[1] if CATALOGUE in file.parents else None, self._root()):
+            if root and file.is_relative_to(root):
+                return file.relative_to(root).as_posix()
+        return file.as_posix()
+
+    def _root(self) -> Path:
+        return self._config.rootpath.resolve()
+
+
+def _shard(items: Sequence[CaseItem], index: int, count: int) -> set[CaseItem]:
+    """Cases are dealt out like cards, area by area, so that each shard gets its share of each."""
+    deck = sorted({(item.info.area, item.info.name) for item in items})
+    hand = {name for _, name in deck[index - 1 :: count]}
+    return {item for item in items if item.info.name in hand}

@@ -1,0 +1,134 @@
+"""A case on a backend, as a pytest item."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from e2e.engine.listing import CaseInfo
+from e2e.engine.supervisor import Supervisor
+from e2e.errors import HarnessError
+from e2e.plugin.settings import Settings
+from e2e.results.expectations import Known, is_expected
+from e2e.results.records import Fault, Outcome, Result, Verdict
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the items of one pytest process share."""
+
+    settings: Settings
+    supervisor: Supervisor
+    toolchains: Mapping[str, Mapping[str, str]]
+
+
+def rerun_options(config: pytest.Config) -> list[str]:
+    return ["--static-shapes"] if config.option.static_shapes else []
+
+
+class CaseFile(pytest.File):
+    def __init__(self, *, cases: Sequence[CaseInfo], context: Context, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._cases = cases
+        self._context = context
+
+    def collect(self) -> Iterator["CaseItem"]:
+        for info in self._cases:
+            for backend in self._context.toolchains:
+                name = f"{info.name}[{backend}]"
+                yield CaseItem.from_parent(
+                    self, name=name, info=info, backend=backend, context=self._context
+                )
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, info: CaseInfo, backend: str, context: Context, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.info = info
+        self.backend = backend
+        self.record: Result | Fault | None = None
+        self._context = context
+        self._kept: Path | None = None
+        expectations = context.settings.expectations[backend, info.in_catalogue]
+        self._known: Sequence[Known] = expectations.of(info.name, context.toolchains[backend])
+        for tag in (info.area, *info.tags):
+            self.extra_keyword_matches.add(tag)
+
+    def setup(self) -> None:
+        # The work is done here, as pytest calls only a failure of this phase an error.
+        if self.config.option.setuponly:
+            return
+        try:
+            self.record = self._judge()
+        except (HarnessError, OSError) as error:
+            self.record = Fault(self.info.name, self.backend, str(error))
+        if isinstance(self.record, Fault):
+            pytest.fail(f"{self.name}: harness error\n{self.record.message}", pytrace=False)
+
+    def runtest(self) -> None:
+        result = self.record
+        assert isinstance(result, Result)
+        if result.verdict is not Verdict.EXPECTED:
+            pytest.fail(self._explain(result), pytrace=False)
+        if result.outcome is not Outcome.PASS:
+            pytest.xfail(result.reason or str(result.cause))
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, pytest.fail.Exception):
+            return excinfo.value.msg
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, max(self.info.line - 1, 0), self.name
+
+    def _judge(self) -> Result:
+        folder = Path(self.config.option.artifacts, self.info.name, self.backend)
+        shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            folder.parent.rmdir()
+        result = self._attempt(folder, fresh=False)
+        if not is_expected(result.cause, self._known):
+            again = self._attempt(folder, fresh=True)
+            if again.cause == result.cause:
+                result = replace(again, verdict=Verdict.UNEXPECTED)
+            else:
+                failing = result if again.outcome is Outcome.PASS else again
+                failing = result if result.outcome is Outcome.MISMATCH else failing
+                attempts = [result.cause, again.cause]
+                result = replace(failing, verdict=Verdict.FLAKY, attempts=attempts)
+        reason = next((k.reason for k in self._known if k.admits(result.cause)), "")
+        path = "" if self.info.in_catalogue else _short(self.info.file)
+        return replace(result, reason=reason, path=path)
+
+    def _attempt(self, folder: Path, fresh: bool) -> Result:
+        supervisor = self._context.supervisor
+        result = supervisor.run(self.info, self.backend, fresh=fresh)
+        if result.outcome is not Outcome.PASS and supervisor.keep_artifacts(folder):
+            self._kept = folder
+        return result
+
+    def _explain(self, result: Result) -> str:
+        fixed = result.outcome is Outcome.PASS
+        lines = [f"{self.name}: {'passes, but is expected to fail' if fixed else result.message}"]
+        if result.attempts:
+            first, second = result.attempts
+            lines += [f"  flaky:  first {first}", f"          then, in a fresh process, {second}"]
+        lines += [f"  known:  {known}" for known in self._known]
+        if result.help:
+            lines.append(f"  help:   {', '.join(result.help)}")
+        if fixed:
+            lines.append("  record: run with --results FILE, then e2e update FILE")
+        lines.append(f"  rerun:  {result.rerun(rerun_options(self.config))}")
+        if self._kept:
+            lines.append(f"  IR:     {self._kept}{os.sep}")
+        return "\n".join(lines)
+
+
+def _short(file: Path) -> str:
+    here = Path.cwd().resolve()
+    return str(file.relative_to(here) if file.is_relative_to(here) else file)

@@ -1,0 +1,48 @@
+"""The run options, which `pytest` and `e2e run` share."""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from e2e.results.records import TIERS
+
+
+def add_options(add: Callable[..., object]) -> None:
+    add(
+        "--backend",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a backend to run on; repeatable (default: refbackend and iree-llvm-cpu)",
+    )
+    add(
+        "--tier",
+        choices=TIERS,
+        default="default",
+        help="which cases to run; each tier holds the one before (default: default)",
+    )
+    add("--results", metavar="FILE", help="write the results here, as JSON Lines")
+    add("--expectations", metavar="DIR", help="the folder of BACKEND.toml files to go by")
+    add(
+        "--artifacts",
+        default="artifacts",
+        metavar="DIR",
+        help="where failures keep their IR (default: artifacts)",
+    )
+    add("--shard", type=_shard, metavar="I/N", help="run only part I of N, counting from 1")
+    add("--static-shapes", action="store_true", help="compile sizes annotated -1 as static")
+    # Between our own commands and the plugin.
+    add("--e2e-run", action="store_true", help=argparse.SUPPRESS)
+    add("--only", type=_lines, help=argparse.SUPPRESS)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, as in 2/4")
+    return int(parts[1]), int(parts[2])
+
+
+def _lines(path: str) -> list[str]:
+    return Path(path).read_text(encoding="utf-8").splitlines()

@@ -1,0 +1,63 @@
+"""A run's options, checked before anything slow starts."""
+
+import fnmatch
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from e2e.config import Config, load_config
+from e2e.engine.discovery import BackendRef, choose_backends
+from e2e.engine.listing import CATALOGUE, case_files
+from e2e.engine.locations import read_expectations
+from e2e.errors import UserError
+from e2e.results.expectations import Expectations
+
+
+@dataclass(frozen=True)
+class Settings:
+    files: Sequence[Path]
+    backends: Sequence[BackendRef]
+    expectations: Mapping[tuple[str, bool], Expectations]
+    """By backend, and by whether they are for the catalogue or for the user's own cases."""
+    project: Config
+    narrowed: bool
+    """Whether the paths name only some of the catalogue, or single tests."""
+
+
+def read_settings(config: pytest.Config) -> Settings | None:
+    """None if the run has no case files."""
+    folder = config.invocation_params.dir
+    given = config.option.file_or_dir if config.option.e2e_run else config.args
+    paths = [(folder / argument.partition("::")[0]).resolve() for argument in given]
+    if not config.option.e2e_run:
+        paths = [found for path in paths if (found := _cases_at(path, config))]
+        if not paths:
+            return None
+    files = case_files(paths or [CATALOGUE])
+    if not files:
+        raise UserError(f"no case files in {', '.join(given)}")
+
+    project = load_config(folder)
+    backends = choose_backends(config.option.backend, project)
+    chosen = Path(config.option.expectations) if config.option.expectations else None
+    kinds = {file.is_relative_to(CATALOGUE) for file in files}
+    expectations = {
+        (backend.name, catalogue): read_expectations(backend, chosen, project, catalogue)
+        for backend in backends
+        for catalogue in kinds
+    }
+    narrowed = any("::" in argument for argument in given) or (
+        True in kinds and not set(case_files([CATALOGUE])) <= set(files)
+    )
+    return Settings(files, backends, expectations, project, narrowed)
+
+
+def _cases_at(path: Path, config: pytest.Config) -> Path | None:
+    """Under plain pytest, cases are the catalogue and any named file that is not a test file."""
+    if CATALOGUE.is_relative_to(path):
+        return CATALOGUE
+    tests = [*config.getini("python_files"), "conftest.py"]
+    named = path.suffix == ".py" and not any(fnmatch.fnmatch(path.name, each) for each in tests)
+    return path if named or path.is_relative_to(CATALOGUE) else None

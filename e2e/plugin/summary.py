@@ -1,0 +1,73 @@
+"""The text around pytest's own: what ran on what, and how it came out."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from e2e.engine.listing import CATALOGUE
+from e2e.plugin.settings import Settings
+from e2e.results.records import Fault, Outcome, Result, Verdict
+
+Toolchains = Mapping[str, Mapping[str, str]]
+
+_HARNESS = "harness error"
+
+
+def merged(toolchains: Toolchains) -> dict[str, str]:
+    return {tool: version for tools in toolchains.values() for tool, version in tools.items()}
+
+
+def header(settings: Settings, toolchains: Toolchains) -> Iterator[str]:
+    yield f"toolchain: {', '.join(f'{tool} {v}' for tool, v in merged(toolchains).items())}"
+    for (backend, _), expectations in settings.expectations.items():
+        loaded = toolchains[backend]
+        differences = [
+            f"{tool} {version} (loaded: {loaded[tool]})"
+            for tool, version in expectations.toolchain.items()
+            if loaded.get(tool, version) != version
+        ]
+        if expectations.path is None:
+            yield f"{backend}: no expectations file, so every case must pass"
+        elif differences:
+            yield f"{backend}: the expectations were recorded on {', '.join(differences)}"
+
+
+def columns(record: Result | Fault) -> list[str]:
+    """The columns of the table in which a record counts."""
+    return [record.outcome, record.verdict] if isinstance(record, Result) else [_HARNESS]
+
+
+def table(counts: Mapping[str, Counter[str]]) -> Iterator[str]:
+    names = [*Outcome, Verdict.UNEXPECTED, Verdict.FLAKY]
+    shown = [*map(str, names), *([_HARNESS] if any(c[_HARNESS] for c in counts.values()) else [])]
+    width = max(map(len, ["backend", *counts]))
+    yield "  ".join(["backend".ljust(width), *shown])
+    for backend, count in counts.items():
+        yield "  ".join([backend.ljust(width), *(str(count[n]).rjust(len(n)) for n in shown)])
+
+
+def stale(settings: Settings, cases: Mapping[str, str]) -> Iterator[str]:
+    """Expectations that name no case. Part of the catalogue cannot tell."""
+    if settings.narrowed and any(file.is_relative_to(CATALOGUE) for file in settings.files):
+        return
+    for expectations in {each.path: each for each in settings.expectations.values()}.values():
+        named = {case for known in expectations.causes for case in known.cases}
+        if unknown := sorted(named - cases.keys()):
+            more = f" and {len(unknown) - 20} more" if len(unknown) > 20 else ""
+            yield (
+                f"warning: {expectations.path} names cases that are not in this run's files: "
+                f"{', '.join(unknown[:20])}{more}"
+            )
+
+
+def nothing_selected(option: Namespace, cases: Mapping[str, str]) -> str:
+    if not cases:
+        return "the given files register no case"
+    chosen = " ".join(
+        f"{f} {v!r}" for f, v in (("-k", option.keyword), ("-m", option.markexpr)) if v
+    )
+    text = f"no case of the {option.tier} tier matches {chosen or 'the selection'}"
+    higher = [(n, tier) for n, tier in cases.items() if option.keyword.lower() in n.lower()]
+    if higher and higher[0][1] not in (option.tier, "smoke"):
+        return "{}; {} needs --tier {}".format(text, *higher[0])
+    return f"{text}; `e2e list` prints the names"
