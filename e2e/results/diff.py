@@ -94,6 +94,10 @@ def classify(base: Result | None, candidate: Result | None) -> Kind | None:
         return None if candidate is None else Kind.ADDED
     if candidate is None:
         return Kind.VANISHED
+    if always_passes(base) and always_passes(candidate):
+        if _less_accurate(base, candidate):
+            return Kind.LESS_ACCURATE
+        return Kind.SLOWER if _slower(base, candidate) else None
     before, after = causes(base), causes(candidate)
     was, now = {c.outcome for c in before}, {c.outcome for c in after}
     if Outcome.MISMATCH in now:
@@ -102,10 +106,6 @@ def classify(base: Result | None, candidate: Result | None) -> Kind | None:
         if _wrong_in_new_place(base, candidate):
             return Kind.WRONG_PLACE
     if always_passes(base):
-        if always_passes(candidate):
-            if _less_accurate(base, candidate):
-                return Kind.LESS_ACCURATE
-            return Kind.SLOWER if _slower(base, candidate) else None
         return Kind.UNSTEADY if Outcome.PASS in now else Kind.BROKEN
     if always_passes(candidate):
         return Kind.FIXED
@@ -163,7 +163,7 @@ def causes(result: Result) -> frozenset[Cause]:
 
 
 def is_flaky(result: Result) -> bool:
-    return result.verdict is Verdict.FLAKY or len(causes(result)) > 1
+    return result.verdict is Verdict.FLAKY or (bool(result.attempts) and len(causes(result)) > 1)
 
 
 def always_passes(result: Result) -> bool:

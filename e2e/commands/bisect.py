@@ -1,0 +1,37 @@
+"""`e2e bisect`: the first release on which a case goes wrong."""
+
+import argparse
+from pathlib import Path
+
+from e2e.gate.bisect import Bisection
+from e2e.gate.process import exit_on_sigterm
+from e2e.gate.releases import releases_between
+from e2e.gate.render import show
+from e2e.gate.selection import Selection, add_selection
+
+PASSES_ON = True
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "package",
+        metavar="PACKAGE",
+        help="a distribution, or `iree` for IREE's compiler and runtime together",
+    )
+    parser.add_argument("--good", required=True, metavar="V", help="a version that works")
+    parser.add_argument("--bad", required=True, metavar="V", help="a later one that does not")
+    parser.add_argument(
+        "--wheels", type=Path, metavar="DIR", help="take releases from here, not from the index"
+    )
+    add_selection(parser)
+    parser.epilog = (
+        "Give PACKAGE first. Other arguments, such as `-k CASE`, go to `e2e run`. "
+        "Exit status: 0 if a release is found, 2 if not."
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    with exit_on_sigterm():
+        releases = releases_between(args.package, args.good, args.bad, args.wheels)
+        show(Bisection(args.package, releases, Selection.from_args(args)).find())
+    return 0

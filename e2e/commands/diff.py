@@ -1,0 +1,37 @@
+"""`e2e diff`: the gate's verdict on two results files."""
+
+import argparse
+from pathlib import Path
+
+from e2e.dashboard.decoder import decode_result
+from e2e.gate.render import show
+from e2e.gate.report import Entry, gaps, make_report, version_change
+from e2e.results.diff import diff_runs
+from e2e.results.file import read_run
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("base", type=Path, metavar="BASE", help="results before the change")
+    parser.add_argument("candidate", type=Path, metavar="CANDIDATE", help="results after it")
+    parser.epilog = "Exit status: 0 safe, 1 blocked, 2 no verdict."
+
+
+def run(args: argparse.Namespace) -> int:
+    base, candidate = (read_run(p, shortcut=decode_result) for p in (args.base, args.candidate))
+    before, after = base.header.toolchain, candidate.header.toolchain
+    toolchain = [
+        version_change(name, before.get(name, "not loaded"), after.get(name, "not loaded"))
+        for name in sorted(before.keys() | after.keys())
+        if before.get(name) != after.get(name)
+    ] or [Entry(["the same versions on both sides"])]
+    options = [" ".join(run.header.options) or "none" for run in (base, candidate)]
+    if options[0] != options[1]:
+        toolchain.append(version_change("run options", *options))
+    report = make_report(
+        diff_runs(base, candidate),
+        toolchain=toolchain,
+        rerun=lambda result, _: result.rerun(candidate.header.options),
+        not_tested=list(gaps(base, candidate)),
+    )
+    show(report)
+    return report.decision

@@ -1,0 +1,59 @@
+"""`e2e gate`: whether a change of toolchain is safe."""
+
+import argparse
+import traceback
+from pathlib import Path
+
+from e2e.gate.gate import Gate
+from e2e.gate.process import exit_on_sigterm
+from e2e.gate.render import as_markdown, show
+from e2e.gate.report import Report
+from e2e.gate.selection import Selection, add_selection
+
+PASSES_ON = True
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--base", required=True, metavar="SPEC", help="the toolchain in use")
+    parser.add_argument("--candidate", required=True, metavar="SPEC", help="the one to judge")
+    parser.add_argument("--report", type=Path, metavar="FILE.md", help="also write Markdown")
+    parser.add_argument(
+        "--accept-expected",
+        action="store_true",
+        help="do not block on a regression that the expectations record",
+    )
+    parser.add_argument(
+        "--results",
+        type=Path,
+        metavar="FILE",
+        help="the candidate's results; the base's go beside it, with `base-` before the name",
+    )
+    add_selection(parser)
+    parser.epilog = (
+        "A SPEC is `current`, pip requirements in one string, a wheel, a directory to put first "
+        "on the import path, or a Python interpreter. Other arguments go to `e2e run`. "
+        "Exit status: 0 safe, 1 blocked, 2 no verdict."
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    selection = Selection.from_args(args)
+    gate = Gate(args.base, args.candidate, selection, args.results, args.accept_expected)
+    # A bad path shows now, and a gate that is killed does not leave an earlier verdict standing.
+    _write(gate.no_verdict("the gate did not finish"), args.report)
+    try:
+        with exit_on_sigterm():
+            report = gate.decide()
+    except Exception as error:
+        # Python's own status for this is 1, which would read as a verdict.
+        traceback.print_exc()
+        report = gate.no_verdict(f"a harness error: {type(error).__name__}: {error}")
+    _write(report, args.report)
+    show(report)
+    return report.decision
+
+
+def _write(report: Report, path: Path | None) -> None:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(as_markdown(report), encoding="utf-8")

@@ -1,0 +1,151 @@
+"""The gate: prepare two toolchains, run both, rerun the differences, and report."""
+
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from e2e.errors import UserError
+from e2e.gate.confirm import confirm
+from e2e.gate.environment import Environment, prepare
+from e2e.gate.fingerprint import fingerprint
+from e2e.gate.plan import ROLES, Plan, make_plan
+from e2e.gate.progress import step
+from e2e.gate.report import Entry, Quoted, Report, gaps, make_report, version_change
+from e2e.gate.runner import Runner
+from e2e.gate.selection import Selection
+from e2e.gate.spec import parse_spec
+from e2e.gate.survey import Survey, survey
+from e2e.results.diff import Diff, diff_runs, obstacles_in
+from e2e.results.file import write_run
+from e2e.results.records import Result, Run
+
+
+@dataclass(frozen=True)
+class Gate:
+    base: str
+    candidate: str
+    selection: Selection
+    results: Path | None = None
+    """Where the candidate's results go, if not in the gate's folder."""
+    accept_expected: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return self.selection.artifacts / "gate"
+
+    @property
+    def files(self) -> tuple[Path, Path]:
+        if self.results:
+            return self.results.with_name(f"base-{self.results.name}"), self.results
+        return self.folder / "base.jsonl", self.folder / "candidate.jsonl"
+
+    def decide(self) -> Report:
+        """Whatever goes wrong on the way becomes a report with no verdict."""
+        plan = None
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / "lock", timeout=0):
+                self._clear()
+                surveys = self._survey()
+                plan = make_plan(surveys[0], surveys[1], self.selection.backends)
+                return self._compare(surveys, plan)
+        except Timeout:
+            return self.no_verdict(f"another gate is using {self.folder}: give --artifacts")
+        except (UserError, OSError) as error:
+            return self.no_verdict(str(error), plan)
+
+    def no_verdict(self, cause: str, plan: Plan | None = None) -> Report:
+        diff = Diff((), obstacles=[cause])
+        return make_report(diff, toolchain=self._toolchain(plan), rerun=lambda *_: "")
+
+    def _clear(self) -> None:
+        """An earlier gate's results must not be taken for this one's."""
+        for role, file in zip(ROLES, self.files, strict=True):
+            shutil.rmtree(self.folder / role, ignore_errors=True)
+            file.unlink(missing_ok=True)
+
+    def _survey(self) -> list[Survey]:
+        environments = []
+        for role, text in zip(ROLES, (self.base, self.candidate), strict=True):
+            try:
+                spec = parse_spec(text)
+                with step(f"Preparing the {role}: {spec.text}"):
+                    environments.append(prepare(spec))
+            except UserError as error:
+                raise UserError(f"{role}: {error}") from None
+        with step("Checking which files each side loads"):
+            return survey(environments, self.selection.backends)
+
+    def _compare(self, surveys: Sequence[Survey], plan: Plan) -> Report:
+        builds = [_build(side) for side in surveys]
+        runners = [
+            Runner(f"the {role}", side, plan.backends, self.selection, self.folder / role)
+            for role, side in zip(ROLES, surveys, strict=True)
+        ]
+        base = runners[0].run(self.files[0])
+        if obstacles := list(obstacles_in(base, "the base run")):
+            return self.no_verdict("; ".join(obstacles[:5]), plan)
+        candidate = runners[1].run(self.files[1])
+        base, candidate = confirm(base, candidate, runners[0].rerun, runners[1].rerun)
+        for role, side, build in zip(ROLES, surveys, builds, strict=True):
+            if _build(side) != build:
+                raise UserError(f"the {role}'s files changed while the gate ran")
+        for file, run in zip(self.files, (base, candidate), strict=True):
+            write_run(file, run)
+
+        environment = surveys[1].environment
+        update = shlex.join(["e2e", "update", str(self.files[1])])
+        return make_report(
+            diff_runs(base, candidate, accept_expected=self.accept_expected),
+            toolchain=self._toolchain(plan),
+            rerun=lambda result, portable: self._rerun(result, candidate, environment, portable),
+            not_tested=[*_left_out(plan), *gaps(base, candidate)],
+            files=[
+                Entry(["results: ", Quoted(self.files[0]), " and ", Quoted(self.files[1])]),
+                Entry(["IR and logs: ", Quoted(self.folder)]),
+                Entry(["to record the candidate's outcomes: ", Quoted(update)]),
+            ],
+        )
+
+    def _specs(self) -> list[str]:
+        try:
+            return [parse_spec(text).text for text in (self.base, self.candidate)]
+        except UserError:
+            return [self.base, self.candidate]
+
+    def _toolchain(self, plan: Plan | None) -> list[Entry]:
+        named = zip(ROLES, self._specs(), strict=True)
+        entries = [Entry([f"{role}: ", Quoted(spec)]) for role, spec in named]
+        if plan:
+            changes = [version_change(c.name, c.base, c.candidate) for c in plan.changes]
+            entries += changes or [Entry(["no change: both sides load the same files"])]
+            entries.append(Entry(["backends: ", Quoted(", ".join(plan.backends))]))
+        return entries
+
+    def _rerun(self, result: Result, run: Run, environment: Environment, portable: bool) -> str:
+        command = result.rerun(run.header.options)
+        if portable and environment.overlay and environment.spec.requirements:
+            # The overlay is on this machine only; the gate makes it anywhere.
+            specs = self._specs()
+            gate = shlex.join(["e2e", "gate", "--base", specs[0], "--candidate", specs[1]])
+            return gate + command.removeprefix("e2e run")
+        return environment.shell(command)
+
+
+def _build(side: Survey) -> str:
+    """Stands for the files of a local build, which a rebuild may replace at any time."""
+    if not side.environment.spec.directory:
+        return ""
+    packages = (p for loaded in side.backends.values() for p in loaded.packages.values())
+    return fingerprint({Path(path) for p in packages if p.overlaid for path in p.paths})
+
+
+def _left_out(plan: Plan) -> Iterator[Entry]:
+    for backend, reason in plan.left_out.items():
+        yield Entry(["backend ", Quoted(backend), f": {reason}"])
+    for package in plan.unloaded:
+        yield Entry([Quoted(package), ": a SPEC brings it, but no chosen backend loads it"])

@@ -1,0 +1,145 @@
+"""From two surveys: what changed, which backends that calls for, and whether to trust them."""
+
+import functools
+import importlib.metadata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from e2e.errors import UserError
+from e2e.gate.fingerprint import fingerprint
+from e2e.gate.origins import Package
+from e2e.gate.survey import Survey
+
+ROLES = ("base", "candidate")
+
+
+@dataclass(frozen=True)
+class PackageChange:
+    name: str
+    base: str
+    candidate: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    backends: Sequence[str]
+    changes: Sequence[PackageChange]
+    left_out: Mapping[str, str]
+    """The other backends, each with the reason."""
+    unloaded: Sequence[str]
+    """Distributions in an overlay that no chosen backend loads."""
+
+
+def make_plan(
+    base: Survey, candidate: Survey, asked: Sequence[str], roles: tuple[str, str] = ROLES
+) -> Plan:
+    """Raises UserError unless runs on these backends would test what the SPECs name."""
+    sides = dict(zip(roles, (base, candidate), strict=True))
+    for role, side in sides.items():
+        if side.error:
+            raise UserError(f"{role}: {side.error}")
+    names = list(dict.fromkeys([*base.backends, *candidate.backends]))
+    left_out = {name: "not chosen" for name in base.available if name not in names}
+    if not asked:
+        for name in names:
+            if name not in base.defaults and _failure(base, name) and _failure(candidate, name):
+                left_out[name] = "imports on neither side"
+    names = [name for name in names if name not in left_out]
+    for role, side in sides.items():
+        try:
+            verify(side, names)
+        except UserError as error:
+            raise UserError(f"{role}: {error}") from None
+
+    changes: dict[str, PackageChange] = {}
+    affected = []
+    digest = functools.cache(lambda paths: fingerprint(map(Path, paths)))
+    for name in names:
+        before, after = base.backends[name].packages, candidate.backends[name].packages
+        for package in sorted(before.keys() | after.keys()):
+            old, new = before.get(package), after.get(package)
+            if old and new and old.paths == new.paths:
+                continue
+            digests = [digest(tuple(p.paths)) if p else "" for p in (old, new)]
+            if digests[0] == digests[1]:
+                continue
+            affected.append(name)
+            changes[package] = PackageChange(
+                package,
+                _label(base, name, package, digests[0]),
+                _label(candidate, name, package, digests[1]),
+            )
+    chosen = list(dict.fromkeys(asked or affected or base.defaults))
+    reason = "loads no changed package" if changes else "not a default backend"
+    left_out |= {name: reason for name in names if name not in chosen}
+    unloaded = sorted(_unloaded(base, chosen) | _unloaded(candidate, chosen))
+    return Plan(chosen, [changes[name] for name in sorted(changes)], left_out, unloaded)
+
+
+def verify(side: Survey, backends: Sequence[str]) -> None:
+    """Check that the backends import, and load the files that the SPEC asks for."""
+    if side.error:
+        raise UserError(side.error)
+    for name in backends:
+        if failure := _failure(side, name):
+            raise UserError(failure if name in failure else f"{name} does not import: {failure}")
+        for package, found in side.backends[name].packages.items():
+            if found.strays:
+                raise UserError(_mixed(name, package, found, side))
+        _verify_versions(side, name)
+    spec, overlay = side.environment.spec, side.environment.overlay
+    loaded = (p for name in backends for p in side.backends[name].packages.values())
+    if overlay and not any(package.overlaid for package in loaded):
+        hint = "; give the directory that holds the package, such as the one above torch_mlir/"
+        raise UserError(
+            f"nothing in {spec.text} is loaded by {' or '.join(backends)}, so it would not be "
+            f"tested{hint if spec.directory else ''}"
+        )
+
+
+def _unloaded(side: Survey, backends: Sequence[str]) -> set[str]:
+    if not side.environment.overlay:
+        return set()
+    brought = importlib.metadata.distributions(path=[str(side.environment.overlay)])
+    loaded = {package for name in backends for package in side.backends[name].packages}
+    return {str(canonicalize_name(distribution.name)) for distribution in brought} - loaded
+
+
+def _failure(side: Survey, backend: str) -> str:
+    return side.backends[backend].error if backend in side.backends else "it is not installed"
+
+
+def _mixed(backend: str, package: str, found: Package, side: Survey) -> str:
+    others = f" and {len(found.strays) - 1} more files" if len(found.strays) > 1 else ""
+    return (
+        f"{backend} loaded {found.strays[0]}{others} from outside {side.environment.overlay}, "
+        f"whose {package} is incomplete or is shadowed by another copy"
+    )
+
+
+def _verify_versions(side: Survey, backend: str) -> None:
+    """pip trusts metadata, which lies once two distributions have overwritten each other."""
+    toolchain = side.backends[backend].toolchain
+    versions = {canonicalize_name(name): version for name, version in toolchain.items()}
+    for wanted in side.environment.spec.requirements:
+        version = versions.get(canonicalize_name(wanted.name))
+        if version is None or (wanted.marker and not wanted.marker.evaluate()):
+            continue
+        try:
+            satisfied = wanted.specifier.contains(Version(version), prereleases=True)
+        except InvalidVersion:
+            satisfied = not wanted.specifier
+        if not satisfied:
+            raise UserError(f"{wanted} was asked for, but {backend} loaded version {version}")
+
+
+def _label(side: Survey, backend: str, package: str, digest: str) -> str:
+    loaded = side.backends[backend]
+    if package not in loaded.packages:
+        return "not loaded"
+    versions = {str(canonicalize_name(name)): text for name, text in loaded.toolchain.items()}
+    return f"{versions.get(package, loaded.packages[package].version)} (files {digest})"

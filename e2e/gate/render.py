@@ -1,0 +1,65 @@
+"""A report as terminal text and as Markdown."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+
+from e2e.gate.report import Entry, Quoted, Report
+from e2e.gate.text import code, printable
+from e2e.results.diff import Decision
+
+# A job summary may have 1 MiB, and GitHub drops the whole of a longer one.
+_SECTION_BYTES = 50_000
+_QUOTE_CHARACTERS = 1_000
+_COLOURS = {Decision.SAFE: 32, Decision.BLOCKED: 31, Decision.NO_VERDICT: 33}
+
+
+def show(report: Report) -> None:
+    text = as_text(report)
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        text = f"\x1b[1;{_COLOURS[report.decision]}m" + text.replace("\n", "\x1b[0m\n", 1)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
+
+
+def as_text(report: Report) -> str:
+    lines = [report.headline]
+    for section in report.sections:
+        lines += ["", section.title, *_text(section.entries, "  ")]
+    return "\n".join(lines) + "\n"
+
+
+def as_markdown(report: Report) -> str:
+    lines = [f"## {report.headline}"]
+    for section in report.sections:
+        lines += ["", f"### {section.title}", ""]
+        size = 0
+        for line in _markdown(section.entries, ""):
+            size += len(line.encode())
+            if size > _SECTION_BYTES:
+                lines.append("- ... and more: `e2e diff` on the two results files lists all")
+                break
+            lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _text(entries: Sequence[Entry], indent: str) -> Iterator[str]:
+    for entry in entries:
+        yield indent + printable("".join(entry.line))
+        yield from _text(entry.children, indent + "  ")
+        if entry.command:
+            yield f"{indent}  rerun:  {printable(entry.command(False))}"
+
+
+def _markdown(entries: Sequence[Entry], indent: str) -> Iterator[str]:
+    for entry in entries:
+        yield f"{indent}- " + "".join(map(_part, entry.line))
+        yield from _markdown(entry.children, indent + "  ")
+        if entry.command:
+            yield f"{indent}  - rerun: {code(entry.command(True))}"
+
+
+def _part(text: str) -> str:
+    if not isinstance(text, Quoted):
+        return text
+    return code(text if len(text) <= _QUOTE_CHARACTERS else f"{text[:_QUOTE_CHARACTERS]}...")

@@ -1,0 +1,163 @@
+"""What a comparison tells its reader, in the order in which they need it."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from e2e.gate.text import count
+from e2e.results.diff import Change, Decision, Diff, Kind, causes, compile_seconds, is_flaky, places
+from e2e.results.records import Cause, Mismatch, Outcome, Result, Run
+
+
+class Quoted(str):
+    """Text that comes from a user or a compiler, and must never be taken for markup."""
+
+    __slots__ = ()
+
+
+Line = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Entry:
+    line: Line
+    children: Sequence["Entry"] = ()
+    command: Callable[[bool], str] | None = None
+    """A rerun command; its argument says whether it must work on another machine."""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    entries: Sequence[Entry]
+
+
+@dataclass(frozen=True)
+class Report:
+    decision: Decision
+    headline: str
+    sections: Sequence[Section]
+
+
+Rerun = Callable[[Result, bool], str]
+
+
+def make_report(
+    diff: Diff,
+    *,
+    toolchain: Sequence[Entry],
+    rerun: Rerun,
+    not_tested: Sequence[Entry] = (),
+    files: Sequence[Entry] = (),
+) -> Report:
+    sections = [
+        Section("Why there is no verdict", [Entry([Quoted(text)]) for text in diff.obstacles]),
+        Section("Toolchain", toolchain),
+        *regressions(diff, rerun, "Blocking: "),
+        *_changes([change for change in diff.changes if change.accepted], "Accepted: ", rerun),
+        *_changes([c for c in diff.changes if not c.kind.is_regression], "Not blocking: ", None),
+        Section("Not tested", not_tested),
+        Section("Files", files),
+    ]
+    return Report(diff.decision, _headline(diff), [s for s in sections if s.entries])
+
+
+def regressions(diff: Diff, rerun: Rerun, prefix: str = "Regression: ") -> Iterator[Section]:
+    """The changes that block, wrong answers first, grouped by cause."""
+    return _changes([change for change in diff.changes if change.blocks], prefix, rerun)
+
+
+def version_change(package: str, base: str, candidate: str) -> Entry:
+    return Entry([Quoted(package), ": ", Quoted(base), " -> ", Quoted(candidate)])
+
+
+def gaps(base: Run, candidate: Run) -> Iterator[Entry]:
+    """What two runs say nothing about, as far as their files show."""
+    header = candidate.header
+    if header.tier != "full":
+        yield Entry(["cases beyond the ", Quoted(header.tier), " tier"])
+    if header.partial:
+        yield Entry(["cases that the selection left out"])
+    if header.shard:
+        yield Entry(["all but shard {} of {}".format(*header.shard)])
+    failing = {result.key for result in base.results if result.outcome is not Outcome.PASS}
+    both = sum(r.key in failing and r.outcome is not Outcome.PASS for r in candidate.results)
+    if both:
+        yield Entry(
+            [f"whatever lies behind the failure in {count(both, 'test')} failing on both sides"]
+        )
+    yield Entry(["the ONNX importer and the TorchScript importer: cases enter through FX"])
+
+
+def _headline(diff: Diff) -> str:
+    compared = count(diff.common, "test")
+    if diff.decision is Decision.NO_VERDICT:
+        return "NO VERDICT: the candidate has not been shown to be safe"
+    if diff.decision is Decision.BLOCKED:
+        blocking = count(sum(change.blocks for change in diff.changes), "regression")
+        return f"BLOCKED: {blocking}; {compared} compared"
+    if accepted := sum(change.accepted for change in diff.changes):
+        return f"SAFE: {count(accepted, 'regression')} accepted as expected; {compared} compared"
+    return f"SAFE: no regression; {compared} compared"
+
+
+def _changes(changes: Sequence[Change], prefix: str, rerun: Rerun | None) -> Iterator[Section]:
+    for kind, run_of_changes in itertools.groupby(changes, key=lambda change: change.kind):
+        groups: dict[tuple[str, Cause | None], list[Change]] = defaultdict(list)
+        for change in run_of_changes:
+            groups[change.result.backend, _shared_cause(change)].append(change)
+        entries = [
+            Entry(
+                [Quoted(backend), *([": ", Quoted(cause)] if cause else [])],
+                [_entry(change, rerun) for change in group],
+            )
+            for (backend, cause), group in sorted(groups.items(), key=lambda g: -len(g[1]))
+        ]
+        yield Section(f"{prefix}{kind.value} ({sum(map(len, groups.values())):,})", entries)
+
+
+def _shared_cause(change: Change) -> Cause | None:
+    """The failure under which a change is listed: the one that came, or for a fix that went."""
+    if change.kind in (Kind.VANISHED, Kind.LESS_ACCURATE, Kind.SLOWER):
+        return None
+    result = change.base if change.kind is Kind.FIXED else change.candidate
+    assert result is not None
+    seen = [result.cause, *result.attempts]
+    wrong = [cause for cause in seen if cause.outcome is Outcome.MISMATCH]
+    return next(iter(wrong or [cause for cause in seen if cause.outcome is not Outcome.PASS]), None)
+
+
+def _entry(change: Change, rerun: Rerun | None) -> Entry:
+    base, result, kind = change.base, change.result, change.kind
+    line: list[str] = [Quoted(result.case)]
+    if base and kind is Kind.LESS_ACCURATE:
+        line.append(f": {base.error:.1e} -> {result.error:.1e}")
+    elif base and kind is Kind.SLOWER:
+        line.append(f": {compile_seconds(base):.1f} s -> {compile_seconds(result):.1f} s")
+    elif base and kind is not Kind.FIXED:
+        line += [", was ", Quoted(_history(base))]
+        if change.candidate and is_flaky(result):
+            line += [", now ", Quoted(_history(result))]
+    if rerun is None:
+        return Entry(line)
+
+    known = places(base) if base else set()
+    news = [m for m in result.mismatches if (m.what, m.name) not in known]
+    details = [Entry([Quoted(_place(mismatch))]) for mismatch in news[:3]]
+    if change.accepted and result.reason:
+        details.append(Entry(["reason: ", Quoted(result.reason)]))
+    return Entry(line, details, lambda portable: rerun(result, portable))
+
+
+def _place(mismatch: Mismatch) -> str:
+    name, detail = mismatch.name, mismatch.detail
+    named = detail if detail.startswith(name) else f"{name} {detail}".strip()
+    return f"{mismatch.what} after call {mismatch.call}: {named}"
+
+
+def _history(result: Result) -> str:
+    if not is_flaky(result):
+        return str(result.cause)
+    seen = sorted(map(str, causes(result)))
+    return f"flaky ({'; '.join(seen)})"

@@ -1,0 +1,92 @@
+"""One `e2e run` in a SPEC's environment."""
+
+import contextlib
+import json
+import subprocess
+import tempfile
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from e2e.errors import UserError
+from e2e.gate.process import last_words, started
+from e2e.gate.progress import Advance, step
+from e2e.gate.selection import Selection
+from e2e.gate.survey import Survey
+from e2e.results.file import read_run
+from e2e.results.records import Run
+
+_POLL_SECONDS = 0.2
+_NOTHING_SELECTED = 5
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Runs one selection of cases, again and again, under one toolchain."""
+
+    name: str
+    survey: Survey
+    backends: Sequence[str]
+    selection: Selection
+    folder: Path
+    """For the IR of failures and the output of pytest."""
+
+    def run(self, results: Path) -> Run:
+        shard = [f"--shard={self.selection.shard}"] if self.selection.shard else []
+        return self._run(f"Running {self.name}", results, shard)
+
+    def rerun(self, tests: Collection[tuple[str, str]]) -> Run:
+        """Run these tests again in a new process. They are one shard's already."""
+        with tempfile.TemporaryDirectory(prefix="e2e-rerun-") as scratch:
+            only = Path(scratch, "only.txt")
+            only.write_text("".join(f"{case}[{backend}]\n" for case, backend in sorted(tests)))
+            title = f"Running {self.name} again"
+            return self._run(title, Path(scratch, "results.jsonl"), [f"--only={only}"])
+
+    def _run(self, title: str, results: Path, extra: Sequence[str]) -> Run:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        results.unlink(missing_ok=True)
+        log = self.folder / "pytest.log"
+        with tempfile.TemporaryDirectory(prefix="e2e-run-") as scratch, step(title) as advance:
+            arguments = ["run", *self.selection.rest, *extra]
+            arguments += [f"--results={results}", f"--artifacts={self.folder}"]
+            arguments += [f"--backend={backend}" for backend in self.backends]
+            # A cache of its own: the user's `--lf` is not disturbed, and cannot split the sides.
+            arguments += ["-o", f"cache_dir={Path(scratch, 'cache')}"]
+            errors = Path(scratch, "errors")
+            with started(self.survey.environment, "e2e", arguments, log, errors) as process:
+                status = _follow(process, results, advance)
+            complaint = last_words(errors)
+            with log.open("ab") as stream:
+                stream.write(errors.read_bytes())
+
+        if status == _NOTHING_SELECTED:
+            raise UserError(f"{self.name}: the selection matches no case")
+        if status not in (0, 1) or not results.exists():
+            cause = complaint or last_words(log, 2) or "no message"
+            raise UserError(f"{self.name}: the run stopped with status {status}: {cause} ({log})")
+        run = read_run(results)
+        self._check_toolchain(run)
+        return run
+
+    def _check_toolchain(self, run: Run) -> None:
+        """A `conftest.py` or pytest's `pythonpath` can change what loads after the probe."""
+        for backend in self.backends:
+            for package, version in self.survey.backends[backend].toolchain.items():
+                if (ran := run.header.toolchain.get(package, version)) != version:
+                    raise UserError(f"{self.name}: the run loaded {package} {ran}, not {version}")
+
+
+def _follow(process: "subprocess.Popen[bytes]", results: Path, advance: Advance) -> int:
+    """Wait for the run, counting the lines of its results file."""
+    offset = lines = 0
+    planned = None
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.wait(_POLL_SECONDS)
+        with contextlib.suppress(OSError, ValueError), results.open("rb") as stream:
+            planned = planned or json.loads(stream.readline()).get("planned")
+            stream.seek(offset)
+            lines += stream.read().count(b"\n")
+            offset = stream.tell()
+        advance(min(max(lines - 1, 0), planned or 0), planned)

@@ -1,0 +1,37 @@
+"""The arguments of `e2e run` that the gate and bisect read before passing them on."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Selection:
+    backends: Sequence[str] = ()
+    artifacts: Path = Path("artifacts")
+    shard: str | None = None
+    rest: Sequence[str] = ()
+    """Every other argument, in the order given."""
+
+    @classmethod
+    def from_args(cls, args: argparse.Namespace) -> "Selection":
+        return cls(list(dict.fromkeys(args.backend)), args.artifacts, args.shard, args.rest)
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--backend",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="repeatable; by default, every backend that loads a changed package",
+    )
+    parser.add_argument(
+        "--artifacts",
+        type=Path,
+        default=Selection.artifacts,
+        metavar="DIR",
+        help="where results, logs and IR go (default: %(default)s)",
+    )
+    parser.add_argument("--shard", help=argparse.SUPPRESS)
