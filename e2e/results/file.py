@@ -168,6 +168,8 @@ def result_from_json(record: Mapping[str, Any]) -> Result:
         tier=_field(record, "tier", str, "default"),
         path=_field(record, "path", str, ""),
         source=_field(record, "source", str, ""),
+        operator=_field(record, "operator", str, ""),
+        direction=_field(record, "direction", str, ""),
     )
 
 

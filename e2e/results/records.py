@@ -85,6 +85,10 @@ class Result:
     path: str = ""
     """What `e2e run` needs to find the case; empty for the catalogue."""
     source: str = ""
+    operator: str = ""
+    """The one operator that a generated case is about, such as `aten.add_`."""
+    direction: str = ""
+    """`forward` or `backward`, where there is an operator."""
 
     @property
     def key(self) -> tuple[str, str]:
