@@ -7,7 +7,6 @@ Exits 1 if the build or the first page misses its budget.
 
 import argparse
 import gzip
-import json
 import os
 import random
 import resource
@@ -22,10 +21,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from e2e.results.file import to_json
+from e2e.results.operators import DIRECTIONS
 from e2e.results.records import FORMAT, Outcome, Result
 
 BACKENDS = ("refbackend", "iree-llvm-cpu")
@@ -79,14 +80,21 @@ def write_night(folder: Path, results: int, night: int) -> None:
         number, backend = divmod(test, len(BACKENDS))
         area = AREAS[number % len(AREAS)]
         case = f"{area.title()}Operator{number}_float32_forward"
-        record = {**TEMPLATE, "case": case, "backend": BACKENDS[backend], "area": area}
+        record = {
+            **TEMPLATE,
+            "tier": "full",
+            "case": case,
+            "backend": BACKENDS[backend],
+            "area": area,
+        }
+        record |= {"operator": f"aten.op{number // 7}", "direction": DIRECTIONS[number % 7 == 0]}
         record |= {"source": SOURCE.format(number, case), **failure(test, night, rng)}
         reached = STAGES[: STAGES.index(record["stage"] or "compare") + 1]
         record["seconds"] = {stage: round(rng.uniform(0.02, 0.5), 4) for stage in reached}
         records.append(record)
     records.append({"kind": "end"})
-    text = "".join(json.dumps(record) + "\n" for record in records)
-    (folder / f"{started:%Y-%m-%d}.jsonl.gz").write_bytes(gzip.compress(text.encode(), 1))
+    lines = msgspec.json.Encoder().encode_lines(records)
+    (folder / f"{started:%Y-%m-%d}.jsonl.gz").write_bytes(gzip.compress(lines, 1))
 
 
 def cpu_of_children() -> float:
@@ -136,6 +144,7 @@ def measure_page(site: Path) -> dict[str, float]:
         link = page.locator("#matrix tbody a").first.get_attribute("href")
         figures["a case's page (s)"] = seconds_to_show(page, f"{index}{link}", "main svg")
         figures["comparison (s)"] = seconds_to_show(page, f"{index}#view=compare", "#changes")
+        figures["operators (s)"] = seconds_to_show(page, f"{index}#view=operators", "#operators")
     return figures
 
 

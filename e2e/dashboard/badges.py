@@ -27,9 +27,13 @@ def _badge(history: History, payload: Payload, number: int) -> Badge:
     backend = payload.backends[number]
     run = next(r for r in reversed(range(len(history.runs))) if any(payload.counts(r)[number]))
     entry, counts = history.runs[run], payload.counts(run)[number]
-    regressed = sum(history.tests[change.test][1] == backend for change in entry.regressions)
+    regressed, standing = (
+        sum(history.tests[change.test][1] == backend for change in changes)
+        for changes in (entry.regressions, entry.standing)
+    )
     notes = {
         f"{regressed} regressed": regressed,
+        f"{standing} still regressed": standing,
         "cut short": entry.cut_short,
         "harness errors": entry.faults,
         "partial run": entry.header.partial,

@@ -6,7 +6,7 @@ list of distinct endings, with one whole `Result` for each ending, and an array 
 
 import gc
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from e2e.results.records import Cause, Fault, Result, Stage
 MEASURES = ("error", *Stage)
 FILES_PER_BATCH = 24
 MAX_PROCESSES = 4  # Each holds a run and a batch's endings in memory.
+_COMPILING = (Stage.IMPORT, Stage.LOWER, Stage.COMPILE)
 
 
 class State(NamedTuple):
@@ -91,7 +92,7 @@ def _digest(sources: Sequence[Source]) -> Batch:
     for source in sources:
         try:
             run = read_run(source.path, shortcut=decode_result)
-            rows = [(result.error, *map(result.seconds.get, stages)) for result in run.results]
+            rows = [(result.error, *map(_spent(result).get, stages)) for result in run.results]
             measures = quantise(np.array(rows, np.float64).reshape(-1, len(MEASURES)))
         except UserError as error:
             batch.left_out.append(LeftOut(source.path, str(error)))
@@ -108,6 +109,14 @@ def _digest(sources: Sequence[Source]) -> Batch:
         )
     batch.endings = list(latest.values())
     return batch
+
+
+def _spent(result: Result) -> Mapping[str, float]:
+    """The time of a stage that the cache served says nothing of the compiler."""
+    if not result.cached:
+        return result.seconds
+    served = {*result.cached, *(_COMPILING if Stage.COMPILE in result.cached else ())}
+    return {stage: time for stage, time in result.seconds.items() if stage not in served}
 
 
 def _ending(result: Result) -> object:

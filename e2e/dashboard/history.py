@@ -60,6 +60,10 @@ class Entry:
     def regressions(self) -> list[Change]:
         return [change for change in self.changes if change.kind.is_regression]
 
+    @property
+    def fixes(self) -> list[Change]:
+        return [change for change in self.changes if change.kind is Kind.FIXED]
+
     def would_hold(self, earlier: "Entry") -> bool:
         """Whether a case of `earlier` that is missing here has vanished, rather than not run."""
         ours, theirs = self.header, earlier.header
@@ -82,6 +86,10 @@ class History:
     measures: NDArray[np.uint16]
     """By run and test: the quantised `MEASURES`."""
     left_out: Sequence[LeftOut]
+
+    def results(self, run: int) -> list[Result]:
+        """How each test of a run ended. The details are from the last run that ended so."""
+        return [self.endings[i].result for i in self.grid[run].tolist() if i != ABSENT]
 
 
 def load_history(inputs: Sequence[Path]) -> History:
@@ -176,9 +184,13 @@ class _Follower:
     def _missing(self, run: int) -> Iterator[Change]:
         runs, ran = self._history.runs, self._history.grid[run] != ABSENT
         missing = ~ran & (self._last_run != ABSENT) & ~self._vanished
-        for test in np.flatnonzero(missing & np.isin(self._backend, self._backend[ran])).tolist():
-            base = int(self._last_run[test])
-            if runs[run].would_hold(runs[base]):
+        missing &= np.isin(self._backend, self._backend[ran])
+        for base in np.unique(self._last_run[missing]).tolist():
+            # Runs with no test in common are of different suites, such as a user's and ours.
+            related = (self._history.grid[base, ran] != ABSENT).any()
+            if not related or not runs[run].would_hold(runs[base]):
+                continue
+            for test in np.flatnonzero(missing & (self._last_run == base)).tolist():
                 self._vanished[test] = True
                 yield Change(test, Kind.VANISHED, int(self._last_ending[test]), ABSENT, base, run)
 

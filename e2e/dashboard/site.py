@@ -37,10 +37,12 @@ def write_site(history: History, site: Path) -> None:
 
     latest = len(history.runs) - 1
     backend_badges = badges(history, payload)
+    tables = map(payload.operator_chunk, range(latest + 1))
     index = payload.index() | {
         "latest": payload.run_chunk(latest),
         "runChunks": [add_chunk(payload.run_chunk(run)) for run in range(latest)],
         "caseChunks": [add_chunk(chunk) for chunk in payload.case_chunks()],
+        "operatorChunks": [add_chunk(table) if table else None for table in tables],
         "badges": [[badge.path, badge.message] for badge in backend_badges],
     }
     for badge in backend_badges:

@@ -37,7 +37,7 @@ def merge(shards: Sequence[Shard]) -> Run:
 
     runs = [run for _, run in shards]
     complete = all(run.complete for run in runs)
-    ends = [run.finished for run in runs if run.finished]
+    ends = [_finish(path, run.finished) for path, run in shards if run.finished]
     return Run(
         _header([run.header for run in runs]),
         sorted((result for run in runs for result in run.results), key=lambda result: result.key),
@@ -107,6 +107,14 @@ def _check_nothing_lost(path: Path, run: Run) -> None:
     ended = len(run.results) + len(run.faults)
     if run.complete and ended < (run.header.planned or 0):
         raise UserError(f"{path} holds {ended} of its {run.header.planned} results: lines are lost")
+
+
+def _finish(path: Path, finished: str) -> str:
+    try:
+        moment(finished)
+    except (TypeError, ValueError):
+        raise UserError(f"{path}: `finished` cannot be {finished!r:.60}") from None
+    return finished
 
 
 def _header(headers: Sequence[Header]) -> Header:

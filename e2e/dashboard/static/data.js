@@ -83,10 +83,13 @@ const totalOf = (run, backend) => sum(run.counts[backend]);
 const countOf = (run, backend, status) => run.counts[backend][INDEX.statuses.indexOf(status)];
 const backendsOf = (run) => [...INDEX.backends.keys()].filter((backend) => totalOf(run, backend));
 const areaOf = (item) => INDEX.areas[INDEX.areaOf[item]];
+const operatorOf = (item) => INDEX.operators[INDEX.operatorOf[item]];
+const directionOf = (item) => INDEX.directions[INDEX.directionOf[item]];
 
-// [package, version before, version after] for each package that differs.
+// [package, version before, version after] for each package that differs. Run options count as one.
 function versionChanges(base, run) {
-  const [before, after] = [new Map(base.toolchain), new Map(run.toolchain)];
+  const setup = ({ toolchain, options }) => new Map([...toolchain, ["run options", options.join(" ") || "none"]]);
+  const [before, after] = [setup(base), setup(run)];
   return [...new Set([...before.keys(), ...after.keys()])]
     .filter((name) => before.get(name) !== after.get(name))
     .map((name) => [name, before.get(name) ?? "absent", after.get(name) ?? "absent"]);

@@ -39,7 +39,7 @@ function diagnostic(ending) {
   const cells = ([call, what, name, detail]) => [h("code", {}, name), what, `${call}`, detail];
   return [
     ending.attempts && h("ol", { class: "attempts", "aria-label": "Attempts" }, ending.attempts.map(attempt)),
-    ending.message && h("pre", { class: "diagnostic", tabindex: 0 }, ending.message),
+    ending.message !== "" && h("pre", { class: "diagnostic", tabindex: 0 }, ending.message),
     ending.mismatches.length > 0 &&
       table(["Wrong value", "Kind", "After call", "Difference"], ending.mismatches, cells, { step: 6 }),
   ];
@@ -121,11 +121,13 @@ VIEWS.push({
     const { source, tests } = await loadCase(item);
     const passes = ({ timeline }) => alwaysPasses(timeline.findLast(Boolean));
     const area = h("a", { href: href({ view: "cases", area: areaOf(item) }) }, areaOf(item));
+    const operator = operatorOf(item);
+    const support = operator && h("a", { href: href({ view: "operators", q: operator }) }, operator);
     return [
       h("h1", { class: "name" }, INDEX.cases[item]),
-      h("p", { class: "muted" }, "Area: ", area),
+      h("p", { class: "muted" }, "Area: ", area, support && [" · Operator: ", support]),
       tests.sort((a, b) => passes(a) - passes(b)).map(testSection),
-      source && section("source", "Source", h("pre", { tabindex: 0 }, source)),
+      source !== "" && section("source", "Source", h("pre", { tabindex: 0 }, source)),
     ];
   },
 });

@@ -8,16 +8,17 @@ function hasOutcome(state, outcome) {
 
 // The cases with a result that meets every filter at once.
 function matchingCases(results, params) {
-  const { q = "", outcome, area, stage, backend, cause } = Object.fromEntries(params);
-  const words = q.toLowerCase().split(/\s+/).filter(Boolean);
+  const { q = "", outcome, area, stage, backend, cause, operator, direction } = Object.fromEntries(params);
+  const found = searchFor(q);
   const matches = ({ item, state, ...result }) => {
-    const text = `${INDEX.cases[item]} ${state.signature}`.toLowerCase();
     return (
-      words.every((word) => text.includes(word)) &&
+      found(`${INDEX.cases[item]} ${operatorOf(item) ?? ""} ${state.signature}`) &&
       (!outcome || hasOutcome(state, outcome)) &&
       (!area || areaOf(item) === area) &&
       (!stage || state.stage === stage) &&
       (!backend || INDEX.backends[result.backend] === backend) &&
+      (!operator || operatorOf(item) === operator) &&
+      (!direction || directionOf(item) === direction) &&
       (!cause || state.signature === cause)
     );
   };
@@ -51,29 +52,15 @@ VIEWS.push({
       replace(
         count,
         `${number(items.length)} of ${plural(total, "case")}`,
+        params.get("operator") && [" for ", h("code", {}, params.get("operator"))],
+        params.get("direction") && `, ${params.get("direction")}`,
         params.get("cause") && [" with the cause ", h("code", {}, params.get("cause"))],
         items.length < total && [" · ", h("a", { href: runHref(run, { view: "cases" }) }, "Clear filters")],
       );
       replace(body, items.length > 0 && matrix(data, items));
     }
 
-    // The fields stay as they are, and Back leaves the view instead of undoing each letter.
-    function set(name, value) {
-      params.set(name, value);
-      history.replaceState(null, "", href(Object.fromEntries(params)));
-      show();
-    }
-
-    const filter = (name, options) =>
-      picker(capital(name), name, params.get(name) ?? "", [["", "any"], ...options], (v) => set(name, v));
-    const plain = (values) => values.map((value) => [value, value]);
-    const search = h("input", {
-      id: "search",
-      type: "search",
-      value: params.get("q"),
-      placeholder: "case or cause",
-      oninput: () => set("q", search.value),
-    });
+    const { search, filter } = liveFields(params, show);
     show();
     return [
       h("h1", {}, "Cases"),
@@ -81,11 +68,11 @@ VIEWS.push({
       h(
         "div",
         { class: "controls", role: "search" },
-        h("div", { class: "field wide" }, h("label", { for: "search" }, "Search"), search),
+        search("case, operator or cause"),
         filter("outcome", [["failing", "any failure"], ...INDEX.statuses.map((s) => [s, STATUS[s].word])]),
-        filter("area", plain(INDEX.areas)),
-        filter("stage", plain(INDEX.stages)),
-        filter("backend", plain(INDEX.backends)),
+        filter("area", INDEX.areas),
+        filter("stage", INDEX.stages),
+        filter("backend", INDEX.backends),
         runPicker("Run", "run", run),
       ),
       count,

@@ -3,7 +3,7 @@
 VIEWS.push({
   name: "compare",
   title: "Compare",
-  tab: 4,
+  tab: 5,
   async render(params) {
     const run = runNamed(params.get("run"));
     const base = runNamed(params.get("base"), RUNS[run.base] ?? RUNS[0]);
@@ -29,7 +29,7 @@ VIEWS.push({
         : verdictBanner("unsure", "No test in common", detail),
       cutShortNotice(base),
       cutShortNotice(run),
-      changeSections(changes, { base, run }),
+      common > 0 && changeSections(changes, { base, run }),
     ];
   },
 });

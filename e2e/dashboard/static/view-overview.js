@@ -19,12 +19,17 @@ function faultNotice(run, faults) {
   return run.faults > 0 && notice(h("details", {}, h("summary", {}, summary), faults.map(fault)));
 }
 
-function overviewBanner(run, { changes, results }) {
+function overviewBanner(run, { changes, standing, results }) {
   const about = `${run.tier} tier, ${plural(results.length, "result")}`;
   const base = RUNS[run.base];
   const flags = runFlags(run);
   if (base) {
-    const detail = [`in the run of ${runDate(run)} UTC (${about}), since `, runLink(base)];
+    const onclick = () => document.getElementById("standing").scrollIntoView();
+    const earlier = `${plural(standing.length, "earlier regression")} not yet fixed`;
+    const detail = [
+      [`in the run of ${runDate(run)} UTC (${about}), since `, runLink(base)],
+      standing.length > 0 && [" ", h("button", { type: "button", class: "link", onclick }, earlier)],
+    ];
     return changeBanner(changes, base, run, flags, detail);
   }
   const count = (status) => results.filter(({ state }) => state.status === status).length;
@@ -101,7 +106,10 @@ function trendCharts() {
       name,
       values: RUNS.map((run) => (totalOf(run, backend) ? valueOf(run, backend) : null)),
     }));
-  const apart = (run) => run.cutShort || run.partial;
+  // A rate over other cases than usual is no part of the trend.
+  const scopes = groupBy(RUNS.toReversed(), (run) => [run.tier, run.partial && run.selection]);
+  const usual = new Set(scopes.sort((a, b) => b.length - a.length)[0]);
+  const apart = (run) => run.cutShort || !usual.has(run);
   const rate = (run, backend) => (100 * countOf(run, backend, "pass")) / totalOf(run, backend);
   const wrong = (run, backend) => countOf(run, backend, "mismatch");
   return h(

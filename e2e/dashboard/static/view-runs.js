@@ -22,7 +22,7 @@ function badgeRow([path, message], backend) {
 VIEWS.push({
   name: "runs",
   title: "Runs",
-  tab: 5,
+  tab: 6,
   render: () => [
     h("h1", {}, "Runs"),
     leftOutNotice(),

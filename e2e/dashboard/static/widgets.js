@@ -102,6 +102,33 @@ function picker(label, name, value, options, onchange) {
   return h("div", { class: "field" }, h("label", { for: id }, label), menu);
 }
 
+// Fields that keep their value in the URL and call `show`. They stay as they are while the reader
+// types, and Back leaves the view instead of undoing each letter.
+function liveFields(params, show) {
+  function set(name, value) {
+    params.set(name, value);
+    history.replaceState(null, "", href(Object.fromEntries(params)));
+    show();
+  }
+  function search(placeholder) {
+    const oninput = (event) => set("q", event.target.value);
+    const input = h("input", { id: "search", type: "search", value: params.get("q"), placeholder, oninput });
+    return h("div", { class: "field wide" }, h("label", { for: "search" }, "Search"), input);
+  }
+  // An option is a value, or [value, text].
+  function filter(name, options) {
+    const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+    return picker(capital(name), name, params.get(name) ?? "", [["", "any"], ...pairs], (v) => set(name, v));
+  }
+  return { search, filter };
+}
+
+// A test for texts that hold every word of the query.
+function searchFor(query) {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  return (text) => words.every((word) => text.toLowerCase().includes(word));
+}
+
 function runPicker(label, name, run) {
   const options = RUNS.map((run) => [run.id, runLabel(run)]).reverse();
   return picker(label, name, run.id, options, (id) => location.assign(hrefWith({ [name]: id })));

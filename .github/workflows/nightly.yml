@@ -1,0 +1,141 @@
+name: Nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+# One at a time, since each run adds to the history.
+concurrency:
+  group: nightly
+
+jobs:
+  # Resolved once: a release in the middle of the night must not give the shards mixed toolchains.
+  versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    outputs:
+      pins: ${{ steps.newest.outputs.pins }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Find the newest toolchain
+        id: newest
+        run: |
+          python -m pip install --no-cache-dir -e .
+          pins=$(python -m pip list --format freeze --exclude-editable)
+          echo "pins=${pins//$'\n'/ }" >> "$GITHUB_OUTPUT"
+
+  shard:
+    needs: versions
+    runs-on: ubuntu-latest
+    timeout-minutes: 240
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4, 5, 6]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Install that toolchain
+        env:
+          PINS: ${{ needs.versions.outputs.pins }}
+        run: |
+          tr ' ' '\n' <<< "$PINS" > newest.txt
+          python -m pip install --no-cache-dir -c newest.txt -e .
+      - name: Run this shard of the full tier
+        # Less than the job's limit, so that a run cut short is still handed on.
+        timeout-minutes: 210
+        env:
+          INDEX: ${{ matrix.shard }}
+          TOTAL: ${{ strategy.job-total }}
+        # Status 1 means that cases failed, which the last job judges.
+        run: e2e run --tier full -n auto --shard "$INDEX/$TOTAL" --results "shards/$INDEX.jsonl" || [ $? -eq 1 ]
+      - name: Hand on the results
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.shard }}
+          path: shards/
+          overwrite: true
+
+  publish:
+    needs: shard
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    permissions:
+      contents: write
+      id-token: write
+      pages: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      # This job can push, so it takes the pinned toolchain and not last night's releases.
+      - name: Install
+        run: python -m pip install --no-cache-dir -c constraints.txt -e .
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: shards
+          merge-multiple: true
+      - name: Fetch the history
+        # Any failure but a missing branch stops here: an empty history would hide regressions.
+        run: |
+          branch=$(git ls-remote origin refs/heads/nightly-results)
+          if [ -n "$branch" ]; then
+            git fetch --depth 1 origin nightly-results
+            git worktree add --detach history FETCH_HEAD
+          else
+            git worktree add --detach history
+            git -C history switch --orphan nightly-results
+          fi
+      - name: Merge, add to the history, build the site and judge
+        id: judge
+        run: |
+          status=0
+          python -m e2e.dashboard.nightly shards history site --name "$GITHUB_RUN_ID" >> "$GITHUB_STEP_SUMMARY" || status=$?
+          echo "status=$status" >> "$GITHUB_OUTPUT"
+      - name: Save the history
+        working-directory: history
+        run: |
+          git add .
+          if ! git diff --cached --quiet; then
+            git -c user.name="github-actions[bot]" \
+              -c user.email="41898282+github-actions[bot]@users.noreply.github.com" \
+              commit -m "Add nightly run $GITHUB_RUN_ID"
+            git push origin HEAD:refs/heads/nightly-results
+          fi
+      - name: Pack the site
+        id: pack
+        if: ${{ !cancelled() && hashFiles('site/index.html') != '' }}
+        uses: actions/upload-pages-artifact@v3
+        with:
+          name: site-${{ github.run_attempt }}
+          path: site
+      - name: Publish the site
+        id: deploy
+        if: ${{ !cancelled() && steps.pack.outcome == 'success' }}
+        uses: actions/deploy-pages@v4
+        with:
+          artifact_name: site-${{ github.run_attempt }}
+      - name: Go red on a regression, or without a verdict
+        env:
+          STATUS: ${{ steps.judge.outputs.status }}
+        run: test "$STATUS" = 0

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from e2e.dashboard import digest
+from e2e.dashboard.decoder import decode_result
+from e2e.dashboard.history import load_history
+from e2e.results.diff import Kind
+from e2e.results.file import result_from_json, to_json, write_run
+from tests.dashboard.runs import crashes, flaky, night, passes, refused, write_history, wrong
+
+
+@pytest.fixture
+def load(tmp_path):
+    return lambda *runs: load_history([write_history(tmp_path, *runs)])
+
+
+def changes(history):
+    return [{history.tests[c.test][0]: c.kind for c in entry.changes} for entry in history.runs]
+
+
+def test_runs_are_ordered_by_their_start_and_not_by_their_names(tmp_path):
+    write_run(tmp_path / "a.jsonl.gz", night(2, [wrong("A")]))
+    write_run(tmp_path / "older" / "b.jsonl", night(1, [passes("A")]))
+    history = load_history([tmp_path])
+    assert [entry.name for entry in history.runs] == ["b.jsonl", "a.jsonl.gz"]
+    assert changes(history) == [{}, {"A": Kind.WRONG_ANSWER}]
+
+
+def test_a_run_cut_short_hides_no_regression_and_makes_none(load):
+    history = load(
+        night(1, [passes("A"), passes("B"), wrong("C"), wrong("D")]),
+        night(2, [passes("A")], complete=False),
+        night(3, [passes("A"), crashes("B"), passes("C"), wrong("D")]),
+    )
+    assert [entry.cut_short for entry in history.runs] == [False, True, False]
+    assert changes(history) == [{}, {}, {"B": Kind.BROKEN, "C": Kind.FIXED}]
+    assert {change.base for change in history.runs[2].changes} == {0}
+
+
+def test_a_case_vanishes_once(load):
+    later = (night(day, [passes("A")]) for day in (2, 3))
+    history = load(night(1, [passes("A"), passes("B")]), *later)
+    assert changes(history) == [{}, {"B": Kind.VANISHED}, {}]
+
+
+def test_cases_of_another_suite_or_backend_do_not_vanish(load):
+    ours = [passes("A"), passes("A", "gpu")]
+    history = load(night(1, ours), night(2, [passes("Mine")]), night(3, ours[:1]))
+    assert changes(history) == [{}, {}, {}]
+
+
+def test_a_regression_stands_until_the_case_is_as_good_as_before(load):
+    ends = [passes, wrong, wrong, refused, passes, passes]
+    history = load(*(night(day, [end("A")]) for day, end in enumerate(ends, 1)))
+    standing = [[(change.run, change.kind) for change in e.standing] for e in history.runs]
+    assert standing == [[], [], [(1, Kind.WRONG_ANSWER)], [(1, Kind.BROKEN)], [], []]
+
+
+def test_reading_in_several_processes_gives_the_same_history(tmp_path, monkeypatch):
+    ends = [passes, wrong, wrong, flaky, passes, refused, wrong]
+    runs = [night(n, [end("A", message=f"day {n}"), passes("B")]) for n, end in enumerate(ends, 1)]
+    write_history(tmp_path, *runs)
+    at_once = load_history([tmp_path])
+    monkeypatch.setattr(digest, "FILES_PER_BATCH", 2)
+    in_batches = load_history([tmp_path])
+    assert changes(in_batches) == changes(at_once)
+    for history in (at_once, in_batches):
+        latest = {ending.state.cause: ending.result.message for ending in history.endings}
+        assert latest[wrong("A").cause] == "day 7"
+        for number, run in enumerate(runs):
+            assert {r.key: r.cause for r in history.results(number)} == {
+                r.key: r.cause for r in run.results
+            }
+
+
+@pytest.mark.parametrize(
+    "result", [passes("A", error=0.5, seconds={"run": 1}), wrong("é", help=("masks",))]
+)
+def test_the_quick_decoder_reads_what_the_reader_does(result):
+    record = to_json(result) | {"unknown": 1}
+    assert decode_result(json.dumps(record)) == result_from_json(record) == result
+
+
+@pytest.mark.parametrize("change", [{"kind": "fault"}, {"outcome": "fine"}, {"seconds": []}])
+def test_the_quick_decoder_leaves_odd_lines_to_the_reader(change):
+    assert decode_result(json.dumps(to_json(passes("A")) | change)) is None
