@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from pathlib import Path
 
 from e2e.plugin.options import add_options
 
@@ -20,5 +19,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import pytest
 
-    isolation = ["-c", os.devnull, f"--rootdir={Path.cwd()}", "--noconftest"]
+    isolation = ["-c", os.devnull, "--rootdir=.", "--noconftest"]
     return int(pytest.main(["-p", "e2e.plugin", "--e2e-run", *isolation, *args.given]))

@@ -41,6 +41,14 @@ class Reporting:
         self._ended: set[tuple[str, str]] = set()
 
     @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        # xdist crashes on any argument that names a file here, unless it is asked to copy files.
+        if not self._config.option.rsyncdir and not self._config.getini("rsyncdirs"):
+            patch = pytest.MonkeyPatch()
+            patch.setattr("xdist.workermanage.make_reltoroot", lambda _, args: args, raising=False)
+            self._config.add_cleanup(patch.undo)
+
+    @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[CHANNEL] = node.gateway.newchannel()
 
