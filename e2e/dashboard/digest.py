@@ -24,7 +24,8 @@ from e2e.results.records import Cause, Fault, Result, Stage
 MEASURES = ("error", *Stage)
 FILES_PER_BATCH = 24
 MAX_PROCESSES = 4  # Each holds a run and a batch's endings in memory.
-_COMPILING = (Stage.IMPORT, Stage.LOWER, Stage.COMPILE)
+# A backend that finds its binary in the cache may skip all of these.
+_BUILDING = (Stage.EXPORT, Stage.IMPORT, Stage.LOWER, Stage.COMPILE)
 
 
 class State(NamedTuple):
@@ -115,7 +116,7 @@ def _spent(result: Result) -> Mapping[str, float]:
     """The time of a stage that the cache served says nothing of the compiler."""
     if not result.cached:
         return result.seconds
-    served = {*result.cached, *(_COMPILING if Stage.COMPILE in result.cached else ())}
+    served = _BUILDING if Stage.COMPILE in result.cached else result.cached
     return {stage: time for stage, time in result.seconds.items() if stage not in served}
 
 

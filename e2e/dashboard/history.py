@@ -87,10 +87,6 @@ class History:
     """By run and test: the quantised `MEASURES`."""
     left_out: Sequence[LeftOut]
 
-    def results(self, run: int) -> list[Result]:
-        """How each test of a run ended. The details are from the last run that ended so."""
-        return [self.endings[i].result for i in self.grid[run].tolist() if i != ABSENT]
-
 
 def load_history(inputs: Sequence[Path]) -> History:
     """Read results files, and folders of them."""

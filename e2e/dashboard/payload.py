@@ -5,7 +5,6 @@ is a chunk that is loaded when it is looked at. Users' text is never the key of 
 """
 
 import base64
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -16,7 +15,7 @@ from e2e.dashboard.digest import MEASURES, State
 from e2e.dashboard.history import ABSENT, Change, Ending, History
 from e2e.results.diff import Kind
 from e2e.results.merge import moment
-from e2e.results.operators import DIRECTIONS, Support, support_table
+from e2e.results.operators import DIRECTIONS
 from e2e.results.records import Outcome, Stage
 
 Json = dict[str, Any]
@@ -55,7 +54,7 @@ class Payload:
             self._sources[case] = ending.result.source or self._sources[case]
             if ending.result.operator:
                 self._subjects[case] = ending.result.operator, ending.result.direction
-        self._operators = _numbered(
+        self.operators = _numbered(
             sorted({ending.result.operator for ending in history.endings} - {""})
         )
 
@@ -67,8 +66,8 @@ class Payload:
             "backends": self.backends,
             "areas": list(areas),
             "areaOf": [areas[area or "other"] for area in self._areas],
-            "operators": list(self._operators),
-            "operatorOf": [self._operators.get(name, ABSENT) for name, _ in self._subjects],
+            "operators": list(self.operators),
+            "operatorOf": [self.operators.get(name, ABSENT) for name, _ in self._subjects],
             "directions": DIRECTIONS,
             "directionOf": [directions.get(name, ABSENT) for _, name in self._subjects],
             "statuses": STATUSES,
@@ -104,15 +103,6 @@ class Payload:
             "standing": [row(change) for change in entry.standing],
             "faults": [[f.case, f.backend, _cut(f.message)] for f in entry.faults[:MAX_FAULTS]],
         }
-
-    def operator_chunk(self, run: int) -> list[list[Any]]:
-        """The support table: an operator, then a cell for each backend and direction."""
-        columns = list(itertools.product(self.backends, DIRECTIONS))
-        table = support_table(self._history.results(run)) if self._operators else {}
-        return [
-            [self._operators[name], *(_support(row.get(column)) for column in columns)]
-            for name, row in table.items()
-        ]
 
     def case_chunks(self) -> Iterator[list[Json]]:
         for start in range(0, len(self.cases), CASES_PER_CHUNK):
@@ -205,10 +195,6 @@ def _state(state: State) -> Json:
     }
     present = {name: value for name, value in optional.items() if value}
     return {**state.cause._asdict(), "status": STATUSES[_status(state)], **present}
-
-
-def _support(cell: Support | None) -> list[int | str] | None:
-    return cell and [cell.status, len(cell.passed), len(cell.refused), len(cell.wrong)]
 
 
 def _cut(message: str) -> str:

@@ -13,6 +13,7 @@ from e2e.dashboard.badges import badges
 from e2e.dashboard.folder import MARK, write_folder
 from e2e.dashboard.history import History
 from e2e.dashboard.payload import Payload
+from e2e.dashboard.support import support_tables
 
 # Browsers load no modules from disk, so the scripts are joined: these, every view-*.js, main.js.
 _SHARED_SCRIPTS = ("dom", "data", "route", "classify", "widgets", "chart", "changes")
@@ -37,7 +38,7 @@ def write_site(history: History, site: Path) -> None:
 
     latest = len(history.runs) - 1
     backend_badges = badges(history, payload)
-    tables = map(payload.operator_chunk, range(latest + 1))
+    tables = support_tables(history, payload.operators, payload.backends)
     index = payload.index() | {
         "latest": payload.run_chunk(latest),
         "runChunks": [add_chunk(payload.run_chunk(run)) for run in range(latest)],

@@ -69,9 +69,21 @@ def test_reading_in_several_processes_gives_the_same_history(tmp_path, monkeypat
         latest = {ending.state.cause: ending.result.message for ending in history.endings}
         assert latest[wrong("A").cause] == "day 7"
         for number, run in enumerate(runs):
-            assert {r.key: r.cause for r in history.results(number)} == {
-                r.key: r.cause for r in run.results
+            endings = [history.endings[index] for index in history.grid[number]]
+            assert {(e.result.key, e.state.cause) for e in endings} == {
+                (result.key, result.cause) for result in run.results
             }
+
+
+@pytest.mark.parametrize(
+    ("cached", "timed"),
+    [([], ["export", "compile", "run"]), (["export"], ["compile", "run"]), (["compile"], ["run"])],
+)
+def test_a_stage_from_the_cache_has_no_time(load, cached, timed):
+    seconds = {"export": 0.1, "compile": 0.2, "run": 0.3}
+    history = load(night(1, [passes("A", seconds=seconds, cached=cached)]))
+    measures = zip(digest.MEASURES, history.measures[0, 0], strict=True)
+    assert [name for name, known in measures if known] == timed
 
 
 @pytest.mark.parametrize(
