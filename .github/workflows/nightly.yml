@@ -61,7 +61,9 @@ jobs:
           INDEX: ${{ matrix.shard }}
           TOTAL: ${{ strategy.job-total }}
         # Status 1 means that cases failed, which the last job judges.
-        run: e2e run --tier full -n auto --shard "$INDEX/$TOTAL" --results "shards/$INDEX.jsonl" || [ $? -eq 1 ]
+        run: |
+          e2e run --tier full -n auto --no-cache --shard "$INDEX/$TOTAL" \
+            --results "shards/$INDEX.jsonl" || [ $? -eq 1 ]
       - name: Hand on the results
         if: always()
         uses: actions/upload-artifact@v4
