@@ -13,7 +13,8 @@ from torch import Tensor
 def to_array(tensor: Tensor) -> NDArray[Any]:
     tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
     if tensor.dtype is torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+        bits: NDArray[Any] = tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+        return bits
     return tensor.numpy()
 
 

@@ -1,5 +1,7 @@
 """`iree-llvm-cpu`: Turbine's `aot.export`, with IREE's own globals and in-place arguments."""
 
+import functools
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -39,6 +41,13 @@ class IreeLlvmCpu:
         return loaded_versions(self.packages)
 
     def compile(self, program: Program) -> Executable:
+        build = functools.partial(self._build, program)
+        binary, dtypes = program._cache.compiled(self.flags, build, pickle.dumps, pickle.loads)
+        program.enter("run")
+        state = {name: value.dtype for name, value in program.state().items()}
+        return _Executable(LoadedModule(binary), dtypes, state)
+
+    def _build(self, program: Program) -> tuple[bytes, dict[str, list[torch.dtype | None]]]:
         program.enter("export")
         builder = aot.FxProgramsBuilder(program.module)
         state = program.state()
@@ -47,7 +56,7 @@ class IreeLlvmCpu:
         if written and len(program.entries) > 1 and program._progress.helps(Help.PINNED_BUFFERS):
             _export(program, builder, _PIN, lambda: _write_back(program, written))
         dtypes = {
-            entry: _export(
+            entry.name: _export(
                 program, builder, entry.name, entry.function, entry.examples, entry.dynamic_shapes
             )
             for entry in program.entries
@@ -60,10 +69,9 @@ class IreeLlvmCpu:
         output.save_mlir(program.artifact("module.torch.mlir"))
         program.enter("compile")
         output.session.set_flags(*self.flags)
+        output.session.context.enable_multithreading(False)  # Other workers have the other cores.
         binary = output.compile(save_to=None)
-        program.enter("run")
-        module = LoadedModule(bytes(binary.map_memory()))
-        return _Executable(module, dtypes, {name: value.dtype for name, value in state.items()})
+        return bytes(binary.map_memory()), dtypes
 
 
 def _export(
@@ -110,7 +118,7 @@ class _Executable:
     def __init__(
         self,
         module: LoadedModule,
-        results: Mapping[Entry, Sequence[torch.dtype | None]],
+        results: Mapping[str, Sequence[torch.dtype | None]],
         state: Mapping[str, torch.dtype],
     ) -> None:
         self._module = module
@@ -119,7 +127,8 @@ class _Executable:
 
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         results, after = self._module.call(entry.name, [to_array(arg) for arg in args])
-        return to_tensors(results, self._results[entry]), to_tensors(after, [a.dtype for a in args])
+        declared = self._results[entry.name]
+        return to_tensors(results, declared), to_tensors(after, [arg.dtype for arg in args])
 
     def state(self) -> Mapping[str, Tensor]:
         values = self._module.call(_READ, [])[0] if self._state else []

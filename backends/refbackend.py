@@ -1,6 +1,7 @@
 """`refbackend`: torch-mlir's reference path, from linalg through LLVM to the ExecutionEngine."""
 
 import ctypes
+import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,14 +61,26 @@ class RefBackend(TorchMlirBackend):
     dialect = "linalg-on-tensors"
 
     def __init__(self, flags: Sequence[str] = ()) -> None:
+        self.flags = flags
         passes = [flag.removeprefix("--") for flag in flags]
         passes += [*_ON_TENSORS.split(), *_TO_BUFFERS.split(), _ONE_SHOT, *_TO_LLVM.split()]
         self.pipeline = f"builtin.module({','.join(passes)})"
         PassManager.parse(self.pipeline, context=ir.Context())  # Refuses an unknown pass now.
 
-    def load(self, program: Program, name: str, module: Any) -> Runner:
+    def build(self, module: Any) -> Any:
         PassManager.parse(self.pipeline, context=module.context).run(module.operation)
-        return _Jit(name, module)
+        return module
+
+    def load(self, program: Program, name: str, artifact: Any) -> Runner:
+        return _Jit(name, artifact)
+
+    def to_bytes(self, artifact: Any) -> bytes:
+        stream = io.BytesIO()
+        artifact.operation.write_bytecode(stream)
+        return stream.getvalue()
+
+    def from_bytes(self, data: bytes) -> Any:
+        return ir.Module.parse(data, context=ir.Context())
 
 
 class _Jit:

@@ -1,11 +1,13 @@
 """The front half of every backend that uses the torch-mlir wheel: FX import, then lowering."""
 
-from collections.abc import Callable, Mapping
+import abc
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
+from unittest import mock
 
 from torch.export import ExportedProgram
-from torch_mlir import fx, ir
-from torch_mlir.dialects import torch as torch_dialect
+from torch_mlir import fx
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 from torch_mlir.extras.fx_importer import FxImporter
 
@@ -23,11 +25,12 @@ Runner = Callable[[list[Any]], list[Any]]
 """Runs compiled code on NumPy arrays, leaving in them whatever it wrote there."""
 
 
-class TorchMlirBackend:
-    """Subclasses name an output dialect, and take the module on from there in `load`."""
+class TorchMlirBackend(abc.ABC):
+    """Subclasses name an output dialect, and take the module on from there."""
 
     dialect: ClassVar[str]
     packages: ClassVar[Mapping[str, str]] = {"torch": "torch", "torch-mlir": "torch_mlir.fx"}
+    flags: Sequence[str]
 
     @staticmethod
     def warm_up() -> None:
@@ -36,32 +39,45 @@ class TorchMlirBackend:
     def toolchain(self) -> Mapping[str, str]:
         return loaded_versions(self.packages)
 
-    def load(self, program: Program, name: str, module: Any) -> Runner:
-        raise NotImplementedError
+    @abc.abstractmethod
+    def build(self, module: Any) -> Any:
+        """Compile a module of the dialect to an artifact."""
+
+    @abc.abstractmethod
+    def load(self, program: Program, name: str, artifact: Any) -> Runner: ...
+
+    def to_bytes(self, artifact: Any) -> bytes:
+        return bytes(artifact)
+
+    def from_bytes(self, data: bytes) -> Any:
+        return data
 
     def compile(self, program: Program) -> Executable:
         def compile_graph(name: str, exported: ExportedProgram) -> Function:
+            def build() -> Any:
+                module = self._lower(program, name, exported)
+                program.enter("compile")
+                return self.build(module)
+
             dtypes = result_dtypes(exported)
-            module = self._lower(program, name, exported)
-            program.enter("compile")
-            run = self.load(program, name, module)
+            settings = type(self), self.flags, name
+            artifact = program._cache.compiled(settings, build, self.to_bytes, self.from_bytes)
+            run = self.load(program, name, artifact)
             return lambda inputs: to_tensors(run([to_array(t) for t in inputs]), dtypes)
 
         return compile_stateless(program, compile_graph, decompositions=get_decomposition_table())
 
     def _lower(self, program: Program, name: str, exported: ExportedProgram) -> Any:
         program.enter("import")
-        context = ir.Context()
-        torch_dialect.register_dialect(context)
-        context.enable_multithreading(False)  # Other workers have the other cores.
-        module = fx.export_and_import(
-            exported,
-            output_type=self.dialect,
-            fx_importer=_Importer(program, name, context),
-            decomposition_table={},
-            func_name=name,
-            backend_legal_ops=_KEPT.get(self.dialect),
-        )
+        # Not through the argument `fx_importer`, which needs a second context, at 7 ms each.
+        with mock.patch.object(fx, "FxImporter", functools.partial(_Importer, program, name)):
+            module = fx.export_and_import(
+                exported,
+                output_type=self.dialect,
+                decomposition_table={},
+                func_name=name,
+                backend_legal_ops=_KEPT.get(self.dialect),
+            )
         program.artifact(f"{name}.{self.dialect}.mlir").write_text(str(module), encoding="utf-8")
         return module
 
@@ -69,8 +85,9 @@ class TorchMlirBackend:
 class _Importer(FxImporter):  # type: ignore[misc]
     """Marks the point within `export_and_import` at which importing ends and lowering starts."""
 
-    def __init__(self, program: Program, name: str, context: Any) -> None:
-        super().__init__(context=context)
+    def __init__(self, program: Program, name: str, **options: Any) -> None:
+        super().__init__(**options)
+        self.module.context.enable_multithreading(False)  # Other workers have the other cores.
         self._program, self._name = program, name
 
     def import_frozen_program(self, *args: Any, **kwargs: Any) -> Any:

@@ -17,6 +17,9 @@ COMMANDS = {
     "bisect": "find the first release on which a case goes wrong",
     "merge": "join the results files of a sharded run",
     "dashboard": "build a static site from results files",
+    "operators": "print which operators each backend supports",
+    "reduce": "shrink a failing case to a bug report",
+    "fuzz": "hunt for faults with generated programs of views and writes",
 }
 
 

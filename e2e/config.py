@@ -1,5 +1,6 @@
 """The `[tool.e2e]` table of the nearest pyproject.toml."""
 
+import math
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -23,6 +24,7 @@ class Config:
     variants: Mapping[str, Variant] = field(default_factory=dict)
     expectations: Path | None = None
     memory_limit_gb: float = 6.0
+    cache_limit_gb: float = 4.0
 
 
 def read_text(path: Path) -> str:
@@ -62,7 +64,8 @@ def load_config(start: Path) -> Config:
         return value
 
     tools = table(parse_toml(read_text(path), path).get("tool", {}), "tool")
-    known = {"backends": dict, "expectations": str, "memory-limit-gb": int | float}
+    limits = {"memory-limit-gb": Config.memory_limit_gb, "cache-limit-gb": Config.cache_limit_gb}
+    known = {"backends": dict, "expectations": str, **dict.fromkeys(limits, int | float)}
     settings = table(tools.get("e2e", {}), "tool.e2e", known)
     variants = {}
     for name, value in settings.get("backends", {}).items():
@@ -74,8 +77,9 @@ def load_config(start: Path) -> Config:
         if not re.fullmatch(r"\w[\w.+-]*", name):
             raise UserError(f"{path}: {name!r} cannot name a backend: use letters, digits and _.+-")
         variants[name] = Variant(variant["base"], flags)
-    limit = settings.get("memory-limit-gb", Config.memory_limit_gb)
-    if not limit > 0:
-        raise UserError(f"{path}: `memory-limit-gb` in [tool.e2e] must be positive")
+    limits = {key: settings.get(key, default) for key, default in limits.items()}
+    for key, limit in limits.items():
+        if not 0 < limit < math.inf:
+            raise UserError(f"{path}: `{key}` in [tool.e2e] must be a positive number")
     folder = settings.get("expectations")
-    return Config(variants, path.parent / folder if folder else None, limit)
+    return Config(variants, path.parent / folder if folder else None, *limits.values())

@@ -59,6 +59,11 @@ class Case:
     tolerance: Tolerance | None = None
     without: Sequence[str] = ()
     check: Callable[[list[Any]], object] | None = None
+    operator: str = ""
+    direction: str = ""
+    """With `operator`, the cell of the support table that a generated case counts in."""
+    description: str = ""
+    """Shown in place of the source of `definition`, which says little of a generated case."""
 
     def __post_init__(self) -> None:
         # A name is a folder name and a `-k` expression as well.

@@ -16,7 +16,10 @@ def values(*items: float, dtype: torch.dtype | None = None) -> Tensor:
 
 
 def randomised(module: nn.Module) -> nn.Module:
-    """Move every normalisation layer's weights and statistics off the defaults, which hide faults."""
+    """Move each normalisation layer's weights and statistics off their defaults.
+
+    Ones and zeros hide faults.
+    """
     for layer in module.modules():
         if "Norm" in type(layer).__name__:
             for name, tensor in [*layer.named_parameters(), *layer.named_buffers()]:

@@ -18,9 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    files = case_files(args.paths or [CATALOGUE])
+    files = case_files(args.paths or [CATALOGUE], args.tier)
     limit = load_config(Path.cwd()).memory_limit_gb
-    with contextlib.closing(Supervisor([], limit)) as supervisor:
+    with contextlib.closing(Supervisor([], limit, files=files)) as supervisor:
         cases = supervisor.list_cases(files)
     for case in cases:
         if case.in_tier(args.tier):

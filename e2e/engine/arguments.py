@@ -82,7 +82,8 @@ def capture(
             storage = storage_of(leaf) if share else None
             groups[storage or (index,)].append(index)
 
-    sources, live = [], []
+    sources: list[Source] = []
+    live: list[Tensor] = []
     for members in groups.values():
         tensors = [leaves[index] for index in members]
         name, annotated = described[members[0]]

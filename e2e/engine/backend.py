@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor, nn
 
+from e2e.engine.cache.stages import Stages
 from e2e.engine.progress import Progress
 from e2e.engine.state import Slot
 from e2e.results.records import Stage
@@ -28,7 +29,9 @@ class Entry:
     @property
     def dynamic_shapes(self) -> tuple[dict[int, Any] | None, ...]:
         """For each example, what `torch.export` takes as its dynamic shape."""
-        return tuple({dim: torch.export.Dim.AUTO for dim in dims} or None for dims in self._dynamic)
+        return tuple(
+            dict.fromkeys(dims, torch.export.Dim.AUTO) if dims else None for dims in self._dynamic
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,7 @@ class Program:
     _slots: Mapping[str, Slot]
     _written: frozenset[str]
     _progress: Progress
+    _cache: Stages
 
     def state(self) -> dict[str, Tensor]:
         """The module's state by name, as it is now; this can be traced."""

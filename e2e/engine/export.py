@@ -37,7 +37,7 @@ def export_function(
 def result_dtypes(exported: "torch.export.ExportedProgram") -> list[torch.dtype | None]:
     """The declared dtype of each result of the graph; None for what is no tensor."""
     (results,) = exported.graph.output_node().args
-    values = [getattr(node, "meta", {}).get("val") for node in results]  # type: ignore[union-attr]
+    values = [getattr(node, "meta", {}).get("val") for node in results]
     return [value.dtype if isinstance(value, Tensor) else None for value in values]
 
 

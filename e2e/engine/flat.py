@@ -102,7 +102,7 @@ class FlatCall:
 
     def _wrap(self, leaf: Any) -> Any:
         if self.wrap_numbers and isinstance(leaf, _NUMBERS):
-            return torch.scalar_tensor(leaf, dtype=number_dtype(leaf))  # type: ignore[arg-type]
+            return torch.scalar_tensor(leaf, dtype=number_dtype(leaf))
         return leaf
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from e2e.authoring import registry
 from e2e.authoring.case import Case
+from e2e.engine import upstream
 from e2e.engine.diagnostics import users_traceback
 from e2e.engine.listing import CaseInfo
 from e2e.engine.trace import seed
@@ -25,14 +26,14 @@ _registered_by: dict[str, Path] = {}
 def list_cases(files: Sequence[Path]) -> list[CaseInfo]:
     """The cases that loading `files` has registered."""
     known = set(files)
+    resolve = functools.cache(Path.resolve)
     infos = []
     for case in registry.CASES.values():
         home, line = registry.location(case)
-        file = home.resolve() if home.resolve() in known else _registered_by[case.name]
-        source = _source(home, line)
-        infos.append(
-            CaseInfo(case.name, file, line, case.tier, case.tags, case.timeout_seconds, source)
-        )
+        file = resolve(home) if resolve(home) in known else _registered_by[case.name]
+        source = case.description or _source(home, line)
+        about = case.tier, case.tags, case.timeout_seconds, source, case.operator, case.direction
+        infos.append(CaseInfo(case.name, file, line, *about))
     return infos
 
 
@@ -56,6 +57,9 @@ def load(file: Path) -> None:
 
 def _import(file: Path) -> None:
     """Import it under the name that its neighbours would use, so that it runs only once."""
+    if upstream.is_upstream(file):
+        upstream.import_file(file)
+        return
     root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
     parts = [part for part in file.relative_to(root).with_suffix("").parts if part != "__init__"]
     if str(root) not in sys.path:

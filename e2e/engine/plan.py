@@ -14,6 +14,8 @@ from e2e.authoring.training import TrainingStep
 from e2e.engine import private
 from e2e.engine.arguments import Use
 from e2e.engine.backend import Entry, Program
+from e2e.engine.cache.stages import Stages
+from e2e.engine.cache.store import key_of
 from e2e.engine.export import export_function
 from e2e.engine.flat import FlatCall
 from e2e.engine.holders import Holders
@@ -27,7 +29,13 @@ class Plan:
     steps: Sequence[tuple[Entry, FlatCall]]
 
 
-def plan(case: Case, trace: Trace, progress: Progress, static_shapes: bool = False) -> Plan:
+def plan(
+    case: Case,
+    trace: Trace,
+    progress: Progress,
+    static_shapes: bool = False,
+    cache: Stages | None = None,
+) -> Plan:
     eager = instantiate(case)
     holders = Holders(eager, trace, progress)
     module, slots, traced = eager, holders.slots, None
@@ -57,7 +65,11 @@ def plan(case: Case, trace: Trace, progress: Progress, static_shapes: bool = Fal
             entries.append(entry)
             alike.append((entry, _admission(module, entry)))
         steps.append((entry, flat))
-    return Plan(Program(module, entries, slots, trace.written, progress), steps)
+    cache = cache or Stages(progress)
+    origin = case.name, case.definition.__module__, case.without
+    calls = [entry.name for entry, _ in steps]
+    cache.program = key_of(origin, trace.digest, list(candidates), calls)
+    return Plan(Program(module, entries, slots, trace.written, progress, cache), steps)
 
 
 def _kind(flat: FlatCall, tensors: Sequence[Tensor], state: dict[str, object]) -> Hashable:

@@ -4,6 +4,8 @@ tests/engine/test_private.py says when one of them moves.
 """
 
 import contextlib
+import copy
+import importlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -11,8 +13,10 @@ from unittest import mock
 
 import torch
 from torch import Tensor, nn
+from torch.utils import _python_dispatch
 from torch.utils import _pytree as pytree
 
+DispatchMode = _python_dispatch.TorchDispatchMode
 TreeSpec = pytree.TreeSpec
 flatten = pytree.tree_flatten
 unflatten = pytree.tree_unflatten
@@ -40,7 +44,7 @@ def tables(module: nn.Module) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def recording_views() -> contextlib.AbstractContextManager[Any]:
     """Views made inside remember their operations, where PyTorch would keep only strides."""
-    return torch.autograd._force_original_view_tracking(True)
+    return torch.autograd.grad_mode._force_original_view_tracking(True)
 
 
 def view_base(tensor: Tensor) -> Tensor:
@@ -49,7 +53,7 @@ def view_base(tensor: Tensor) -> Tensor:
 
 def view_maker(view: Tensor) -> Callable[[Tensor], Tensor]:
     """Repeats on another tensor the operations that made `view` from its base."""
-    maker: Callable[[Tensor], Tensor] = view._view_func_unsafe  # type: ignore[attr-defined]
+    maker: Callable[[Tensor], Tensor] = view._view_func_unsafe
     return maker
 
 
@@ -59,6 +63,28 @@ def guards_hold(exported: "torch.export.ExportedProgram", tensors: Sequence[Tens
     inputs = [n.meta["val"] for n in exported.graph.nodes if n.name in names]
     shapes = inputs[0].fake_mode.shape_env
     return bool(shapes.evaluate_guards_for_args(inputs, tensors, ignore_static=False))
+
+
+def save_exported(exported: "torch.export.ExportedProgram") -> bytes:
+    """`torch.export.save` takes longer, and drops metadata that torch-mlir's importer reads."""
+    from torch.fx._graph_pickler import GraphPickler, Options
+
+    exported = copy.copy(exported)
+    exported._example_inputs = None
+    return GraphPickler.dumps(exported, Options(ops_filter=None))
+
+
+def load_exported(data: bytes) -> "torch.export.ExportedProgram":
+    from torch._subclasses.fake_tensor import FakeTensorMode
+    from torch.fx._graph_pickler import GraphPickler
+    from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+    exported = GraphPickler.loads(data, FakeTensorMode(shape_env=ShapeEnv()))
+    assert isinstance(exported, torch.export.ExportedProgram)
+    for module in exported.graph_module.modules():
+        if isinstance(module, torch.fx.GraphModule):
+            module.recompile()
+    return exported
 
 
 def trace_with_autograd(
@@ -92,3 +118,15 @@ def step_counts_as_tensors() -> Iterator[None]:
             if name.startswith("torch.optim.") and hasattr(module, "_get_value"):
                 stack.enter_context(mock.patch.object(module, "_get_value", lambda value: value))
         yield
+
+
+def test_database(name: str) -> Sequence[Any]:
+    """`op_db`, `module_db` or `optim_db`."""
+    homes = {"op_db": "methods_invocations", "module_db": "modules", "optim_db": "optimizers"}
+    # Importing them forbids later changes to `torch.backends`, which export makes.
+    with mock.patch.object(torch.backends, "disable_global_flags", lambda: None):
+        home = importlib.import_module(f"torch.testing._internal.common_{homes[name]}")
+    # It makes a random operator look repeatable, by reseeding around each call.
+    vars(home)["wrapper_set_seed"] = lambda op, *args, **kwargs: op(*args, **kwargs)
+    entries: Sequence[Any] = getattr(home, name)
+    return entries

@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 
 from e2e.engine import diagnostics
+from e2e.engine.cache.store import Store
 from e2e.engine.discovery import BackendRef
 from e2e.errors import HarnessError, UserError
 
@@ -46,7 +47,13 @@ class OutOfMemory(Exception):
 
 
 class WorkerProcess:
-    def __init__(self, backends: Sequence[BackendRef], memory_limit_gb: float) -> None:
+    def __init__(
+        self,
+        backends: Sequence[BackendRef],
+        memory_limit_gb: float,
+        store: Store | None = None,
+        preloaded: Sequence[str] = (),
+    ) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="e2e-"))
         self._log = self.folder / "log.txt"
         self._limit = memory_limit_gb * 2**30
@@ -65,7 +72,7 @@ class WorkerProcess:
                 env={**os.environ, **_ENVIRONMENT, **paths},
                 start_new_session=True,
             )
-        self._control.send((list(backends), self._log))
+        self._control.send((list(backends), self._log, store, list(preloaded)))
 
     def ask(
         self, *request: Any, timeout: float, listen: Callable[..., None] = lambda *_: None

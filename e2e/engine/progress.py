@@ -13,11 +13,12 @@ class Progress:
         self,
         folder: Path,
         without: Sequence[str] = (),
-        tell: Callable[[Stage, list[str], dict[str, float]], None] = lambda *_: None,
+        tell: Callable[[Stage, list[str], list[str], dict[str, float]], None] = lambda *_: None,
     ) -> None:
         self.folder = folder
         self.stage = Stage.EAGER
         self.help: list[str] = []
+        self.cached: list[str] = []
         self._without = without
         self._tell = tell
         self._seconds: dict[str, float] = defaultdict(float)
@@ -26,7 +27,7 @@ class Progress:
     def enter(self, stage: Stage) -> None:
         seconds = self.seconds()
         self.stage = stage
-        self._tell(stage, self.help, seconds)
+        self._tell(stage, self.help, self.cached, seconds)
 
     def helps(self, kind: str) -> bool:
         """Ask before giving help: False if the case declines it, and otherwise it is recorded."""
@@ -34,6 +35,11 @@ class Progress:
             return False
         self.help = sorted({*self.help, str(kind)})
         return True
+
+    def reuses(self, stage: str, help: Sequence[str]) -> None:
+        """A stage came from the cache, having been given this help."""
+        self.cached = sorted({*self.cached, stage})
+        self.help = sorted({*self.help, *help})
 
     def seconds(self) -> dict[str, float]:
         """The time spent in each stage so far."""

@@ -30,8 +30,11 @@ def replay(
         progress.enter(Stage.RUN)
         results, arguments = executable.call(entry, flat.tensors())
         live = flat.name_results(results)
-        actual = Observation(*map(_snapshots, (live, flat.name_arguments(arguments))), {})
-        actual = replace(actual, state=_snapshots(executable.state()))
+        actual = Observation(
+            _snapshots(live),
+            _snapshots(flat.name_arguments(arguments)),
+            _snapshots(executable.state()),
+        )
 
         progress.enter(Stage.COMPARE)
         expected = replace(call.after, input=flat.expected_arguments(call.after.input))

@@ -10,10 +10,12 @@ from pathlib import Path
 from e2e.authoring.case import Case
 from e2e.engine import diagnostics
 from e2e.engine.backend import Backend
+from e2e.engine.cache.stages import Cache, Stages
 from e2e.engine.compare import MISSING, Comparison
 from e2e.engine.plan import plan
 from e2e.engine.progress import Progress
 from e2e.engine.replay import Uncompiled, failed_check, replay
+from e2e.engine.toolchain import compiler_packages
 from e2e.engine.trace import Trace, record, record_in_float64
 from e2e.errors import HarnessError, InvalidCase
 from e2e.results.records import Mismatch, Outcome, Result, Stage
@@ -31,10 +33,16 @@ def run_case(
     *,
     static_shapes: bool = False,
     log: Callable[[], str] = str,
+    cache: Cache | None = None,
+    recorder: Callable[[Case], Trace] = record,
 ) -> Result:
     """The result, without the backend's name. `log` gives what has been printed so far."""
-    result = _Run(case, backend, progress, static_shapes, log).result()
-    return replace(result, help=progress.help, seconds=progress.seconds())
+    stages = Stages(progress, cache, compiler_packages(backend))
+    result = _Run(case, backend, stages, static_shapes, log).result(recorder)
+    seconds = progress.seconds()
+    if result.outcome is Outcome.PASS:
+        stages.keep()
+    return replace(result, help=progress.help, cached=progress.cached, seconds=seconds)
 
 
 class _Run:
@@ -42,22 +50,23 @@ class _Run:
         self,
         case: Case,
         backend: Backend,
-        progress: Progress,
+        stages: Stages,
         static_shapes: bool,
         log: Callable[[], str],
     ) -> None:
         self._case = case
         self._backend = backend
-        self._progress = progress
+        self._stages = stages
+        self._progress = stages.progress
         self._static_shapes = static_shapes
         self._log = log
         self._base = Result(case.name, "", Outcome.PASS)
 
-    def result(self) -> Result:
+    def result(self, recorder: Callable[[Case], Trace]) -> Result:
         case, progress = self._case, self._progress
         progress.enter(Stage.EAGER)
         try:
-            trace = record(case)
+            trace = recorder(case)
             if failure := failed_check(case, trace.calls, [c.after.output for c in trace.calls]):
                 raise InvalidCase(f"on eager, {failure}")
         except InvalidCase as error:
@@ -72,7 +81,7 @@ class _Run:
         refusal = None
         try:
             progress.enter(Stage.EXPORT)
-            planned = plan(case, trace, progress, self._static_shapes)
+            planned = plan(case, trace, progress, self._static_shapes, self._stages)
             self._base = replace(self._base, entries=len(planned.program.entries))
             progress.enter(Stage.COMPILE)
             executable = self._backend.compile(planned.program)

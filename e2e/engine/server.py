@@ -6,6 +6,7 @@ It runs no case and no compiler: a child forked after IREE, a parallel torch ope
 
 import contextlib
 import gc
+import importlib
 import os
 import shutil
 import signal
@@ -15,19 +16,32 @@ from collections.abc import Sequence
 from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from e2e.engine.cache.code import Code
+from e2e.engine.cache.store import Store
 from e2e.engine.discovery import BackendRef
+from e2e.engine.toolchain import compiler_packages
 from e2e.errors import UserError
+
+if TYPE_CHECKING:
+    from e2e.engine.cache.stages import Cache
 
 
 def main(control: Connection) -> None:
-    backends, log = control.recv()
+    backends, log, store, preloaded = control.recv()
+    code = store and Code(store)
     child = 0
     try:
-        control.send(_import_toolchain(backends))
+        problem = _import_toolchain(backends, preloaded)
+        cache = _open_cache(store, code, backends) if store and not problem else None
+        # Collections would otherwise walk all of PyTorch, and copy its pages into every child.
+        gc.freeze()
+        gc.enable()
+        control.send(problem)
         while True:
             if control.recv() == "fork":
-                child = _fork(control, backends, log)
+                child = _fork(control, backends, log, cache)
                 control.send(child)
             else:
                 _kill(child)
@@ -41,7 +55,7 @@ def main(control: Connection) -> None:
         shutil.rmtree(log.parent, ignore_errors=True)
 
 
-def _import_toolchain(backends: Sequence[BackendRef]) -> str | None:
+def _import_toolchain(backends: Sequence[BackendRef], preloaded: Sequence[str]) -> str | None:
     """Returns what is wrong, if anything."""
     gc.disable()
     warnings.simplefilter("ignore")  # They would bury the compilers' diagnostics.
@@ -56,13 +70,22 @@ def _import_toolchain(backends: Sequence[BackendRef]) -> str | None:
         # If it fails, so will the cases, and they say where.
         with contextlib.suppress(Exception), shortcuts.fast_decomposition():
             factory.warm_up()
-    # Collections would otherwise walk all of PyTorch, and copy its pages into every child.
-    gc.freeze()
-    gc.enable()
+    for module in preloaded:
+        with contextlib.suppress(Exception):
+            importlib.import_module(module)
     return None
 
 
-def _fork(control: Connection, backends: Sequence[BackendRef], log: Path) -> int:
+def _open_cache(store: Store, code: Code, backends: Sequence[BackendRef]) -> "Cache":
+    from e2e.engine.cache.stages import Cache
+
+    code.digests(code.loaded())  # Here, so that no worker has to.
+    return Cache(store, code, {p for ref in backends for p in compiler_packages(ref.factory())})
+
+
+def _fork(
+    control: Connection, backends: Sequence[BackendRef], log: Path, cache: "Cache | None"
+) -> int:
     from e2e.engine import worker
 
     descriptor = reduction.recv_handle(control)
@@ -75,7 +98,7 @@ def _fork(control: Connection, backends: Sequence[BackendRef], log: Path) -> int
         os.setpgid(0, 0)
         control.close()
         os.set_inheritable(descriptor, False)
-        worker.serve(Connection(descriptor), backends, log)
+        worker.serve(Connection(descriptor), backends, log, cache)
     finally:
         os._exit(1)
 

@@ -1,5 +1,7 @@
 """Stateful programs on a compiler of pure functions: state goes in as arguments and comes back."""
 
+import functools
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,12 +10,14 @@ import torch
 from torch import Tensor
 
 from e2e.authoring.case import Help
+from e2e.engine import private
 from e2e.engine.backend import Entry, Executable, Program
 from e2e.engine.export import Decompositions, export_function
 from e2e.engine.state import swapped
 
 Function = Callable[[list[Tensor]], Sequence[Any]]
 Compiler = Callable[[str, "torch.export.ExportedProgram"], Function]
+_Exported = tuple["torch.export.ExportedProgram", list[str]]
 
 
 def compile_stateless(
@@ -31,14 +35,8 @@ def compile_stateless(
     compiled = {}
     for entry in program.entries:
         program.enter("export")
-        exported, rebound = _export(program, entry, groups)
-        exported = exported.run_decompositions(
-            None if decompositions is None else dict(decompositions)
-        )
-        if passed:
-            # The module's own state is still listed, unused, and importers look all of it up here.
-            exported.state_dict.update(_transient_buffers(exported))
-        program.artifact(f"{entry.name}.export.txt").write_text(str(exported), encoding="utf-8")
+        make = functools.partial(_decomposed, program, entry, groups, decompositions)
+        exported, rebound = program._cache.exported(entry.name, decompositions, make, _dump, _load)
         # Read before compiling: torch-mlir's importer changes the program that it is given.
         targets = _targets(exported)
         program.enter("compile")
@@ -54,9 +52,28 @@ def _groups(program: Program) -> list[list[str]]:
     return list(groups.values())
 
 
-def _export(
-    program: Program, entry: Entry, groups: list[list[str]]
-) -> tuple["torch.export.ExportedProgram", list[str]]:
+def _decomposed(
+    program: Program, entry: Entry, groups: list[list[str]], table: Decompositions | None
+) -> _Exported:
+    exported, rebound = _export(program, entry, groups)
+    exported = exported.run_decompositions(None if table is None else dict(table))
+    if groups:
+        # The module's own state is still listed, unused, and importers look all of it up here.
+        exported.state_dict.update(_transient_buffers(exported))
+    program.artifact(f"{entry.name}.export.txt").write_text(str(exported), encoding="utf-8")
+    return exported, rebound
+
+
+def _dump(value: _Exported) -> bytes:
+    return pickle.dumps((private.save_exported(value[0]), value[1]))
+
+
+def _load(data: bytes) -> _Exported:
+    exported, rebound = pickle.loads(data)
+    return private.load_exported(exported), rebound
+
+
+def _export(program: Program, entry: Entry, groups: list[list[str]]) -> _Exported:
     """The entry with the state as leading arguments, and the state that it rebinds as results."""
     slots = {name: program._slots[name] for group in groups for name in group}
     rebound: list[str] = []

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from e2e.engine import diagnostics
+from e2e.engine.cache.store import Store
 from e2e.engine.discovery import BackendRef
-from e2e.engine.listing import CaseInfo
+from e2e.engine.listing import CaseInfo, slow_imports
 from e2e.engine.process import Died, OutOfMemory, TimedOut, WorkerProcess
 from e2e.errors import HarnessError, UserError
 from e2e.results.records import Outcome, Result, Stage
 
 _IMPORT_SECONDS = 600
 _GROWTH_BYTES = 2**30
+_DESCRIPTION = ("area", "tier", "source", "operator", "direction")
 
 
 @dataclass
@@ -24,20 +26,30 @@ class _Seen:
 
     stage: Stage = Stage.EAGER
     help: Sequence[str] = ()
+    cached: Sequence[str] = ()
     seconds: dict[str, float] = field(default_factory=dict)
     when: float = field(default_factory=time.monotonic)
 
-    def update(self, stage: Stage, help: Sequence[str], seconds: dict[str, float]) -> None:
-        self.stage, self.help, self.seconds, self.when = stage, help, seconds, time.monotonic()
+    def update(self, *news: Any) -> None:
+        self.stage, self.help, self.cached, self.seconds = news
+        self.when = time.monotonic()
 
 
 class Supervisor:
     """Owns one fork server. It starts importing at once, and must be closed."""
 
     def __init__(
-        self, backends: Sequence[BackendRef], memory_limit_gb: float, static_shapes: bool = False
+        self,
+        backends: Sequence[BackendRef],
+        memory_limit_gb: float,
+        static_shapes: bool = False,
+        *,
+        store: Store | None = None,
+        files: Sequence[Path] = (),
     ) -> None:
-        self._process = WorkerProcess(backends, memory_limit_gb)
+        """`files` are those that will be run, if known: what they need is imported only once."""
+        self._process = WorkerProcess(backends, memory_limit_gb, store, slow_imports(files))
+        self._store = store
         self._memory_limit_gb = memory_limit_gb
         self._static_shapes = static_shapes
         self._scratch = self._process.folder / "artifacts"
@@ -45,6 +57,8 @@ class Supervisor:
 
     def close(self) -> None:
         self._process.close()
+        if self._store:
+            self._store.prune()
 
     def toolchains(self) -> Mapping[str, Mapping[str, str]]:
         """For each backend, the versions of what it has loaded."""
@@ -58,7 +72,7 @@ class Supervisor:
         return cases
 
     def run(self, info: CaseInfo, backend: str, *, fresh: bool = False) -> Result:
-        """Run a case, in a process that has run no other if `fresh`."""
+        """Run a case; if `fresh` without the cache, and in a process that has run no other."""
         if fresh:
             self._process.discard()
         try:
@@ -68,14 +82,19 @@ class Supervisor:
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir()
         self._least_memory = self._least_memory or self._process.memory()
-        result = self._attempt(info, backend)
+        result = self._attempt(info, backend, cached=not fresh)
         if result.outcome is not Outcome.PASS and (log := self._process.log()):
             (self._scratch / "stderr.txt").write_text(log, encoding="utf-8")
         # Code that gave a wrong answer may have written where it should not have.
         suspect = result.outcome is not Outcome.PASS and result.stage in (Stage.RUN, Stage.COMPARE)
         if suspect or self._process.memory() > self._least_memory + _GROWTH_BYTES:
             self._process.discard()
-        return replace(result, backend=backend, area=info.area, tier=info.tier, source=info.source)
+        about = {key: getattr(info, key) for key in _DESCRIPTION}
+        return replace(result, backend=backend, **about)
+
+    def call(self, function: str, *arguments: Any) -> Any:
+        """Call `module:name` in the worker. If that ends the worker, it is a `UserError`."""
+        return self._set_up(f"calling {function}", "call", function, arguments)
 
     def keep_artifacts(self, folder: Path) -> bool:
         """Move what the last case wrote to `folder`; False if it wrote nothing."""
@@ -86,9 +105,9 @@ class Supervisor:
         shutil.move(self._scratch, folder)
         return True
 
-    def _attempt(self, info: CaseInfo, backend: str) -> Result:
+    def _attempt(self, info: CaseInfo, backend: str, cached: bool) -> Result:
         seen = _Seen()
-        request = ("run", info, backend, self._scratch, self._static_shapes)
+        request = ("run", info, backend, self._scratch, self._static_shapes, cached)
         try:
             result: Result = self._process.ask(
                 *request, timeout=info.timeout_seconds, listen=seen.update
@@ -108,9 +127,8 @@ class Supervisor:
         seconds[stage.value] = round(seconds.get(stage, 0) + time.monotonic() - seen.when, 4)
         printed = diagnostics.excerpt(self._process.log())
         message = diagnostics.message(f"{verb} at {stage}: {detail}", printed)
-        return Result(
-            info.name, backend, outcome, stage, signature, message, seconds=seconds, help=seen.help
-        )
+        result = Result(info.name, backend, outcome, stage, signature, message)
+        return replace(result, seconds=seconds, help=seen.help, cached=seen.cached)
 
     def _set_up(self, doing: str, *request: Any) -> Any:
         try:

@@ -15,6 +15,7 @@ from e2e.authoring.case import Case, Help
 from e2e.authoring.utils import TestUtils
 from e2e.engine import private
 from e2e.engine.arguments import Arguments, capture
+from e2e.engine.cache.identity import Operations
 from e2e.engine.dropout import Masks
 from e2e.engine.mode import Mode
 from e2e.engine.state import read_state
@@ -52,6 +53,8 @@ class Trace:
     calls: Sequence[Call]
     written: frozenset[str]
     """The state that some call wrote or rebound."""
+    digest: str
+    """Of the weights, the arguments and all operations, for the cache."""
 
 
 def seed(value: int = 0) -> None:
@@ -85,6 +88,8 @@ def record(case: Case) -> Trace:
 
 def record_in_float64(case: Case, trace: Trace) -> list[Observation] | None:
     """The same calls with every float widened, or None if the program cannot run that way."""
+    if Help.DROPOUT_MASKS in case.without:
+        return None  # It would draw other masks, and their effect would pass for rounding.
     module = instantiate(case)
     default = torch.get_default_dtype()
     torch.set_default_dtype(torch.float64)
@@ -147,6 +152,8 @@ class _Recorder:
         self._results: list[_Watch] = []
         self._written: set[str] = set()
         self._state: Mapping[str, Any] = {k: snapshot(v) for k, v in read_state(module).items()}
+        self._operations = Operations()
+        self._operations.add(read_state(module))
 
     def call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
         state = _Watch(read_state(self.module), self._state)
@@ -163,9 +170,12 @@ class _Recorder:
         shared = take(share=True) if len(set(map(storage_of, sources))) < len(sources) else None
         mode, masks = Mode.of(self.module), Masks()
 
-        with contextlib.nullcontext() if Help.DROPOUT_MASKS in self._case.without else masks:
+        own_masks = Help.DROPOUT_MASKS in self._case.without
+        self._operations.add([method, args, kwargs])
+        with self._operations, contextlib.nullcontext() if own_masks else masks:
             result = target(*args, **kwargs)
 
+        self._operations.add(result)
         written = watch.written()
         self._refuse_state_aliases(state, {name: watch.live[name] for name in written})
         # Sharing memory matters only to a call that writes to it.
@@ -196,7 +206,7 @@ class _Recorder:
             )
             for call, results in zip(self._calls, self._results, strict=True)
         ]
-        return Trace(calls, frozenset(self._written))
+        return Trace(calls, frozenset(self._written), self._operations.digest())
 
     def _kept(self, state: Mapping[str, Any]) -> dict[str, Any]:
         """A number that no call changes is a setting, not state."""

@@ -48,6 +48,8 @@ def identical(left: Any, right: Any) -> bool:
 
 def plain(tensor: Tensor) -> Tensor:
     """The tensor's values in a form that ordinary operators accept."""
+    if tensor.dtype is torch.complex32:
+        return tensor.detach().to(torch.complex64)
     return tensor.dequantize() if tensor.is_quantized else tensor.detach().to_dense()
 
 

@@ -3,6 +3,7 @@
 import faulthandler
 import functools
 import os
+import pkgutil
 import traceback
 from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
@@ -11,20 +12,25 @@ from typing import Any
 
 import torch
 
+from e2e.authoring.case import Case
 from e2e.engine import loading, shortcuts
 from e2e.engine.backend import Backend
+from e2e.engine.cache.stages import Cache
 from e2e.engine.discovery import BackendRef
 from e2e.engine.listing import CaseInfo
 from e2e.engine.progress import Progress
 from e2e.engine.runner import run_case
+from e2e.engine.trace import Trace, record
 from e2e.errors import UserError
 from e2e.results.records import Result
 
 
-def serve(connection: Connection, backends: Sequence[BackendRef], log: Path) -> None:
+def serve(
+    connection: Connection, backends: Sequence[BackendRef], log: Path, cache: Cache | None
+) -> None:
     """Each request is a method's name and its arguments; each reply is a kind and a value."""
     faulthandler.enable(all_threads=False)
-    worker = _Worker(connection, backends, log)
+    worker = _Worker(connection, backends, log, cache)
     while True:
         method, *arguments = connection.recv()
         try:
@@ -36,11 +42,15 @@ def serve(connection: Connection, backends: Sequence[BackendRef], log: Path) -> 
 
 
 class _Worker:
-    def __init__(self, connection: Connection, backends: Sequence[BackendRef], log: Path) -> None:
+    def __init__(
+        self, connection: Connection, backends: Sequence[BackendRef], log: Path, cache: Cache | None
+    ) -> None:
         self._connection = connection
         self._loaders = {ref.name: functools.cache(ref.load) for ref in backends}
         self._log = log
+        self._cache = cache
         self._folder = Path.cwd()
+        self._traces: dict[str, Trace] = {}
 
     def toolchains(self) -> dict[str, Mapping[str, str]]:
         return {name: _toolchain(name, load()) for name, load in self._loaders.items()}
@@ -51,12 +61,17 @@ class _Worker:
     def list_cases(self, files: Sequence[Path]) -> list[CaseInfo]:
         return loading.list_cases(files)
 
+    def call(self, function: str, arguments: Sequence[Any]) -> Any:
+        return pkgutil.resolve_name(function)(*arguments)
+
     def prepare(self, info: CaseInfo, backend: str) -> None:
         """Do the imports, which do not count against the case's time."""
         loading.find_case(info)
         self._loaders[backend]()
 
-    def run(self, info: CaseInfo, backend: str, folder: Path, static_shapes: bool) -> Result:
+    def run(
+        self, info: CaseInfo, backend: str, folder: Path, static_shapes: bool, cached: bool
+    ) -> Result:
         # What an earlier case set must not reach this one.
         torch.set_grad_enabled(True)
         torch.set_default_dtype(torch.float32)
@@ -74,7 +89,16 @@ class _Worker:
                 progress,
                 static_shapes=static_shapes,
                 log=lambda: self._log.read_text(encoding="utf-8", errors="replace"),
+                cache=self._cache if cached else None,
+                recorder=self._record,
             )
+
+    def _record(self, case: Case) -> Trace:
+        """A case runs on one backend after another, and one trace serves them all."""
+        if case.name not in self._traces:
+            self._traces.clear()
+            self._traces[case.name] = record(case)
+        return self._traces[case.name]
 
     def _tell(self, *news: Any) -> None:
         self._connection.send(("progress", news))

@@ -1,6 +1,7 @@
 """The pytest plugin. It does nothing in a run that names no case file.
 
 There is no `pytest11` entry point, so that installing the package leaves other projects alone.
+PYTEST_DONT_REWRITE, since `e2e run` has imported it before pytest starts.
 """
 
 from typing import TYPE_CHECKING
@@ -31,5 +32,8 @@ def pytest_configure(config: "pytest.Config") -> None:
         return
     reporting = None if hasattr(config, "workerinput") else Reporting(config, settings)
     if reporting:
+        # xdist would hand one worker a quarter of its share at once, and so all the long cases.
+        if getattr(config.option, "maxschedchunk", 0) is None:
+            config.option.maxschedchunk = 2 * len(settings.backends)
         config.pluginmanager.register(reporting, "e2e-reporting")
     config.pluginmanager.register(Collection(config, settings, reporting), "e2e-collection")

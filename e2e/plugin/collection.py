@@ -16,6 +16,8 @@ from e2e.plugin.reporting import CHANNEL, Collected, Reporting
 from e2e.plugin.settings import Settings
 from e2e.results.file import to_json
 
+_USUAL_SECONDS = 120
+
 
 class Collection:
     def __init__(
@@ -32,8 +34,13 @@ class Collection:
     # Not first: xdist's controller ends this hook before it gets here, and so starts no server.
     def pytest_collection(self, session: pytest.Session) -> None:
         config, settings = self._config, self._settings
-        limit = settings.project.memory_limit_gb
-        supervisor = Supervisor(settings.backends, limit, config.option.static_shapes)
+        supervisor = Supervisor(
+            settings.backends,
+            settings.project.memory_limit_gb,
+            config.option.static_shapes,
+            store=settings.store,
+            files=settings.files,
+        )
         config.add_cleanup(supervisor.close)
         try:
             toolchains = supervisor.toolchains()
@@ -49,7 +56,7 @@ class Collection:
                 self._files.setdefault(case.file, []).append(case)
         for tag in {tag for case in self._cases for tag in case.tags}:
             config.addinivalue_line("markers", f"{tag}: a tag of cases")
-        if config.option.e2e_run:
+        if config.option.e2e_run or config.option.upstream is not None:
             # File by file, since pytest would leave out folders with names such as `build`.
             single = [argument for argument in config.option.file_or_dir if "::" in argument]
             named = {Path(argument.partition("::")[0]).resolve() for argument in single}
@@ -82,6 +89,7 @@ class Collection:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        items.sort(key=_slowness, reverse=True)  # Before other plugins, which may reorder.
         yield
         option = self._config.option
         if option.only is not None:
@@ -126,6 +134,13 @@ class Collection:
 
     def _root(self) -> Path:
         return self._config.rootpath.resolve()
+
+
+def _slowness(item: pytest.Item) -> tuple[float, bool]:
+    """Long cases go first, so that no worker is left alone with one at the end."""
+    if not isinstance(item, CaseItem):
+        return 0, False
+    return max(item.info.timeout_seconds, _USUAL_SECONDS), item.info.area == "training"
 
 
 def _shard(items: Sequence[CaseItem], index: int, count: int) -> set[CaseItem]:

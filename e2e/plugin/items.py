@@ -92,9 +92,13 @@ class CaseItem(pytest.Item):
         with contextlib.suppress(OSError):
             folder.parent.rmdir()
         result = self._attempt(folder, fresh=False)
-        if not is_expected(result.cause, self._known):
+        expected = is_expected(result.cause, self._known)
+        # What came from the cache left no IR to keep.
+        if not expected or (result.cached and result.outcome is not Outcome.PASS):
             again = self._attempt(folder, fresh=True)
-            if again.cause == result.cause:
+            if expected and is_expected(again.cause, self._known):
+                result = again
+            elif again.cause == result.cause:
                 result = replace(again, verdict=Verdict.UNEXPECTED)
             else:
                 failing = result if again.outcome is Outcome.PASS else again

@@ -31,9 +31,17 @@ def add_options(add: Callable[..., object]) -> None:
         help="where failures keep their IR (default: artifacts)",
     )
     add("--shard", type=_shard, metavar="I/N", help="run only part I of N, counting from 1")
+    add(
+        "--upstream",
+        metavar="CHECKOUT",
+        help="run the cases of a torch-mlir checkout in place of the catalogue",
+    )
     add("--static-shapes", action="store_true", help="compile sizes annotated -1 as static")
+    add("--cache-dir", metavar="DIR", help="where to keep the cache (default: the user's cache)")
+    add("--no-cache", action="store_true", help="export and compile everything afresh")
     # Between our own commands and the plugin.
     add("--e2e-run", action="store_true", help=argparse.SUPPRESS)
+    add("--with-catalogue", action="store_true", help=argparse.SUPPRESS)
     add("--only", type=_lines, help=argparse.SUPPRESS)
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from e2e.config import Config, load_config
+from e2e.engine import upstream
+from e2e.engine.cache.store import Store
 from e2e.engine.discovery import BackendRef, choose_backends
 from e2e.engine.listing import CATALOGUE, case_files
 from e2e.engine.locations import read_expectations
@@ -24,6 +26,7 @@ class Settings:
     project: Config
     narrowed: bool
     """Whether the paths name only some of the catalogue, or single tests."""
+    store: Store | None
 
 
 def read_settings(config: pytest.Config) -> Settings | None:
@@ -33,9 +36,13 @@ def read_settings(config: pytest.Config) -> Settings | None:
     paths = [(folder / argument.partition("::")[0]).resolve() for argument in given]
     if not config.option.e2e_run:
         paths = [found for path in paths if (found := _cases_at(path, config))]
-        if not paths:
+        if not paths and config.option.upstream is None:
             return None
-    files = case_files(paths or [CATALOGUE])
+    option = config.option
+    if option.upstream is not None:
+        named = paths if option.file_or_dir else [CATALOGUE] if option.with_catalogue else []
+        paths = [*named, *upstream.suite_files(folder / option.upstream)]
+    files = case_files(paths or [CATALOGUE], option.tier)
     if not files:
         raise UserError(f"no case files in {', '.join(given)}")
 
@@ -49,9 +56,12 @@ def read_settings(config: pytest.Config) -> Settings | None:
         for catalogue in kinds
     }
     narrowed = any("::" in argument for argument in given) or (
-        True in kinds and not set(case_files([CATALOGUE])) <= set(files)
+        True in kinds and not set(case_files([CATALOGUE], option.tier)) <= set(files)
     )
-    return Settings(files, backends, expectations, project, narrowed)
+    cache = Path(option.cache_dir) if option.cache_dir else None
+    idle = option.no_cache or option.collectonly
+    store = None if idle else Store.open(cache, project.cache_limit_gb)
+    return Settings(files, backends, expectations, project, narrowed, store)
 
 
 def _cases_at(path: Path, config: pytest.Config) -> Path | None:

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from e2e.engine.listing import CATALOGUE
+from e2e.engine.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
 from e2e.plugin.settings import Settings
 from e2e.results.records import Fault, Outcome, Result, Verdict
 
@@ -52,6 +52,8 @@ def stale(settings: Settings, cases: Mapping[str, str]) -> Iterator[str]:
         return
     for expectations in {each.path: each for each in settings.expectations.values()}.values():
         named = {case for known in expectations.causes for case in known.cases}
+        if not any(file.parent == DATABASES for file in settings.files):
+            named = {name for name in named if not name.startswith(DATABASE_PREFIXES)}
         if unknown := sorted(named - cases.keys()):
             more = f" and {len(unknown) - 20} more" if len(unknown) > 20 else ""
             yield (
@@ -70,4 +72,6 @@ def nothing_selected(option: Namespace, cases: Mapping[str, str]) -> str:
     higher = [(n, tier) for n, tier in cases.items() if option.keyword.lower() in n.lower()]
     if higher and higher[0][1] not in (option.tier, "smoke"):
         return "{}; {} needs --tier {}".format(text, *higher[0])
+    if option.tier != "full" and option.keyword.startswith(DATABASE_PREFIXES):
+        return f"{text}; PyTorch's databases need --tier full"
     return f"{text}; `e2e list` prints the names"

@@ -160,6 +160,7 @@ def result_from_json(record: Mapping[str, Any]) -> Result:
         seconds=seconds,
         error=_field(record, "error", (int, float), None),
         help=_strings(record, "help"),
+        cached=_strings(record, "cached"),
         attempts=tuple(map(_cause, _field(record, "attempts", list, ()))),
         reason=_field(record, "reason", str, ""),
         calls=_field(record, "calls", int, 0),

@@ -74,6 +74,8 @@ class Result:
     error: float | None = None
     """The largest relative difference from eager, whether or not it passed."""
     help: Sequence[str] = ()
+    cached: Sequence[str] = ()
+    """What came from the cache: `export`, `compile` or both."""
     attempts: Sequence[Cause] = ()
     """Every attempt, where they differed. The other fields then describe a failing one."""
     reason: str = ""

@@ -1,4 +1,4 @@
-"""Every view by every write, with targets and dtypes dealt out so that each pair of values occurs."""
+"""Every view by every write, with targets and dtypes dealt out so that all pairs occur."""
 
 import itertools
 from collections.abc import Callable
@@ -75,7 +75,7 @@ class Writer(nn.Module):
 
     def forward(self, x: Tensor, selector: Tensor, v: Tensor, at: Tensor) -> Tensor:
         if self.target == "buffer":
-            whole = self.kept
+            whole: Tensor = self.kept
         elif self.target == "argument":
             whole = x
         else:

@@ -10,7 +10,7 @@ from .._inputs import ramp, values
 
 @function_case(lambda tu: ramp(2, 4), tier="smoke")
 def ShiftColumns_basic(x: Tensor) -> None:
-    """The clone is what makes the shift safe; without it each column copies the one just written."""
+    """The clone makes the shift safe; without it each column copies the one just written."""
     x[:, 1:] = x[:, :-1].clone()
 
 

@@ -35,6 +35,8 @@ class Block(nn.Module):
 
 
 class Decoder(nn.Module):
+    position: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.words, self.places = nn.Embedding(WORDS, WIDTH), nn.Embedding(LENGTH, WIDTH)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from e2e import TestUtils, register_test_case
+from e2e import TestUtils, Tolerance, register_test_case
 
 from .._inputs import randomised
 
@@ -81,8 +81,12 @@ def LayerNorm(module: Any, tu: TestUtils, shapes: Any, size: float) -> None:
     params={
         "basic": row(lambda: nn.RMSNorm(6, eps=1e-6), (2, 3, 6)),
         "twoDims": row(lambda: nn.RMSNorm([3, 4], elementwise_affine=False), (2, 3, 4)),
-        "defaultEps": row(lambda: nn.RMSNorm(6), (3, 6), size=2e-4),
     },
+)
+@register_test_case(
+    build,
+    params={"defaultEps": row(lambda: nn.RMSNorm(6), (3, 6), size=2e-4)},
+    tolerance=Tolerance(rtol=1e-4, reason="a float64 run has another eps, so it settles nothing"),
 )
 def RmsNorm(module: Any, tu: TestUtils, shapes: Any, size: float) -> None:
     """No mean is taken off, and eps is by default that of the dtype."""

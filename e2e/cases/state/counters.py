@@ -11,6 +11,8 @@ from ._modules import three_calls
 
 
 class TensorCounter(nn.Module):
+    n: Tensor
+
     def __init__(self, start: int, dtype: torch.dtype) -> None:
         super().__init__()
         self.n = nn.Buffer(torch.tensor(start, dtype=dtype))
@@ -70,6 +72,8 @@ def DecayInPython_basic(module: Any, tu: TestUtils) -> None:
 
 
 class RowCounter(nn.Module):
+    total: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.rows = 0
@@ -89,6 +93,8 @@ def CountDynamicRows_basic(module: Any, tu: TestUtils) -> None:
 
 
 class Latch(nn.Module):
+    seen: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.seen = nn.Buffer(torch.zeros(8, dtype=torch.bool))

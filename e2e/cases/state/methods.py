@@ -9,6 +9,9 @@ from e2e import TestUtils, register_test_case
 
 
 class Meter(nn.Module):
+    total: Tensor
+    count: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.total, self.count = nn.Buffer(torch.ones(3)), nn.Buffer(torch.tensor(1))

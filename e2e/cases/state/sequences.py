@@ -52,6 +52,8 @@ class Cache(nn.Module):
 
 
 class CacheWithPosition(Cache):
+    position: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.position = nn.Buffer(torch.tensor(0))
@@ -121,6 +123,8 @@ def KvCache_number(module: Any, tu: TestUtils) -> None:
 
 
 class GrowingCache(nn.Module):
+    keys: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.keys = nn.Buffer(torch.rand(1, 4))

@@ -30,6 +30,8 @@ def MovingMean(module: Any, tu: TestUtils) -> None:
 
 
 class Debiased(nn.Module):
+    steps: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.mean, self.steps = nn.Buffer(torch.zeros(3)), nn.Buffer(torch.tensor(0))
@@ -47,6 +49,10 @@ def DebiasedMean_basic(module: Any, tu: TestUtils) -> None:
 
 
 class Welford(nn.Module):
+    n: Tensor
+    mean: Tensor
+    squares: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.n = nn.Buffer(torch.tensor(0))

@@ -11,6 +11,8 @@ from ._modules import three_calls
 
 
 class Total(nn.Module):
+    total: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.total = nn.Buffer(torch.zeros(3))

@@ -4,12 +4,18 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from e2e import TestUtils
 
 SGD = partial(torch.optim.SGD, lr=0.1)
 MOMENTUM = partial(torch.optim.SGD, lr=0.1, momentum=0.9)
+
+
+def squared_error(output: Tensor, target: Tensor) -> Tensor:
+    """Written out: a compiler that refuses the gradient of `mse_loss` would reach nothing else."""
+    difference = output - target
+    return (difference * difference).mean()
 
 
 def linear() -> nn.Module:

@@ -9,14 +9,14 @@ from torch.nn import functional as F
 
 from e2e import TestUtils, register_test_case, training_case
 
-from ._models import SGD, regress
+from ._models import SGD, regress, squared_error
 
 P, SIZE = 0.25, 10_000
 
 
 @training_case(
     lambda: nn.Sequential(nn.Linear(4, 8), nn.Dropout(0.5), nn.Linear(8, 3)),
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=SGD,
 )
 def TrainDropout_basic(step: Any, tu: TestUtils) -> None:

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from e2e import TestUtils, training_case
 
 from .._inputs import randomised
-from ._models import MOMENTUM, SGD, regress
+from ._models import MOMENTUM, SGD, regress, squared_error
 
 
 def cnn(training: bool = True) -> nn.Module:
@@ -36,7 +36,7 @@ def norm_mlp(norm: Any) -> nn.Module:
 
 @training_case(
     norm_mlp,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=SGD,
     params={
         "batch": {"norm": nn.BatchNorm1d},
@@ -46,7 +46,7 @@ def norm_mlp(norm: Any) -> nn.Module:
 )
 @training_case(
     norm_mlp,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=SGD,
     params={"unhelped": {"norm": nn.BatchNorm1d}},
     without=["batch-norm-backward"],
@@ -61,7 +61,7 @@ def TrainNorm(step: Any, tu: TestUtils) -> None:
     lambda stride: nn.Sequential(
         nn.Conv2d(2, 2, 1), nn.Conv2d(2, 3, 3, stride, 1), nn.AvgPool2d(2)
     ),
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=SGD,
     params={"strided": {"stride": 2}},
 )
@@ -73,7 +73,7 @@ def TrainConvolution(step: Any, tu: TestUtils) -> None:
 
 @training_case(
     lambda padding: nn.Embedding(5, 3, padding_idx=padding),
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=MOMENTUM,
     params={"repeats": {"padding": None}, "padding": {"padding": 1}},
 )
@@ -97,7 +97,7 @@ class Unrolled(nn.Module):
 
 @training_case(
     Unrolled,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=SGD,
     params={"rnn": {"cell": nn.RNNCell}, "gru": {"cell": nn.GRUCell}},
 )
@@ -109,7 +109,7 @@ def TrainRecurrent(step: Any, tu: TestUtils) -> None:
 
 @training_case(
     lambda: randomised(nn.TransformerEncoderLayer(8, 2, 12, dropout=0.0, batch_first=True)),
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=SGD,
 )
 def TrainTransformerBlock_basic(step: Any, tu: TestUtils) -> None:
@@ -127,10 +127,10 @@ class Attention(nn.Module):
         return F.scaled_dot_product_attention(self.query, x, x, is_causal=True)
 
 
-@training_case(Attention, loss=F.mse_loss, optimizer=SGD, params={"causal": {}})
+@training_case(Attention, loss=squared_error, optimizer=SGD, params={"causal": {}})
 @training_case(
     Attention,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=SGD,
     params={"unhelped": {}},
     without=["math-attention"],

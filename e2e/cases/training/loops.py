@@ -9,12 +9,12 @@ from torch.nn import functional as F
 
 from e2e import TestUtils, training_case
 
-from ._models import MOMENTUM, SGD, linear, mlp, regress
+from ._models import MOMENTUM, SGD, linear, mlp, regress, squared_error
 
 
 @training_case(
     linear,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=SGD,
     before_step=lambda parameters, clip, bound: clip(parameters, bound),
     params={
@@ -28,7 +28,7 @@ def ClipGradients(step: Any, tu: TestUtils) -> None:
         step(tu.rand(5, 4, low=-1), tu.rand(5, 3, high=size))
 
 
-@training_case(linear, loss=F.mse_loss, optimizer=MOMENTUM, accumulate=2)
+@training_case(linear, loss=squared_error, optimizer=MOMENTUM, accumulate=2)
 def AccumulateGradients_basic(step: Any, tu: TestUtils) -> None:
     """Gradients last from one call to the next, and are zeroed by every second one."""
     regress(step, tu, steps=6)
@@ -40,7 +40,7 @@ def frozen_mlp() -> nn.Module:
     return model
 
 
-@training_case(frozen_mlp, loss=F.mse_loss, optimizer=partial(MOMENTUM, weight_decay=0.1))
+@training_case(frozen_mlp, loss=squared_error, optimizer=partial(MOMENTUM, weight_decay=0.1))
 def FrozenLayer_basic(step: Any, tu: TestUtils) -> None:
     """A frozen parameter gets neither decay nor optimizer state."""
     regress(step, tu)
@@ -52,7 +52,7 @@ def tied_mlp() -> nn.Module:
     return nn.Sequential(first, nn.Tanh(), second, nn.Tanh(), nn.Linear(4, 3))
 
 
-@training_case(tied_mlp, loss=F.mse_loss, optimizer=MOMENTUM)
+@training_case(tied_mlp, loss=squared_error, optimizer=MOMENTUM)
 def TiedWeights_basic(step: Any, tu: TestUtils) -> None:
     """The gradients of both uses add up, and the step is taken once."""
     regress(step, tu)
@@ -60,7 +60,7 @@ def TiedWeights_basic(step: Any, tu: TestUtils) -> None:
 
 @training_case(
     linear,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=MOMENTUM,
     schedule=partial(torch.optim.lr_scheduler.StepLR, step_size=2, gamma=0.1),
 )
@@ -71,7 +71,7 @@ def StepSchedule_basic(step: Any, tu: TestUtils) -> None:
 
 @training_case(
     mlp,
-    loss=lambda output, target, labels: (F.cross_entropy if labels else F.mse_loss)(output, target),
+    loss=lambda y, target, labels: (F.cross_entropy if labels else squared_error)(y, target),
     optimizer=MOMENTUM,
     params={"regression": {"labels": False}, "classes": {"labels": True}},
     dynamic=[0],

@@ -34,6 +34,7 @@ LOSSES: dict[str, tuple[Callable[..., Tensor], Target]] = {
     "classWeights": (lambda y, t: F.cross_entropy(y, t, values(0.5, 2.0, 1.0)), labels),
     "smoothedLabels": (partial(F.cross_entropy, label_smoothing=0.2), labels),
     "binary": (F.binary_cross_entropy_with_logits, shares),
+    "squared": (F.mse_loss, numbers),
     "absolute": (partial(F.l1_loss, reduction="sum"), numbers),
     "huber": (F.huber_loss, numbers),
     "divergence": (lambda y, p: F.kl_div(y.log_softmax(1), p, reduction="batchmean"), shares),

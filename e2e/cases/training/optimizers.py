@@ -4,11 +4,10 @@ from functools import partial
 from typing import Any
 
 from torch import nn, optim
-from torch.nn import functional as F
 
 from e2e import TestUtils, training_case
 
-from ._models import SGD, linear, mlp, regress
+from ._models import SGD, linear, mlp, regress, squared_error
 
 
 def rows(**makers: Any) -> dict[str, dict[str, Any]]:
@@ -21,14 +20,14 @@ def chosen(parameters: list[nn.Parameter], make: Any) -> Any:
 
 @training_case(
     linear,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=chosen,
     params=rows(tinyRate=partial(SGD, lr=1e-5), momentum=partial(SGD, momentum=0.9)),
     tier="smoke",
 )
 @training_case(
     linear,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=chosen,
     params=rows(
         nesterov=partial(SGD, momentum=0.9, nesterov=True),
@@ -44,11 +43,11 @@ def Sgd(step: Any, tu: TestUtils) -> None:
 
 
 @training_case(
-    mlp, loss=F.mse_loss, optimizer=chosen, params=rows(basic=partial(optim.Adam, lr=0.01))
+    mlp, loss=squared_error, optimizer=chosen, params=rows(basic=partial(optim.Adam, lr=0.01))
 )
 @training_case(
     linear,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=chosen,
     params=rows(
         amsgrad=partial(optim.Adam, lr=0.1, betas=(0.9, 0.5), amsgrad=True),
@@ -61,14 +60,14 @@ def Adam(step: Any, tu: TestUtils) -> None:
     regress(step, tu)
 
 
-@training_case(linear, loss=F.mse_loss, optimizer=partial(optim.AdamW, lr=0.1, weight_decay=0.5))
+@training_case(linear, loss=squared_error, optimizer=partial(optim.AdamW, lr=0.1, weight_decay=0.5))
 def AdamW_basic(step: Any, tu: TestUtils) -> None:
     """The decay goes to the weights, and stays out of the moments."""
     regress(step, tu)
 
 
 @training_case(
-    linear, loss=F.mse_loss, optimizer=partial(optim.Adadelta, rho=0.8, weight_decay=0.1)
+    linear, loss=squared_error, optimizer=partial(optim.Adadelta, rho=0.8, weight_decay=0.1)
 )
 def Adadelta_basic(step: Any, tu: TestUtils) -> None:
     """The update is computed from one average's new value and the other's old one."""
@@ -77,7 +76,7 @@ def Adadelta_basic(step: Any, tu: TestUtils) -> None:
 
 @training_case(
     linear,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=chosen,
     params=rows(
         basic=partial(optim.Adagrad, lr=0.1),
@@ -91,7 +90,7 @@ def Adagrad(step: Any, tu: TestUtils) -> None:
 
 @training_case(
     linear,
-    loss=F.mse_loss,
+    loss=squared_error,
     optimizer=chosen,
     params=rows(
         basic=partial(optim.RMSprop, lr=0.01),
@@ -103,7 +102,7 @@ def RmsProp(step: Any, tu: TestUtils) -> None:
     regress(step, tu)
 
 
-@training_case(linear, loss=F.mse_loss, optimizer=SGD, without=["traced-step"], tags=["twin"])
+@training_case(linear, loss=squared_error, optimizer=SGD, without=["traced-step"], tags=["twin"])
 def TrainStep_unhelped(step: Any, tu: TestUtils) -> None:
     """Export is given the loop as it is, with `backward()` and `optimizer.step()`."""
     regress(step, tu)

@@ -1,0 +1,80 @@
+"""Each module of `module_db`, in eval and in train."""
+
+import copy
+import functools
+from typing import Any
+
+import torch
+from torch import nn
+
+from e2e import TestUtils
+from e2e.authoring import registry
+from e2e.authoring.case import Case
+from e2e.engine import private
+from e2e.engine.dropout import Masks
+from e2e.engine.trace import seed
+
+from .._inputs import randomised
+from ._samples import NO_SAMPLE, Sample
+
+LEFT_OUT: dict[str, str] = {}
+
+
+def build(info: Any, settings: Sample, sample: Sample, training: bool) -> nn.Module:
+    settings = copy.deepcopy(settings)  # It may hold a module.
+    module: nn.Module = info.module_cls(*settings.args, **settings.kwargs)
+    if info.is_lazy:
+        sample.call(module, sample.tensors())
+    return randomised(module).train(training)
+
+
+def two_calls(sample: Sample, module: Any, tu: TestUtils) -> None:
+    for _ in range(2):
+        sample.call(module, sample.tensors())
+
+
+def obstacle(factory: Any, sample: Sample) -> str | None:
+    if sample.empty or any(isinstance(arg, nn.utils.rnn.PackedSequence) for arg in sample.args):
+        return NO_SAMPLE
+    try:
+        module = factory()
+    except Exception:
+        return NO_SAMPLE
+    # The harness shares the masks of dropout, so only other random numbers are an obstacle.
+    with Masks() as masks:
+        sample.obstacle(module)
+    with Masks(masks.drawn):
+        return sample.obstacle(module)
+
+
+def add_module(info: Any, mode: str) -> None:
+    seed()
+    training = mode == "train"
+    inputs = info.module_inputs_func(
+        info, device="cpu", dtype=torch.float32, requires_grad=False, training=training
+    )
+    pairs = [
+        [Sample(part.args, part.kwargs) for part in (each.constructor_input, each.forward_input)]
+        for each in inputs
+        if each.forward_input is not None
+    ]
+    # The two modes start from opposite ends, and so differ in their options too.
+    pairs = sorted(pairs[:: -1 if training else 1], key=lambda pair: pair[1].size < 2)
+    name, reasons = info.formatted_name.removeprefix("nn_"), []
+    for settings, sample in pairs:
+        factory = functools.partial(build, info, settings, sample, training)
+        if reason := obstacle(factory, sample):
+            reasons.append(reason)
+            continue
+        text = f"# module_db\n{info.name}({settings}).{mode}()({sample})\n"
+        scenario = functools.partial(two_calls, sample)
+        registry.add(
+            Case(f"ModuleDb_{name}_{mode}", factory, scenario, build, tier="full", description=text)
+        )
+        return
+    LEFT_OUT[f"{info.name} in {mode}"] = min(reasons, default=NO_SAMPLE)
+
+
+for _info in private.test_database("module_db"):
+    for _mode in ("eval", "train"):
+        add_module(_info, _mode)

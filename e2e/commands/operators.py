@@ -1,0 +1,29 @@
+"""`e2e operators`: the support table."""
+
+import argparse
+from pathlib import Path
+
+from e2e.errors import UserError
+from e2e.results.file import read_run
+from e2e.results.operators import DIRECTIONS, support_table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("results", type=Path, metavar="RESULTS", help="from a run of the full tier")
+
+
+def run(args: argparse.Namespace) -> int:
+    results = read_run(args.results)
+    table = support_table(results.results)
+    if not table:
+        raise UserError(f"{args.results} has no case of an operator: those need --tier full")
+    backends = dict.fromkeys(backend for row in table.values() for backend, _ in row)
+    columns = [(backend, direction) for backend in sorted(backends) for direction in DIRECTIONS]
+    rows = [["operator", *(f"{backend} {direction}" for backend, direction in columns)]]
+    rows += [[name, *(str(row.get(c, "-")) for c in columns)] for name, row in table.items()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for cells in rows:
+        print("  ".join(map(str.ljust, cells, widths)).rstrip())
+    if not results.complete:
+        print("The run was cut short, so operators may be missing.")
+    return 0

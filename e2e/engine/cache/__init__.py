@@ -1,0 +1,1 @@
+"""The disk cache of exported programs and compiled artifacts (docs/speed.md)."""

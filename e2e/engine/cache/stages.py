@@ -1,0 +1,101 @@
+"""The cache as one run of one case sees it."""
+
+import contextlib
+import functools
+import pickle
+import platform
+import sys
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from e2e.engine.cache.code import Code
+from e2e.engine.cache.identity import table_digest
+from e2e.engine.cache.store import Store, key_of
+from e2e.engine.progress import Progress
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Cache:
+    store: Store
+    code: Code
+    compilers: Collection[str]
+    """The packages of all backends in this process. They take no part in PyTorch's export."""
+
+
+@dataclass
+class Stages:
+    """Without a cache, it only calls what it is given."""
+
+    progress: Progress
+    cache: Cache | None = None
+    tools: Collection[str] = ()
+    """The packages of this case's backend."""
+    program: str = ""
+    _new: dict[str, tuple[list[str], bytes]] = field(default_factory=dict)
+
+    def exported(
+        self,
+        name: str,
+        table: Mapping[Any, Callable[..., Any]] | None,
+        make: Callable[[], Value],
+        dump: Callable[[Value], bytes],
+        load: Callable[[bytes], Value],
+    ) -> Value:
+        """What PyTorch made of an entry, given a decomposition table."""
+        if self.cache is None:
+            return make()
+        digest, own = ("default", True) if table is None else _table(frozenset(table.items()))
+        return self._get("export", (name, digest), () if own else self.tools, make, dump, load)
+
+    def compiled(
+        self,
+        settings: object,
+        make: Callable[[], Value],
+        dump: Callable[[Value], bytes],
+        load: Callable[[bytes], Value],
+    ) -> Value:
+        """What the backend's tools made of the program. `settings` is all else that went in."""
+        return self._get("compile", settings, self.tools, make, dump, load)
+
+    def keep(self) -> None:
+        """Store what was made. Only a pass is worth it: a failure is always made afresh."""
+        if self.cache is None or not self._new:
+            return
+        code = self.cache.code
+        if manifest := code.digests(code.loaded().difference(self.cache.compilers)):
+            for key, (help, payload) in self._new.items():
+                self.cache.store.write(key, pickle.dumps((manifest, help, payload)))
+
+    def _get(
+        self,
+        stage: str,
+        settings: object,
+        tools: Collection[str],
+        make: Callable[[], Value],
+        dump: Callable[[Value], bytes],
+        load: Callable[[bytes], Value],
+    ) -> Value:
+        if self.cache is None or not (digests := self.cache.code.digests(["torch", *tools])):
+            return make()
+        key = key_of(stage, self.program, settings, digests, sys.version, platform.machine())
+        if data := self.cache.store.read(key):
+            # Which code a program calls is known only once it has run, so its entry lists it.
+            manifest, help, payload = pickle.loads(data)
+            if self.cache.code.digests(manifest) == manifest:
+                with contextlib.suppress(Exception):  # Then it is made again.
+                    value = load(payload)
+                    self.progress.reuses(stage, help)
+                    return value
+        before = set(self.progress.help)
+        value = make()
+        with contextlib.suppress(Exception):  # PyTorch cannot save every program.
+            self._new[key] = sorted(set(self.progress.help) - before), dump(value)
+        return value
+
+
+@functools.lru_cache(maxsize=8)
+def _table(rules: frozenset[tuple[Any, Callable[..., Any]]]) -> tuple[str, bool]:
+    return table_digest(dict(rules))
