@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.environment import Environment, prepare
-from e2e.gate.plan import make_plan, verify
+from e2e.gate.plan import blaming, make_plan, verify
 from e2e.gate.progress import note, step
 from e2e.gate.releases import Release
 from e2e.gate.report import Entry, Quoted, Report, Section, regressions
@@ -34,10 +34,8 @@ class Bisection:
         last = len(self._releases) - 1
         environments = []
         for index in (0, last):
-            try:
+            with blaming(self._name(index)):
                 environments.append(self._prepare(index))
-            except UserError as error:
-                raise UserError(f"{self._name(index)}: {error}") from None
         with step("Checking which files each end loads"):
             ends = survey(environments, self._selection.backends)
         roles = (self._name(0), self._name(last))
@@ -90,7 +88,7 @@ class Bisection:
         folder = self._selection.artifacts / "bisect" / str(self._releases[index].version)
         shutil.rmtree(folder, ignore_errors=True)
         runner = Runner(self._name(index), side, self._backends, self._selection, folder)
-        run = runner.run(folder / "results.jsonl")
+        run = runner.run(folder / "results.jsonl", self._wanted)
         if obstacle := next(obstacles_in(run, f"the run of {self._name(index)}"), None):
             raise UserError(obstacle)
         self._runners[index], self._runs[index] = runner, run

@@ -1,14 +1,15 @@
 """Running differences again on both sides, so that chance is not taken for a change."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Collection, Sequence
 
 from e2e.errors import UserError
 from e2e.results.diff import Change, compile_seconds, diff_runs, is_flaky, obstacles_in, places
 from e2e.results.records import Mismatch, Outcome, Result, Run, Verdict
 
-# A regression that comes and goes gets this many, for the base to show the same fault.
-MOST_RERUNS = 3
+# A fault that comes and goes may be the base's too. The base gets this many more runs to show it.
+BASE_RERUNS = 6
 
 Rerun = Callable[[Collection[tuple[str, str]]], Run]
 
@@ -26,17 +27,17 @@ def confirm(
     base: Run, candidate: Run, rerun_base: Rerun, rerun_candidate: Rerun
 ) -> tuple[Run, Run]:
     """The two runs, with what the reruns saw folded into their results."""
-    for number in range(MOST_RERUNS):
-        diff = diff_runs(base, candidate)
-        tests = {
-            change.result.key
-            for change in diff.changes
-            if change.base and change.candidate and (number == 0 or _in_doubt(change))
-        }
-        if diff.obstacles or not tests:
+    diff = diff_runs(base, candidate)
+    tests = {change.result.key for change in diff.changes if change.base and change.candidate}
+    if diff.obstacles or not tests:
+        return base, candidate
+    base = _fold_run(base, rerun_base(tests), tests, "the base's rerun")
+    candidate = _fold_run(candidate, rerun_candidate(tests), tests, "the candidate's rerun")
+    for _ in range(BASE_RERUNS):
+        tests = {c.result.key for c in diff_runs(base, candidate).changes if _in_doubt(c)}
+        if not tests:
             break
         base = _fold_run(base, rerun_base(tests), tests, "the base's rerun")
-        candidate = _fold_run(candidate, rerun_candidate(tests), tests, "the candidate's rerun")
     return base, candidate
 
 
@@ -48,10 +49,13 @@ def fold(first: Result, second: Result) -> Result:
     if len(set(attempts)) == 1 and not any(map(is_flaky, both)):
         # The better figures of the two: a busy machine does not make a slow compiler.
         errors = [result.error for result in both if result.error is not None]
-        seconds = min(both, key=compile_seconds).seconds
-        mismatches = (*first.mismatches, *_new_places(first, second))
+        quicker = min(both, key=lambda result: compile_seconds(result) or math.inf)
         return dataclasses.replace(
-            first, seconds=seconds, error=min(errors, default=None), mismatches=mismatches
+            first,
+            seconds=quicker.seconds,
+            cached=quicker.cached,
+            error=min(errors, default=None),
+            mismatches=(*first.mismatches, *_new_places(first, second)),
         )
     # Expectations may allow several outcomes, and then no attempt was unexpected.
     expected = all(result.verdict is Verdict.EXPECTED for result in both)
@@ -70,7 +74,11 @@ def _new_places(known: Result, other: Result) -> Sequence[Mismatch]:
 
 
 def _in_doubt(change: Change) -> bool:
-    return change.kind.is_regression and is_flaky(change.result)
+    """Whether a regression may be chance: it varies, or the expectations allow both endings."""
+    base, candidate = change.base, change.candidate
+    if not (base and candidate and change.kind.is_regression):
+        return False
+    return is_flaky(candidate) or base.verdict is candidate.verdict is Verdict.EXPECTED
 
 
 def _fold_run(run: Run, again: Run, tests: Collection[tuple[str, str]], name: str) -> Run:

@@ -12,7 +12,7 @@ from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.environment import Environment, prepare
 from e2e.gate.fingerprint import fingerprint
-from e2e.gate.plan import ROLES, Plan, make_plan
+from e2e.gate.plan import ROLES, Plan, blaming, make_plan
 from e2e.gate.progress import step
 from e2e.gate.report import Entry, Quoted, Report, gaps, make_report, version_change
 from e2e.gate.runner import Runner
@@ -49,9 +49,9 @@ class Gate:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / "lock", timeout=0):
-                self._clear()
                 surveys = self._survey()
                 plan = make_plan(surveys[0], surveys[1], self.selection.backends)
+                self._clear()  # Only now, so that a mistyped SPEC costs no earlier results.
                 return self._compare(surveys, plan)
         except Timeout:
             return self.no_verdict(f"another gate is using {self.folder}: give --artifacts")
@@ -69,14 +69,13 @@ class Gate:
             file.unlink(missing_ok=True)
 
     def _survey(self) -> list[Survey]:
-        environments = []
+        specs, environments = [], []
         for role, text in zip(ROLES, (self.base, self.candidate), strict=True):
-            try:
-                spec = parse_spec(text)
-                with step(f"Preparing the {role}: {spec.text}"):
-                    environments.append(prepare(spec))
-            except UserError as error:
-                raise UserError(f"{role}: {error}") from None
+            with blaming(role):
+                specs.append(parse_spec(text))
+        for role, spec in zip(ROLES, specs, strict=True):
+            with blaming(role), step(f"Preparing the {role}: {spec.text}"):
+                environments.append(prepare(spec))
         with step("Checking which files each side loads"):
             return survey(environments, self.selection.backends)
 

@@ -1,8 +1,9 @@
 """From two surveys: what changed, which backends that calls for, and whether to trust them."""
 
+import contextlib
 import functools
 import importlib.metadata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,10 +51,8 @@ def make_plan(
                 left_out[name] = "imports on neither side"
     names = [name for name in names if name not in left_out]
     for role, side in sides.items():
-        try:
+        with blaming(role):
             verify(side, names)
-        except UserError as error:
-            raise UserError(f"{role}: {error}") from None
 
     changes: dict[str, PackageChange] = {}
     affected = []
@@ -73,11 +72,23 @@ def make_plan(
                 _label(base, name, package, digests[0]),
                 _label(candidate, name, package, digests[1]),
             )
+    if not changes:
+        _refuse_self_comparison(base, candidate)
+        _refuse_self_comparison(candidate, base)
     chosen = list(dict.fromkeys(asked or affected or base.defaults))
     reason = "loads no changed package" if changes else "not a default backend"
     left_out |= {name: reason for name in names if name not in chosen}
     unloaded = sorted(_unloaded(base, chosen) | _unloaded(candidate, chosen))
     return Plan(chosen, [changes[name] for name in sorted(changes)], left_out, unloaded)
+
+
+@contextlib.contextmanager
+def blaming(role: str) -> Iterator[None]:
+    """Say in an error which side it is about."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{role}: {error}") from None
 
 
 def verify(side: Survey, backends: Sequence[str]) -> None:
@@ -99,6 +110,25 @@ def verify(side: Survey, backends: Sequence[str]) -> None:
             f"nothing in {spec.text} is loaded by {' or '.join(backends)}, so it would not be "
             f"tested{hint if spec.directory else ''}"
         )
+
+
+def _refuse_self_comparison(side: Survey, other: Survey) -> None:
+    """A developer's shell often has the build on PYTHONPATH, and then `current` is that build."""
+    directory, named = side.environment.spec.directory, other.environment.spec.directory
+    if directory is None or (named and named.resolve() == directory.resolve()):
+        return
+    for name, loaded in side.backends.items():
+        theirs = other.backends[name].packages if name in other.backends else {}
+        for package, found in loaded.packages.items():
+            if found.overlaid and package in theirs and _real(theirs[package]) == _real(found):
+                raise UserError(
+                    f"`{other.environment.spec.text}` also loads {package} from {directory}, so "
+                    "that build would be compared with itself; take it off PYTHONPATH"
+                )
+
+
+def _real(package: Package) -> set[Path]:
+    return {Path(path).resolve() for path in package.paths}
 
 
 def _unloaded(side: Survey, backends: Sequence[str]) -> set[str]:

@@ -87,6 +87,14 @@ def gaps(base: Run, candidate: Run) -> Iterator[Entry]:
         yield Entry(
             [f"whatever lies behind the failure in {count(both, 'test')} failing on both sides"]
         )
+    untimed = {
+        r.key for run in (base, candidate) for r in run.results if compile_seconds(r) is None
+    }
+    if untimed:
+        tests = count(len(untimed), "test")
+        yield Entry(
+            [f"compile time in {tests} that the cache served; ", Quoted("--no-cache"), " times all"]
+        )
     yield Entry(["the ONNX importer and the TorchScript importer: cases enter through FX"])
 
 

@@ -19,6 +19,8 @@ from e2e.results.records import Run
 _POLL_SECONDS = 0.2
 _NOTHING_SELECTED = 5
 
+Tests = Collection[tuple[str, str]]
+
 
 @dataclass(frozen=True)
 class Runner:
@@ -31,24 +33,28 @@ class Runner:
     folder: Path
     """For the IR of failures and the output of pytest."""
 
-    def run(self, results: Path) -> Run:
-        shard = [f"--shard={self.selection.shard}"] if self.selection.shard else []
-        return self._run(f"Running {self.name}", results, shard)
+    def run(self, results: Path, tests: Tests = ()) -> Run:
+        """Run the selection, or only these of its tests."""
+        return self._run(f"Running {self.name}", results, tests, [])
 
-    def rerun(self, tests: Collection[tuple[str, str]]) -> Run:
-        """Run these tests again in a new process. They are one shard's already."""
+    def rerun(self, tests: Tests) -> Run:
+        """Run these tests in a new process, with nothing taken from the cache."""
         with tempfile.TemporaryDirectory(prefix="e2e-rerun-") as scratch:
-            only = Path(scratch, "only.txt")
-            only.write_text("".join(f"{case}[{backend}]\n" for case, backend in sorted(tests)))
-            title = f"Running {self.name} again"
-            return self._run(title, Path(scratch, "results.jsonl"), [f"--only={only}"])
+            results = Path(scratch, "results.jsonl")
+            return self._run(f"Running {self.name} again", results, tests, ["--no-cache"])
 
-    def _run(self, title: str, results: Path, extra: Sequence[str]) -> Run:
+    def _run(self, title: str, results: Path, tests: Tests, extra: Sequence[str]) -> Run:
         self.folder.mkdir(parents=True, exist_ok=True)
         results.unlink(missing_ok=True)
         log = self.folder / "pytest.log"
         with tempfile.TemporaryDirectory(prefix="e2e-run-") as scratch, step(title) as advance:
             arguments = ["run", *self.selection.rest, *extra]
+            if tests:  # They are one shard's already.
+                only = Path(scratch, "only.txt")
+                only.write_text("".join(f"{case}[{name}]\n" for case, name in tests), "utf-8")
+                arguments.append(f"--only={only}")
+            elif self.selection.shard:
+                arguments.append(f"--shard={self.selection.shard}")
             arguments += [f"--results={results}", f"--artifacts={self.folder}"]
             arguments += [f"--backend={backend}" for backend in self.backends]
             # A cache of its own: the user's `--lf` is not disturbed, and cannot split the sides.

@@ -16,7 +16,10 @@ class Selection:
 
     @classmethod
     def from_args(cls, args: argparse.Namespace) -> "Selection":
-        return cls(list(dict.fromkeys(args.backend)), args.artifacts, args.shard, args.rest)
+        rest = list(args.rest)
+        if args.upstream is not None:
+            rest += [f"--upstream={args.upstream}", "--with-catalogue"]
+        return cls(list(dict.fromkeys(args.backend)), args.artifacts, args.shard, rest)
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
@@ -33,5 +36,8 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         default=Selection.artifacts,
         metavar="DIR",
         help="where results, logs and IR go (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--upstream", metavar="CHECKOUT", help="also run the cases of a torch-mlir checkout"
     )
     parser.add_argument("--shard", help=argparse.SUPPRESS)

@@ -4,7 +4,8 @@ import re
 
 
 def printable(text: str) -> str:
-    """One line, with control characters spelled out."""
+    """One line, with control characters spelled out and no password of an index."""
+    text = re.sub(r"(?<=://)[^/@\s]+@", "****@", text)
     text = re.sub(r"\s*\n\s*", " ", text.strip("\n"))
     return text if text.isprintable() else "".join(map(_spell, text))
 

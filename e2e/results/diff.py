@@ -132,7 +132,7 @@ def diff_runs(base: Run, candidate: Run, *, accept_expected: bool = False) -> Di
             if key not in faulty and (base_whole if old is None else candidate_whole):
                 changes.append(Change(Kind.ADDED if old is None else Kind.VANISHED, old, new))
         elif kind := classify(old, new):
-            accepted = accept_expected and kind.is_regression and new.verdict is Verdict.EXPECTED
+            accepted = accept_expected and kind.is_regression and _is_recorded(old, new)
             changes.append(Change(kind, old, new, accepted))
             if kind is Kind.LESS_ACCURATE and _slower(old, new):
                 changes.append(Change(Kind.SLOWER, old, new))
@@ -175,9 +175,19 @@ def places(result: Result) -> set[tuple[str, str]]:
     return {(mismatch.what, mismatch.name) for mismatch in result.mismatches}
 
 
-def compile_seconds(result: Result) -> float:
-    """Export is left out: a process's first export pays for PyTorch's lazy imports."""
+def compile_seconds(result: Result) -> float | None:
+    """None if the cache did the compiler's work.
+
+    Export is left out: a process's first export pays for PyTorch's lazy imports.
+    """
+    if any(stage in result.cached for stage in _COMPILING):
+        return None
     return sum(result.seconds.get(stage, 0.0) for stage in _COMPILING)
+
+
+def _is_recorded(base: Result, candidate: Result) -> bool:
+    """An expectation that the base met in just the same way records nothing new."""
+    return candidate.verdict is Verdict.EXPECTED and causes(candidate) != causes(base)
 
 
 def _is_whole(run: Run) -> bool:
@@ -210,4 +220,6 @@ def _slower(base: Result, candidate: Result) -> bool:
     if base.outcome not in _RAN or candidate.outcome not in _RAN:
         return False
     before, after = compile_seconds(base), compile_seconds(candidate)
-    return before > 0 and after >= max(SLOWDOWN * before, before + SLOWDOWN_SECONDS)
+    if not before or not after:
+        return False
+    return after >= max(SLOWDOWN * before, before + SLOWDOWN_SECONDS)
