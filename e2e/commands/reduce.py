@@ -1,0 +1,95 @@
+"""`e2e reduce`: from a failing case to a minimal bug report."""
+
+import argparse
+import contextlib
+import difflib
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from e2e.config import load_config
+from e2e.engine.discovery import choose_backends
+from e2e.engine.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
+from e2e.errors import HarnessError, UserError
+from e2e.gate.process import exit_on_sigterm
+from e2e.gate.text import printable
+from e2e.reduce.evidence import witnesses
+from e2e.reduce.lab import Lab
+from e2e.reduce.printing import statements
+from e2e.reduce.reduction import NothingToReduce, Reduced, check_empty, deadline_in, reduce_case
+from e2e.reduce.status import Status
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("case", metavar="CASE", help="the name of a case that fails")
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="where it is, if not in the catalogue"
+    )
+    parser.add_argument("--backend", required=True, metavar="NAME", help="the one it fails on")
+    parser.add_argument(
+        "-o", dest="output", required=True, type=Path, metavar="DIR", help="a new or empty folder"
+    )
+    parser.add_argument(
+        "--minutes", type=minutes, default=5, metavar="M", help="stop shrinking then (default: 5)"
+    )
+    parser.epilog = "Exit status: 0 if repro.py was seen to show the failure, 1 if not."
+
+
+def minutes(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of minutes")
+
+
+def run(args: argparse.Namespace) -> int:
+    deadline = deadline_in(args.minutes)
+    config = load_config(Path.cwd())
+    (backend,) = choose_backends([args.backend], config)
+    check_empty(args.output)
+    tier = "full" if args.case.startswith(DATABASE_PREFIXES) else "default"
+    files = case_files([args.file or CATALOGUE], tier)
+    try:
+        with (
+            exit_on_sigterm(),
+            Status() as status,
+            contextlib.closing(Lab(backend, witnesses(config), config, files)) as lab,
+        ):
+            info = _named(args.case, lab.supervisor.list_cases(files), args.file)
+            reduced = reduce_case(lab, info, args.output, deadline, status)
+    except NothingToReduce as reason:
+        print(reason)
+        return 1
+    except HarnessError as error:
+        raise UserError(f"a fault of the harness or of the backend's driver:\n{error}") from None
+    print(*map(printable, summary(reduced, args.output)), sep="\n")
+    return 130 if reduced.interrupted else 0 if reduced.report.verified else 1
+
+
+def summary(reduced: Reduced, folder: Path) -> list[str]:
+    report, methods = reduced.report, reduced.sketch.methods if reduced.sketch else {}
+    lines = [f"    {line}" for method in methods.values() for line in statements(method)][-20:]
+    lines += report.message.splitlines()[:3]
+    if culprit := report.culprit:
+        origin = culprit.origin
+        lines.append(f"{report.culprit_heading.lower()}: {culprit.operator}")
+        if origin:
+            lines.append(
+                f"  from {f'{origin.role} {origin.file}'.lstrip()}:{origin.line}: {origin.text}"
+            )
+    if report.blame:
+        lines += [f"at fault: {report.blame}", f"  {report.blame.reason}"]
+    lines += report.notes
+    if report.script:
+        shows = "shows" if report.verified else "does NOT show"
+        lines.append(f"{folder / 'repro.py'} {shows} the failure ({report.script.ending})")
+    return [*lines, f"report: {folder / 'report.md'}"]
+
+
+def _named(name: str, cases: Sequence[CaseInfo], file: Path | None) -> CaseInfo:
+    by_name = {case.name: case for case in cases}
+    if name not in by_name:
+        close = difflib.get_close_matches(name, by_name, n=3)
+        hint = f" Did you mean {' or '.join(close)}?" if close else ""
+        raise UserError(f"there is no case {name!r} in {file or 'the catalogue'}.{hint}")
+    return by_name[name]

@@ -1,0 +1,1 @@
+"""Hunting for faults with generated programs of views and writes (docs/reduce.md)."""

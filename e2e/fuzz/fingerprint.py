@@ -1,0 +1,80 @@
+"""Telling causes apart. The signature does that for refusals, but not for wrong answers."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from e2e.reduce.sketch import Facts, Method, Sketch
+from e2e.results.records import Cause, Outcome
+
+# Compilers treat the members of a family alike. Plain arithmetic is no feature at all.
+_FAMILIES = {
+    **dict.fromkeys(("narrow", "select", "chunk", "split", "unbind"), "part"),
+    **dict.fromkeys(("t", "transpose", "permute"), "transpose"),
+    **dict.fromkeys(("view", "reshape", "flatten", "squeeze", "unsqueeze"), "reshape"),
+    **dict.fromkeys(("add_", "sub_", "mul_", "neg_", "clamp_", "copy_", "fill_", "zero_"), ""),
+}
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    symptom: str
+    features: frozenset[str] = frozenset()
+
+    def __str__(self) -> str:
+        return self.symptom + (f" with {', '.join(sorted(self.features))}" if self.features else "")
+
+
+def of_cause(cause: Cause) -> Fingerprint | None:
+    """None if the signature says too little: the places of a wrong answer, or a bare signal."""
+    if cause.outcome is Outcome.ERROR or (
+        cause.outcome is Outcome.CRASH and ":" in cause.signature
+    ):
+        return Fingerprint(re.sub(r"(?<=<)[\d?x]+|\b-?\d+(?=\b|x)", "N", str(cause)))
+    return None
+
+
+def of_program(
+    sketch: Sketch, facts: Mapping[str, Facts], cause: Cause, returned: bool
+) -> Fingerprint:
+    """What goes wrong, and the kinds of view and write that a small program does it with."""
+    symptom = str(cause)
+    if cause.outcome is Outcome.MISMATCH:
+        symptom = "wrong output" if returned else "wrong argument or state"
+    features = {
+        feature
+        for key, method in sketch.methods.items()
+        for feature in _features(sketch, method, facts[key])
+    }
+    return Fingerprint(symptom, frozenset(features - {""}))
+
+
+def _features(sketch: Sketch, method: Method, facts: Facts) -> Iterator[str]:
+    if any(method.dynamic.get(name) for name in method.parameters):
+        yield "dynamic size"
+    for step, written in zip(method.steps, facts.writes, strict=True):
+        if not sketch.state.keys().isdisjoint(step.binds):
+            yield "rebinding"
+        for owner in written:
+            kind = "argument" if owner in method.parameters else "local"
+            yield f"write to {sketch.state[owner].kind if owner in sketch.state else kind}"
+        for node in ast.walk(ast.parse(step.code)):
+            match node:
+                case ast.Call(ast.Attribute(attr=name)):
+                    yield _FAMILIES.get(name, name)
+                case ast.Subscript(ast.Name() | ast.Attribute(), index):
+                    yield from _index_features(index)
+
+
+def _index_features(index: ast.expr) -> Iterator[str]:
+    for item in index.elts if isinstance(index, ast.Tuple) else [index]:
+        match item:
+            case ast.Name():
+                yield "tensor index"
+            case ast.UnaryOp():
+                yield from ("part", "negative index")
+            case ast.Slice(step=ast.Constant()):
+                yield from ("part", "stride")
+            case _:
+                yield "part"

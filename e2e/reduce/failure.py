@@ -1,0 +1,68 @@
+"""What makes two failures the same one, while the program around them changes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from e2e.reduce import syntax
+from e2e.reduce.sketch import Sketch
+from e2e.results.records import Cause, Mismatch, Outcome, Result
+
+
+@dataclass(frozen=True)
+class Wrong:
+    """One wrong value, named as in the sketch so that it can be followed through edits."""
+
+    name: str
+    returned: bool
+    """False for an argument or state, as the call leaves it."""
+    nature: str
+    """`type` for a shape or dtype, `non-finite` or `value`."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: Cause
+    wrong: Wrong | None = None
+    """For a wrong answer, this stands in for the signature, which names places that edits move."""
+
+    @classmethod
+    def of(cls, sketch: Sketch, result: Result) -> "Failure":
+        return cls(result.cause, next(wrong_values(sketch, result), None))
+
+    def shown_by(self, sketch: Sketch, result: Result) -> bool:
+        if self.wrong:
+            return self.wrong in wrong_values(sketch, result)
+        return result.cause == self.cause
+
+    def following(self, old: str, new: str) -> "Failure":
+        """The same failure once a name has changed."""
+        if self.wrong and self.wrong.name == old:
+            return replace(self, wrong=replace(self.wrong, name=new))
+        return self
+
+
+def wrong_values(sketch: Sketch, result: Result) -> Iterator[Wrong]:
+    for mismatch in result.mismatches:
+        name = mismatch.name
+        if mismatch.what == "state":
+            name = syntax.STATE + name
+        elif index := mismatch.what == "output" and re.fullmatch(r"result(?:\[(\d+)\])?", name):
+            results = sketch.methods[sketch.calls[mismatch.call - 1].method].results
+            name = dict(enumerate(results)).get(int(index[1] or 0), name)
+        yield Wrong(name, mismatch.what == "output", _nature(mismatch))
+
+
+def alike(one: Result, other: Result) -> bool:
+    """Whether two programs that differ in their names only have failed in the same way."""
+    if one.outcome is not Outcome.MISMATCH:
+        return one.cause == other.cause
+    firsts = [{(m.call, m.what, _nature(m)) for m in r.mismatches[:1]} for r in (one, other)]
+    return firsts[0] == firsts[1]
+
+
+def _nature(mismatch: Mismatch) -> str:
+    detail = mismatch.detail.removeprefix(mismatch.name)
+    if " in eager, " in detail:
+        return "type"
+    return "non-finite" if re.search(r"\b(nan|inf)\b", detail) else "value"

@@ -1,0 +1,40 @@
+"""The templates' environment."""
+
+import functools
+import re
+import textwrap
+from typing import Any
+
+import jinja2
+
+from e2e.gate.text import code
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values).rstrip() + "\n"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing in the text can end."""
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _in_lines(text: str) -> list[str]:
+    """Pieces that add up to the text."""
+    return textwrap.wrap(text, 90, drop_whitespace=False, replace_whitespace=False)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("e2e.reduce"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"code": code, "fenced": fenced}
+    environment.filters |= {"in_lines": _in_lines, "python": repr}
+    environment.filters["sentence"] = lambda text: re.sub(r"^the\b", "The", text)
+    return environment

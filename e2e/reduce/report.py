@@ -1,0 +1,76 @@
+"""`report.md`: all that is known of a failure, ready to paste upstream."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from e2e.engine import diagnostics
+from e2e.gate.text import code
+from e2e.reduce.blame import Blame
+from e2e.reduce.rendering import render
+from e2e.reduce.sketch import Step
+from e2e.reduce.verify import Ran
+from e2e.results.records import Outcome, Result
+
+HEADLINES = {
+    Outcome.MISMATCH: "Wrong answer",
+    Outcome.ERROR: "Refusal",
+    Outcome.CRASH: "Crash",
+    Outcome.TIMEOUT: "Timeout",
+}
+
+
+@dataclass
+class Report:
+    """Filled in as things are found out, so that it can be written at any moment."""
+
+    failed: Result
+    versions: Mapping[str, str]
+    notes: list[str] = field(default_factory=list)
+    """In Markdown."""
+    program: str = ""
+    reduction: str = ""
+    culprit: Step | None = None
+    blame: Blame | None = None
+    evidence: list[tuple[str, str, str]] = field(default_factory=list)
+    script: Ran | None = None
+    commands: list[tuple[str, str]] = field(default_factory=list)
+    mlir: dict[str, str] = field(default_factory=dict)
+
+    def write(self, folder: Path) -> None:
+        (folder / "report.md").write_text(render("report.md.jinja", report=self), encoding="utf-8")
+
+    @property
+    def verified(self) -> bool:
+        return self.script is not None and self.script.shows(self.failed)
+
+    @property
+    def title(self) -> str:
+        at = f" at {code(self.culprit.operator)}" if self.culprit else ""
+        return f"{HEADLINES[self.failed.outcome]}{at} on {code(self.failed.backend)}"
+
+    @property
+    def message(self) -> str:
+        return _without_folders(self.failed.message)
+
+    @property
+    def script_output(self) -> str:
+        return _without_folders(diagnostics.excerpt(self.script.output if self.script else ""))
+
+    @property
+    def culprit_heading(self) -> str:
+        wrong = self.failed.outcome is Outcome.MISMATCH
+        return "First operation to go wrong" if wrong else "Operation that brings it on"
+
+    @property
+    def place(self) -> str:
+        origin = self.culprit.origin if self.culprit else None
+        if origin is None:
+            return ""
+        return f"{origin.role} {code(f'{Path(origin.file).name}:{origin.line}')}".lstrip()
+
+
+def _without_folders(text: str) -> str:
+    """The reporter's own folders mean nothing upstream."""
+    return re.sub(r"(?<![\w.:/])/(?:[\w.+~@-]+/)+(?=[\w.+-])", "", text)

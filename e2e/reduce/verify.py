@@ -1,0 +1,83 @@
+"""Running what a report tells its reader to run, to see that it fails as the case does."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from e2e.engine import diagnostics
+from e2e.results.records import Outcome, Result
+
+_IMPORT_SECONDS = 120
+_NOUNS = {"output": "result", "input": "argument", "state": "state"}
+
+
+@dataclass(frozen=True)
+class Ran:
+    status: int | None
+    """None if it had to be stopped."""
+    output: str
+
+    @property
+    def ending(self) -> str:
+        return "no end in time" if self.status is None else diagnostics.of_death(self.status, "")
+
+    def shows(self, failed: Result) -> bool:
+        """A script that dies of a fault of its own also exits non-zero, and shows nothing."""
+        if self.status == 0:
+            return False
+        if failed.outcome is Outcome.MISMATCH:
+            return any(f"WRONG {_NOUNS[m.what]} " in self.output for m in failed.mismatches)
+        if failed.outcome is Outcome.TIMEOUT:
+            return self.status is None or bool(re.search(r"^Timeout \(", self.output, re.MULTILINE))
+        if failed.outcome is Outcome.CRASH:
+            # A wrapper script passes a signal on as an exit status.
+            signalled = self.status is not None and (self.status < 0 or self.status > 128)
+            return signalled or self.ending == failed.signature
+        found = [diagnostics.of_exception(Exception(), self.output)]
+        found += map(diagnostics.normalise, self.output.splitlines())
+        return any(line.endswith(failed.signature) for line in found)
+
+
+def run_script(folder: Path, seconds: float) -> Ran:
+    return _run([sys.executable, "-u", "-B", "repro.py"], folder, seconds + _IMPORT_SECONDS)
+
+
+def run_tool(command: Sequence[str], folder: Path, seconds: float) -> Ran | None:
+    """None if the tool is not installed."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    tool = shutil.which(command[0], path=path)
+    return _run([tool, *command[1:]], folder, seconds) if tool else None
+
+
+def _run(command: Sequence[str], folder: Path, seconds: float) -> Ran:
+    with tempfile.TemporaryDirectory(prefix="e2e-repro-") as scratch:
+        log = Path(scratch, "log.txt")
+        # The script runs elsewhere, and must find the same toolchain as the worker did.
+        entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        own = {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, entries))}
+        with log.open("wb") as stream:
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env={**os.environ, **own, "PYTHONWARNINGS": "ignore"},
+                stdin=subprocess.DEVNULL,
+                stdout=stream,
+                stderr=stream,
+                start_new_session=True,
+            )
+        try:
+            status: int | None = process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            status = None
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, 9)
+                process.wait()
+        return Ran(status, log.read_text(encoding="utf-8", errors="replace"))

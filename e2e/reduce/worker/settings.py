@@ -1,0 +1,13 @@
+"""How a backend calls its compiler, for a script that must do the same."""
+
+import sys
+from typing import Any
+
+from e2e.engine.discovery import BackendRef
+
+
+def settings(ref: BackendRef) -> dict[str, Any]:
+    backend = ref.load()
+    found = {n: getattr(backend, n, None) for n in ("dialect", "flags", "pipeline", "generic_form")}
+    kept = getattr(sys.modules.get("e2e_backends.torch_mlir_front"), "_KEPT", {})
+    return {**found, "kept": kept.get(found["dialect"])}
