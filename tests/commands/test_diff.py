@@ -101,6 +101,19 @@ def test_a_compilers_words_stay_text():
     assert "\n## SAFE" not in as_text(found)
 
 
+def test_the_password_of_an_index_is_not_printed():
+    found = report(passes("A"), [refused("A", "https://user:secret@index.example/simple")])
+    for text in (as_text(found), as_markdown(found)):
+        assert "https://****@index.example/simple" in text
+        assert "secret" not in text
+
+
+def test_compiles_from_the_cache_are_named_as_not_timed(files, capsys):
+    cached = Result("A", "cpu", Outcome.PASS, cached=["compile"])
+    assert main(["diff", *files(run([cached, *passes("B")]), run(passes("A", "B")))]) == 0
+    assert "compile time in 1 test that the cache served" in capsys.readouterr().out
+
+
 def test_markdown_fits_a_job_summary_however_much_broke():
     cases = [f"Case{number}" for number in range(3000)]
     found = report(passes(*cases), [refused(case, case * 100) for case in cases])

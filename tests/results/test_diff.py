@@ -38,6 +38,7 @@ def run(*results, planned=None, **fields):
 
 ERROR, CRASH, TIMEOUT, INVALID = map(failure, ("error", "crash", "timeout", "invalid"))
 ANCHOR = passing(case="Anchor")
+SLOW = passing(seconds={"compile": 9})
 
 
 @pytest.mark.parametrize(
@@ -76,6 +77,8 @@ ANCHOR = passing(case="Anchor")
         (passing(error=0.0), passing(error=1e-5), Kind.LESS_ACCURATE),
         (passing(seconds={"compile": 1}), passing(seconds={"lower": 2, "compile": 2}), Kind.SLOWER),
         (passing(seconds={"compile": 0.01}), passing(seconds={"compile": 0.5}), None),
+        (passing(seconds={"compile": 1}, cached=["compile"]), SLOW, None),
+        (passing(seconds={"compile": 1}, cached=["export"]), SLOW, Kind.SLOWER),
         (passing(seconds={"compile": 10}), passing(seconds={"compile": 20}), None),
     ],
 )
@@ -103,6 +106,11 @@ def test_only_a_recorded_regression_is_accepted_and_only_on_request():
     assert diff_runs(base, recorded, accept_expected=True).decision is Decision.SAFE
     for candidate in (run(ANCHOR, ERROR), run(ANCHOR, flaky(ERROR, PASS)), run(ANCHOR)):
         assert diff_runs(base, candidate, accept_expected=True).decision is Decision.BLOCKED
+
+
+def test_an_old_expectation_does_not_accept_a_new_place_behind_the_same_signature():
+    wider = dataclasses.replace(wrong("a", "b"), signature="a", verdict=Verdict.EXPECTED)
+    assert diff_runs(run(wrong("a")), run(wider), accept_expected=True).decision is Decision.BLOCKED
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,96 @@
+import itertools
+
+import pytest
+
+from e2e.cli import main
+from e2e.errors import UserError
+from e2e.gate import pip
+from e2e.gate.releases import Version, releases_between
+from e2e.gate.search import narrow
+from tests.gate import toys
+from tests.gate.toys import ending
+
+
+@pytest.fixture
+def bisect(site, tmp_path, capsys):
+    def run(good, bad):
+        ends = ["--good", good, "--bad", bad]
+        status = main(["bisect", "toycc", *ends, "--wheels", str(tmp_path), "--backend", "toy"])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_releases_that_do_not_install_or_import_are_stepped_over(bisect, toy_runs, tmp_path):
+    for version in ("2", "3", "10", "11"):
+        toys.wheel(tmp_path, version)
+    toys.wheel(tmp_path, "4", back="import absent_library")
+    toys.wheel(tmp_path, "5", tag="cp27-cp27m-win32")
+    toy_runs(lambda version: [ending("mismatch" if int(version) >= 10 else "pass")])
+    status, out, _ = bisect("2", "11")
+    assert status == 0
+    assert out.startswith("First bad release that runs: toycc 10\n")
+    assert "Last good release\n  toycc 3\n" in out
+    assert "may be the first bad one\n  toycc 4\n  toycc 5\n" in out
+    assert "4: stepped over: backend toy is not installed: ModuleNotFoundError" in out
+    assert "5: stepped over: no wheel of toycc suits this Python" in out
+
+
+@pytest.mark.parametrize(
+    ("endings", "cause"),
+    [
+        (["pass", "pass"], "no selected case is worse on toycc 3 than on toycc 2"),
+        (["pass", "crash", "pass", "pass"], "the case is flaky"),
+    ],
+)
+def test_no_release_is_blamed_without_cause(bisect, toy_runs, tmp_path, endings, cause):
+    for version in "23":
+        toys.wheel(tmp_path, version)
+    script = itertools.chain(endings, itertools.repeat("pass"))
+    toy_runs(lambda _: [ending(next(script))])
+    status, out, error = bisect("2", "3")
+    assert (status, out) == (2, "")
+    assert cause in error
+
+
+@pytest.mark.parametrize("length", range(2, 9))
+def test_the_search_gets_as_close_as_the_testable_releases_allow(length):
+    for first_bad, mask in itertools.product(range(1, length), range(2 ** (length - 2))):
+        testable = [0, *(i + 1 for i in range(length - 2) if mask >> i & 1), length - 1]
+        answers = {i: i >= first_bad if i in testable else None for i in range(1, length - 1)}
+        assert narrow(length, answers.pop) == (  # `pop` raises if one is asked about twice.
+            max(index for index in testable if index < first_bad),
+            min(index for index in testable if index >= first_bad),
+        )
+
+
+def test_iree_is_the_compiler_with_its_runtime(monkeypatch):
+    offered = {"iree-base-compiler": "3.7.0 3.7.1 3.10.0", "iree-base-runtime": "3.7.0 3.10.0"}
+    monkeypatch.setattr(pip, "releases", lambda name, **_: set(map(Version, offered[name].split())))
+    first, lone, last = releases_between("iree", "3.7", "3.10.0", None)
+    assert first.spec == "iree-base-compiler==3.7.0 iree-base-runtime==3.7.0"
+    assert lone.problem == "there is no iree-base-runtime 3.7.1"
+    assert (str(last.version), last.problem) == ("3.10.0", "")
+
+
+def test_pip_lists_the_releases(tmp_path, monkeypatch):
+    for version in ("1.9", "1.10", "2.0rc1"):
+        toys.wheel(tmp_path, version)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    found = releases_between("toycc", "1.9", "2.0rc1", None)
+    assert [str(release.version) for release in found] == ["1.9", "1.10", "2.0rc1"]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "cause"),
+    [
+        ("3", "2", "--good 3 must be older than --bad 2"),
+        ("2", "latest", "Invalid version: 'latest'"),
+        ("2", "7", "has no toycc 7; its latest: 2, 3"),
+    ],
+)
+def test_bad_ends_are_named(tmp_path, good, bad, cause):
+    for version in "23":
+        toys.wheel(tmp_path, version)
+    with pytest.raises(UserError, match=cause):
+        releases_between("toycc", good, bad, tmp_path)
