@@ -34,10 +34,12 @@ class TorchExport:
 def interpret(name: str, exported: ExportedProgram) -> Function:
     signature = exported.graph_signature
     lifted = {**exported.state_dict, **exported.constants}
+    examples = [node.meta.get("val") for node in exported.graph.find_nodes(op="placeholder")]
 
     def run(inputs: list[Tensor]) -> Sequence[Any]:
         given = iter(inputs)
         args = [lifted[s.target] if s.target else next(given) for s in signature.input_specs]
+        args = list(map(_laid_out, args, examples))
         with torch.no_grad():
             results: Sequence[Any] = exported.graph_module(*args)
         for spec, result in zip(signature.output_specs, results, strict=True):
@@ -46,3 +48,13 @@ def interpret(name: str, exported: ExportedProgram) -> Function:
         return results
 
     return run
+
+
+def _laid_out(value: Any, example: Any) -> Any:
+    """With the strides that export saw: the graph's views rely on them."""
+    strides = example.stride() if isinstance(example, Tensor) else ()
+    if not strides or not all(type(stride) is int and stride for stride in strides):
+        return value
+    if value.stride() == strides or value.shape != example.shape:
+        return value
+    return torch.empty_strided(value.shape, strides, dtype=value.dtype).copy_(value)

@@ -23,6 +23,7 @@ class Help(StrEnum):
     ALIASES_FROM_BASE = "aliases-from-base"
     NONE_DROPPED = "none-dropped"
     NUMBER_AS_TENSOR = "number-as-tensor"
+    STRICT_EXPORT = "strict-export"
     DROPOUT_MASKS = "dropout-masks"
     TRACED_STEP = "traced-step"
     MATH_ATTENTION = "math-attention"
@@ -59,6 +60,8 @@ class Case:
     tolerance: Tolerance | None = None
     without: Sequence[str] = ()
     check: Callable[[list[Any]], object] | None = None
+    statistical: Tolerance | None = None
+    """For a case that returns statistics of random numbers, if it turns out to draw any."""
     operator: str = ""
     direction: str = ""
     """With `operator`, the cell of the support table that a generated case counts in."""

@@ -20,6 +20,7 @@ from e2e.engine.export import export_function
 from e2e.engine.flat import FlatCall
 from e2e.engine.holders import Holders
 from e2e.engine.progress import Progress
+from e2e.engine.strict import strictly_exported
 from e2e.engine.trace import Trace, instantiate
 
 
@@ -58,7 +59,7 @@ def plan(
         alike = candidates[_kind(flat, tensors, state)]
         entry = next((entry for entry, admits in alike if admits(tensors)), None)
         if entry is None:
-            function = flat.function(eager, holders)
+            function = flat.function(strictly_exported(eager, flat, progress), holders)
             function = traced.function(flat, function) if traced else function
             stem = re.sub(r"\W", "_", call.method or "forward", flags=re.ASCII)
             entry = Entry(f"{stem}_{len(entries)}", function, tuple(tensors), flat.dynamic(), state)

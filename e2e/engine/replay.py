@@ -38,6 +38,11 @@ def replay(
 
         progress.enter(Stage.COMPARE)
         expected = replace(call.after, input=flat.expected_arguments(call.after.input))
+        if case.statistical and call.random:
+            # An argument that was filled with random numbers has nothing to be compared with.
+            given = flat.name_arguments(flat.tensors())
+            kept = {name: v for name, v in expected.input.items() if identical(v, given[name])}
+            expected = replace(expected, input=kept)
         comparison.add(number, expected, actual, (call.before, state))
         state = actual.state
         outputs.append(actual.output)

@@ -75,6 +75,8 @@ class _Run:
             cause = f"eager raises {diagnostics.of_exception(error, '')}"
             return self._invalid(Stage.EAGER, cause, diagnostics.users_traceback(error))
 
+        if case.statistical and any(call.random for call in trace.calls):
+            case = self._case = replace(case, tolerance=case.statistical)
         self._base = replace(self._base, calls=len(trace.calls))
         precise = functools.cache(lambda: record_in_float64(case, trace))
         comparison = Comparison(case, precise)

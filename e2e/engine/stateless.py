@@ -14,6 +14,7 @@ from e2e.engine import private
 from e2e.engine.backend import Entry, Executable, Program
 from e2e.engine.export import Decompositions, export_function
 from e2e.engine.state import swapped
+from e2e.engine.values import replica
 
 Function = Callable[[list[Tensor]], Sequence[Any]]
 Compiler = Callable[[str, "torch.export.ExportedProgram"], Function]
@@ -95,7 +96,8 @@ def _export(program: Program, entry: Entry, groups: list[list[str]]) -> _Exporte
 
 def _example(at_first_call: object, at_start: Tensor) -> Tensor:
     """State may have been rebound to another shape by the time an entry is first called."""
-    return _copy(at_first_call if isinstance(at_first_call, Tensor) else at_start)
+    tensor = at_first_call if isinstance(at_first_call, Tensor) else at_start
+    return replica(tensor.detach().resolve_conj().resolve_neg())
 
 
 def _transient_buffers(exported: "torch.export.ExportedProgram") -> dict[str, Any]:

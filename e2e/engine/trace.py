@@ -44,6 +44,10 @@ class Call:
     before: Mapping[str, Any]
     """The state before the call."""
     after: Observation
+    functions: frozenset[str]
+    """The names of PyTorch's functions that the scenario's calls have used so far."""
+    random: bool
+    """Whether it drew random numbers that compiled code will not be given."""
     steady: Sequence[str] = ()
     """The results that nothing wrote to for the rest of the scenario."""
 
@@ -172,6 +176,7 @@ class _Recorder:
 
         own_masks = Help.DROPOUT_MASKS in self._case.without
         self._operations.add([method, args, kwargs])
+        generator = torch.get_rng_state()
         with self._operations, contextlib.nullcontext() if own_masks else masks:
             result = target(*args, **kwargs)
 
@@ -187,8 +192,10 @@ class _Recorder:
                 raise InvalidCase(f"cannot compare {name}, which is a {type(leaf).__name__}")
         self._written |= state.written(read_state(self.module))
         structure = private.flatten(result)[1]
+        random = not (masks.drawn or generator.equal(torch.get_rng_state()))
+        seen = frozenset(self._operations.names), random
         self._calls.append(
-            Call(method, mode, arguments, masks.drawn, structure, self._state, after)
+            Call(method, mode, arguments, masks.drawn, structure, self._state, after, *seen)
         )
         self._results.append(_Watch(named_results(result), after.output))
         self._state = after.state

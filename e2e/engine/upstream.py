@@ -1,9 +1,11 @@
 """Running the cases of a torch-mlir checkout as they are, with the wheel alone."""
 
 import ast
+import dataclasses
 import importlib
 import sys
 import types
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +46,22 @@ def import_file(file: Path) -> None:
     importlib.import_module(f"{PACKAGE}.{file.parent.name}.{file.stem}")
 
 
+def _register(*args: Any, **kwargs: Any) -> Callable[[Any], Any]:
+    """Its cases of random operators return means and deviations, sized for its own tolerance."""
+    from e2e import Tolerance, register_test_case
+    from e2e.authoring import registry
+
+    theirs = Tolerance(rtol=1e-3, atol=1e-7, reason="statistics of the compiler's random numbers")
+
+    def decorate(function: Any) -> Any:
+        register_test_case(*args, **kwargs)(function)
+        name = function.__name__
+        registry.CASES[name] = dataclasses.replace(registry.CASES[name], statistical=theirs)
+        return function
+
+    return decorate
+
+
 def _supply(home: str) -> None:
     import torch
     from packaging import version
@@ -51,7 +69,7 @@ def _supply(home: str) -> None:
     import e2e
 
     _module(PACKAGE, __path__=[home])
-    _module(f"{PACKAGE}.registry", register_test_case=e2e.register_test_case)
+    _module(f"{PACKAGE}.registry", register_test_case=_register)
     _module(f"{PACKAGE}.framework", TestUtils=e2e.TestUtils)
     _module(f"{PACKAGE}.annotations", annotate_args=e2e.annotate_args, export=e2e.export)
     # Without importing torch_mlir itself, which a backend such as IREE's never loads.

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from e2e import TestUtils, function_case, register_test_case
@@ -31,3 +32,13 @@ def StaticShapes_basic(module: Any, tu: TestUtils) -> None:
 def NestedArguments_basic(batch: dict[str, Any]) -> None:
     """A tensor inside a container is written like any other argument."""
     batch["sum"].add_(batch["terms"][0] - batch["terms"][1])
+
+
+COUNTS = [lambda tu: (tu.rand(3), torch.tensor(2)), lambda tu: (tu.rand(3), torch.tensor(-5))]
+
+
+@function_case(*COUNTS, params={"basic": {}})
+@function_case(*COUNTS, params={"unhelped": {}}, without=["strict-export"], tags=["twin"])
+def TensorAsNumber(x: Tensor, n: Tensor) -> Tensor:
+    """The number is read from the tensor on each call, not once as the program is exported."""
+    return x * int(n)

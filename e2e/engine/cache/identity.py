@@ -27,6 +27,7 @@ class Operations(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
+        self.names: set[str] = set()
         self._hash = hashlib.sha256()
         self._tensors: dict[int, tuple[weakref.ref[Tensor], int]] = {}
         self._count = 0
@@ -58,7 +59,9 @@ class Operations(TorchFunctionMode):
         args: tuple[Any, ...] = (),
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
-        self.add([getattr(func, "__module__", ""), getattr(func, "__name__", ""), args, kwargs])
+        name = getattr(func, "__name__", "")
+        self.names.add(name)
+        self.add([getattr(func, "__module__", ""), name, args, kwargs])
         result = func(*args, **kwargs or {})
         for leaf in result if isinstance(result, list | tuple) else [result]:
             if isinstance(leaf, Tensor):

@@ -1,0 +1,62 @@
+"""The drivers, on the real compilers. The smoke tier runs the default two on the catalogue."""
+
+import pytest
+import torch
+
+from e2e import function_case
+from e2e.config import Config
+from e2e.engine.discovery import available_backends
+from e2e.engine.plan import plan
+from e2e.engine.progress import Progress
+from e2e.engine.trace import record
+from tests.in_process import catalogue
+
+COMPILERS = ["refbackend", "iree-llvm-cpu", "linalg-iree", "tosa-iree", "stablehlo-iree"]
+
+
+def load(name, *flags):
+    return available_backends(Config())[name].factory()(flags)
+
+
+@pytest.mark.parametrize("name", COMPILERS)
+def test_the_mutated_attribute_comes_out_of_one_compiled_entry(name, tmp_path):
+    case, _ = catalogue()["MutatedAttribute_basic"]
+    planned = plan(case, record(case), Progress(tmp_path))
+    executable = load(name).compile(planned.program)
+    readings = []
+    for entry, flat in planned.steps:
+        executable.call(entry, flat.tensors())
+        readings.append(executable.state()["s.attr0"].item())
+    assert (readings, len(planned.program.entries)) == ([2, 4, 8], 1)
+    assert planned.program.state()["s.attr0"] == 1
+
+
+@pytest.mark.parametrize("name", COMPILERS)
+def test_dtypes_and_strides_cross_both_ways(name, run):
+    @function_case(
+        lambda tu: (tu.rand(3, 2).t(), tu.randint(4, dtype=torch.int32), tu.rand(4) > 0.5)
+    )
+    def Crosses(x, n, flags):
+        x.mul_(2)
+        return x + 1, n + n, ~flags
+
+    result = run(load(name))
+    assert result.outcome == "pass", result.message
+
+
+@pytest.mark.parametrize("name", COMPILERS)
+def test_a_refusal_has_its_stage_and_the_ir_so_far(name, run, tmp_path, capfd):
+    @function_case(lambda tu: tu.rand(3))
+    def NoLowering(x):
+        return torch.special.airy_ai(x)
+
+    result = run(load(name), log=lambda: capfd.readouterr().err)
+    assert (result.outcome, result.stage) == ("error", "compile" if "llvm" in name else "lower")
+    assert "special_airy_ai" in result.signature
+    assert list(tmp_path.glob("*.torch.mlir"))
+
+
+@pytest.mark.parametrize("name", [*COMPILERS, "torch-export"])
+def test_an_unknown_flag_is_refused_before_any_case(name):
+    with pytest.raises(Exception, match=r"no-such-flag|no compiler"):
+        load(name, "--no-such-flag")

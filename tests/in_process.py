@@ -1,0 +1,46 @@
+"""Running cases in the test's own process, which is quick, for programs that cannot crash."""
+
+import contextlib
+import functools
+from unittest import mock
+
+from e2e.authoring import registry
+from e2e.engine import loading, shortcuts
+from e2e.engine.listing import CATALOGUE, case_files
+from e2e.engine.progress import Progress
+from e2e.engine.replay import Uncompiled
+from e2e.engine.runner import run_case
+from e2e_backends.torch_export import TorchExport
+
+
+def run_here(case, folder, backend=None, fast=True, **options):
+    with shortcuts.fast_decomposition() if fast else contextlib.nullcontext():
+        return run_case(case, backend or TorchExport(), Progress(folder, case.without), **options)
+
+
+@functools.cache
+def catalogue():
+    """Every case that is written by hand, by name."""
+    with mock.patch.object(registry, "CASES", {}):
+        files = case_files([CATALOGUE])
+        for file in files:
+            loading.load(file)
+        return {info.name: (registry.CASES[info.name], info) for info in loading.list_cases(files)}
+
+
+class Altered:
+    """PyTorch itself as a backend, with its results passed through a function."""
+
+    def __init__(self, change=lambda results: results):
+        self._change = change
+
+    def compile(self, program):
+        self._plain = Uncompiled(program)
+        return self
+
+    def call(self, entry, args):
+        results, after = self._plain.call(entry, args)
+        return self._change([result.detach().clone() for result in results]), after
+
+    def state(self):
+        return self._plain.state()
