@@ -1,6 +1,7 @@
 """Times `e2e diff`, start-up included, on two generated files of 10,000 results each."""
 
 import dataclasses
+import os
 import random
 import statistics
 import subprocess
@@ -62,6 +63,8 @@ def main() -> None:
                 sys.exit(done.stderr.decode())
     print(done.stdout.decode().splitlines()[0])
     print(f"median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s")
+    used = os.times()
+    print(f"mean CPU time {(used.children_user + used.children_system) / REPEATS:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Running differences again on both sides, so that chance is not taken for a change."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Collection, Sequence
 
 from e2e.errors import UserError
@@ -31,30 +30,33 @@ def confirm(
     tests = {change.result.key for change in diff.changes if change.base and change.candidate}
     if diff.obstacles or not tests:
         return base, candidate
-    base = _fold_run(base, rerun_base(tests), tests, "the base's rerun")
-    candidate = _fold_run(candidate, rerun_candidate(tests), tests, "the candidate's rerun")
+    base = _fold_run(base, rerun_base(tests), tests, is_base=True)
+    candidate = _fold_run(candidate, rerun_candidate(tests), tests, is_base=False)
     for _ in range(BASE_RERUNS):
         tests = {c.result.key for c in diff_runs(base, candidate).changes if _in_doubt(c)}
         if not tests:
             break
-        base = _fold_run(base, rerun_base(tests), tests, "the base's rerun")
+        base = _fold_run(base, rerun_base(tests), tests, is_base=True)
     return base, candidate
 
 
-def fold(first: Result, second: Result) -> Result:
+def fold(first: Result, second: Result, *, is_base: bool = False) -> Result:
     """One result for two runs of a test. It describes the worse, and forgets no failure."""
     both = (first, second)
     worse = min(both, key=lambda result: _WORST_FIRST.index(result.outcome))
     attempts = tuple(cause for result in both for cause in result.attempts or (result.cause,))
     if len(set(attempts)) == 1 and not any(map(is_flaky, both)):
-        # The better figures of the two: a busy machine does not make a slow compiler.
+        # The base's worse figures against the candidate's better ones: neither a busy machine
+        # nor being the first case of a process makes a slow compiler.
+        pick = max if is_base else min
         errors = [result.error for result in both if result.error is not None]
-        quicker = min(both, key=lambda result: compile_seconds(result) or math.inf)
+        fresh = [result for result in both if compile_seconds(result)]
+        timed = pick(fresh, key=lambda result: compile_seconds(result) or 0, default=first)
         return dataclasses.replace(
             first,
-            seconds=quicker.seconds,
-            cached=quicker.cached,
-            error=min(errors, default=None),
+            seconds=timed.seconds,
+            cached=timed.cached,
+            error=pick(errors, default=None),
             mismatches=(*first.mismatches, *_new_places(first, second)),
         )
     # Expectations may allow several outcomes, and then no attempt was unexpected.
@@ -81,11 +83,12 @@ def _in_doubt(change: Change) -> bool:
     return is_flaky(candidate) or base.verdict is candidate.verdict is Verdict.EXPECTED
 
 
-def _fold_run(run: Run, again: Run, tests: Collection[tuple[str, str]], name: str) -> Run:
+def _fold_run(run: Run, again: Run, tests: Collection[tuple[str, str]], *, is_base: bool) -> Run:
+    name = "the base's rerun" if is_base else "the candidate's rerun"
     if obstacle := next(obstacles_in(again, name), None):
         raise UserError(obstacle)
     seen = {result.key: result for result in again.results}
     if missing := sorted(set(tests) - seen.keys()):
         raise UserError("{} left out {}[{}]".format(name, *missing[0]))
-    results = [fold(r, seen[r.key]) if r.key in seen else r for r in run.results]
+    results = [fold(r, seen[r.key], is_base=is_base) if r.key in seen else r for r in run.results]
     return dataclasses.replace(run, results=results)

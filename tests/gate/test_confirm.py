@@ -47,6 +47,7 @@ def timed(seconds, cached=()):
         ([ending("error")], [CRASH, ending("mismatch")], [Kind.WRONG_ANSWER], (1 + BASE_RERUNS, 1)),
         ([timed(1)], [timed(9)], [Kind.SLOWER], (1, 1)),
         ([timed(1)], [timed(9), timed(1)], [], (1, 1)),
+        ([timed(1), timed(9)], [timed(9)], [], (1, 1)),
     ],
 )
 def test_what_counts_after_the_reruns(base, candidate, expected, reruns):
