@@ -4,7 +4,15 @@ import dataclasses
 from collections.abc import Callable, Collection, Sequence
 
 from e2e.errors import UserError
-from e2e.results.diff import Change, compile_seconds, diff_runs, is_flaky, obstacles_in, places
+from e2e.results.diff import (
+    Change,
+    Kind,
+    compile_seconds,
+    diff_runs,
+    is_flaky,
+    obstacles_in,
+    places,
+)
 from e2e.results.records import Mismatch, Outcome, Result, Run, Verdict
 
 # A fault that comes and goes may be the base's too. The base gets this many more runs to show it.
@@ -27,11 +35,14 @@ def confirm(
 ) -> tuple[Run, Run]:
     """The two runs, with what the reruns saw folded into their results."""
     diff = diff_runs(base, candidate)
-    tests = {change.result.key for change in diff.changes if change.base and change.candidate}
-    if diff.obstacles or not tests:
+    if diff.obstacles:
         return base, candidate
-    base = _fold_run(base, rerun_base(tests), tests, is_base=True)
-    candidate = _fold_run(candidate, rerun_candidate(tests), tests, is_base=False)
+    differing = {change.result.key for change in diff.changes if change.base and change.candidate}
+    # These run apart: a failure on one side replaces its process, and a first compile is slow.
+    slower = {change.result.key for change in diff.changes if change.kind is Kind.SLOWER}
+    for tests in filter(None, (differing - slower, slower)):
+        base = _fold_run(base, rerun_base(tests), tests, is_base=True)
+        candidate = _fold_run(candidate, rerun_candidate(tests), tests, is_base=False)
     for _ in range(BASE_RERUNS):
         tests = {c.result.key for c in diff_runs(base, candidate).changes if _in_doubt(c)}
         if not tests:

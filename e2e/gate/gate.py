@@ -144,7 +144,8 @@ def _build(side: Survey) -> str:
 
 
 def _left_out(plan: Plan) -> Iterator[Entry]:
-    for backend, reason in plan.left_out.items():
-        yield Entry(["backend ", Quoted(backend), f": {reason}"])
+    for reason in dict.fromkeys(plan.left_out.values()):
+        backends = [backend for backend, why in plan.left_out.items() if why == reason]
+        yield Entry([f"backends {reason}: ", Quoted(", ".join(backends))])
     for package in plan.unloaded:
         yield Entry([Quoted(package), ": a SPEC brings it, but no chosen backend loads it"])

@@ -30,7 +30,7 @@ class Plan:
     backends: Sequence[str]
     changes: Sequence[PackageChange]
     left_out: Mapping[str, str]
-    """The other backends, each with the reason."""
+    """The other backends, each with the reason as words to follow "backends"."""
     unloaded: Sequence[str]
     """Distributions in an overlay that no chosen backend loads."""
 
@@ -48,7 +48,7 @@ def make_plan(
     if not asked:
         for name in names:
             if name not in base.defaults and _failure(base, name) and _failure(candidate, name):
-                left_out[name] = "imports on neither side"
+                left_out[name] = "that import on neither side"
     names = [name for name in names if name not in left_out]
     for role, side in sides.items():
         with blaming(role):
@@ -76,7 +76,7 @@ def make_plan(
         _refuse_self_comparison(base, candidate)
         _refuse_self_comparison(candidate, base)
     chosen = list(dict.fromkeys(asked or affected or base.defaults))
-    reason = "loads no changed package" if changes else "not a default backend"
+    reason = "that load no changed package" if changes else "other than the defaults"
     left_out |= {name: reason for name in names if name not in chosen}
     unloaded = sorted(_unloaded(base, chosen) | _unloaded(candidate, chosen))
     return Plan(chosen, [changes[name] for name in sorted(changes)], left_out, unloaded)

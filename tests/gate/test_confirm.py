@@ -61,6 +61,18 @@ def test_undefined_behaviour_that_fails_twice_in_a_row_is_no_regression():
     assert kinds(Side(PASS, PASS, PASS, allowed), Side(allowed)) == [Kind.CHANGED]
 
 
+def test_a_compile_that_is_slow_only_after_a_crash_is_not_reported():
+    def candidate(tests):
+        results = [CRASH] if CRASH.key in tests else []
+        after = ending(case="B", seconds={"compile": 9 if results else 1})
+        return run_of(*results, *([after] if after.key in tests else []))
+
+    base = run_of(PASS, ending(case="B", seconds={"compile": 1}))
+    first = candidate({result.key for result in base.results})
+    runs = confirm(base, first, lambda _: base, candidate)
+    assert [change.kind for change in diff_runs(*runs).changes] == [Kind.BROKEN]
+
+
 def test_a_fresh_compile_time_replaces_a_cached_one():
     first = ending(seconds={"compile": 0.01}, cached=["compile"], error=1e-8)
     base = Side(first, ending(seconds={"compile": 2}, error=1e-8))

@@ -47,7 +47,7 @@ def test_the_backends_are_those_that_load_a_changed_package(side, changed, backe
 
 def test_an_optional_backend_may_be_absent_from_both_sides(side):
     plan = make_plan(side("old", broken=["both"]), side("new", broken=["both"]), [])
-    assert plan.left_out == {"both": "imports on neither side"}
+    assert plan.left_out == {"both": "that import on neither side"}
 
 
 @pytest.mark.parametrize(
