@@ -43,10 +43,12 @@ class FlatCall:
 
     def tensors(self) -> list[Tensor]:
         """New copies of what is passed: the arguments, then the dropout masks."""
-        arguments = self.call.arguments
-        sources = arguments.fresh()
-        passed = arguments.spread(sources) if self.spread_outside else sources
-        return [*passed, *map(replica, self.call.masks)]
+        return [*self._passed(self.call.arguments.fresh()), *map(replica, self.call.masks)]
+
+    def originals(self) -> list[Tensor]:
+        """The trace's own tensors behind `tensors()`, which must not be written."""
+        sources = [source.value for source in self.call.arguments.sources]
+        return [*self._passed(sources), *self.call.masks]
 
     def dynamic(self) -> list[tuple[int, ...]]:
         """The dynamic dimensions of each of `tensors()`. PyTorch fixes sizes of 0 and 1."""
@@ -58,7 +60,7 @@ class FlatCall:
         dims += [tuple(range(mask.dim())) if any(dims) else () for mask in self.call.masks]
         return [
             tuple(dim for dim in each if tensor.shape[dim] > 1 and not self.static_shapes)
-            for tensor, each in zip(self.tensors(), dims, strict=True)
+            for tensor, each in zip(self.originals(), dims, strict=True)
         ]
 
     def function(self, module: nn.Module, holders: Holders) -> Callable[..., tuple[Tensor, ...]]:
@@ -96,6 +98,9 @@ class FlatCall:
             views = arguments.spread(list(sources.values()))
             named = {use.name: view for use, view in zip(arguments.uses, views, strict=True)}
         return named | {f"dropout mask {n}": mask for n, mask in enumerate(self.call.masks, 1)}
+
+    def _passed(self, sources: list[Tensor]) -> list[Tensor]:
+        return self.call.arguments.spread(sources) if self.spread_outside else sources
 
     def _drops(self, leaf: Any) -> bool:
         return self.drop_constants and _is_constant(leaf)

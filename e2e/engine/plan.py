@@ -54,7 +54,7 @@ def plan(
         if not (traced and traced.first_differs):
             call = replace(call, mode=replace(call.mode, first=False))
         flat = FlatCall.of(call, progress, static_shapes)
-        tensors = flat.tensors()
+        tensors = flat.originals()
         state = {name: call.before[name] for name in slots if name in call.before and not traced}
         alike = candidates[_kind(flat, tensors, state)]
         entry = next((entry for entry, admits in alike if admits(tensors)), None)
@@ -62,7 +62,8 @@ def plan(
             function = flat.function(strictly_exported(eager, flat, progress), holders)
             function = traced.function(flat, function) if traced else function
             stem = re.sub(r"\W", "_", call.method or "forward", flags=re.ASCII)
-            entry = Entry(f"{stem}_{len(entries)}", function, tuple(tensors), flat.dynamic(), state)
+            examples = tuple(flat.tensors())
+            entry = Entry(f"{stem}_{len(entries)}", function, examples, flat.dynamic(), state)
             entries.append(entry)
             alike.append((entry, _admission(module, entry)))
         steps.append((entry, flat))

@@ -13,7 +13,7 @@ from e2e.engine.compare import Comparison
 from e2e.engine.plan import Plan
 from e2e.engine.progress import Progress
 from e2e.engine.trace import Call, seed
-from e2e.engine.values import Observation, identical, snapshot
+from e2e.engine.values import Observation, identical, snapshots
 from e2e.results.records import Mismatch, Stage
 
 
@@ -30,17 +30,14 @@ def replay(
         progress.enter(Stage.RUN)
         results, arguments = executable.call(entry, flat.tensors())
         live = flat.name_results(results)
-        actual = Observation(
-            _snapshots(live),
-            _snapshots(flat.name_arguments(arguments)),
-            _snapshots(executable.state()),
-        )
+        left = flat.name_arguments(arguments)
+        actual = Observation(snapshots(live), left, snapshots(executable.state()))
 
         progress.enter(Stage.COMPARE)
         expected = replace(call.after, input=flat.expected_arguments(call.after.input))
         if case.statistical and call.random:
             # An argument that was filled with random numbers has nothing to be compared with.
-            given = flat.name_arguments(flat.tensors())
+            given = flat.name_arguments(flat.originals())
             kept = {name: v for name, v in expected.input.items() if identical(v, given[name])}
             expected = replace(expected, input=kept)
         comparison.add(number, expected, actual, (call.before, state))
@@ -86,7 +83,3 @@ class Uncompiled:
         self, entry: Entry, args: Sequence[Tensor]
     ) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
         return entry.function(*args), args
-
-
-def _snapshots(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: snapshot(value) for name, value in values.items()}

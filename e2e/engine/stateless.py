@@ -134,7 +134,8 @@ class _Executable:
 
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Tensor]]:
         compiled = self.compiled[entry]
-        inputs = [_copy(t) for t in (*(self.values[group[0]] for group in self.groups), *args)]
+        inputs = [_copy(self.values[group[0]]) for group in self.groups]
+        inputs += [arg.detach().resolve_conj().resolve_neg().contiguous() for arg in args]
         everything = compiled.function(list(inputs))
         results = list(everything[len(compiled.targets) :])
         for target, value in reversed(list(zip(compiled.targets, everything, strict=False))):

@@ -7,7 +7,7 @@ from e2e.authoring.case import Help
 from e2e.engine.flat import FlatCall
 from e2e.engine.progress import Progress
 
-_CONVERSIONS = frozenset({"__int__", "__float__"})
+_CONVERSIONS = frozenset({"__int__", "__float__", "ScalarImplicit"})
 
 
 def strictly_exported(module: nn.Module, flat: FlatCall, progress: Progress) -> nn.Module:

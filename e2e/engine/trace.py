@@ -25,6 +25,7 @@ from e2e.engine.values import (
     identical,
     named_results,
     snapshot,
+    snapshots,
     storage_of,
     widened,
 )
@@ -119,11 +120,18 @@ def _repeat_widened(module: nn.Module, call: Call) -> Observation:
 
 
 def _observe(
-    module: nn.Module, result: Any, arguments: Arguments, sources: Sequence[Tensor]
+    module: nn.Module,
+    result: Any,
+    arguments: Arguments,
+    sources: Sequence[Tensor],
+    unwritten: bool = False,
 ) -> Observation:
-    names = [source.name for source in arguments.sources]
-    parts = named_results(result), dict(zip(names, sources, strict=True)), read_state(module)
-    return Observation(*({name: snapshot(v) for name, v in part.items()} for part in parts))
+    """Arguments that are `unwritten` need no second copy."""
+    left = {
+        source.name: source.value if unwritten else snapshot(live)
+        for source, live in zip(arguments.sources, sources, strict=True)
+    }
+    return Observation(snapshots(named_results(result)), left, snapshots(read_state(module)))
 
 
 class _Watch:
@@ -155,7 +163,7 @@ class _Recorder:
         self._calls: list[Call] = []
         self._results: list[_Watch] = []
         self._written: set[str] = set()
-        self._state: Mapping[str, Any] = {k: snapshot(v) for k, v in read_state(module).items()}
+        self._state: Mapping[str, Any] = snapshots(read_state(module))
         self._operations = Operations()
         self._operations.add(read_state(module))
 
@@ -186,7 +194,7 @@ class _Recorder:
         # Sharing memory matters only to a call that writes to it.
         if shared and written:
             arguments, sources = shared
-        after = _observe(self.module, result, arguments, sources)
+        after = _observe(self.module, result, arguments, sources, unwritten=not written)
         for name, leaf in after.output.items():
             if not isinstance(leaf, (Tensor, Number, *_CONSTANTS)):
                 raise InvalidCase(f"cannot compare {name}, which is a {type(leaf).__name__}")

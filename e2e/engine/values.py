@@ -26,6 +26,10 @@ def snapshot(value: Any) -> Any:
     return value.detach().clone() if isinstance(value, Tensor) else value
 
 
+def snapshots(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: snapshot(value) for name, value in values.items()}
+
+
 def replica(tensor: Tensor) -> Tensor:
     """A copy that a program cannot tell from the original: its strides are the same too."""
     if tensor.layout is not torch.strided or 0 in tensor.stride() or tensor.is_quantized:

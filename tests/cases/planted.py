@@ -31,7 +31,7 @@ class Planted(TorchFunctionMode):
 
     def plain(self, args):
         with self:
-            return self.compiled.call(self.entry, args)
+            return self.compiled.call(self.entry, [arg.clone() for arg in args])
 
     def around(self, args):
         results, after = self.plain(args)

@@ -78,7 +78,7 @@ class Operations(TorchFunctionMode):
         try:
             values = plain(tensor).resolve_conj().resolve_neg()
             self._text(f"{values.shape}{values.stride()}")
-            flat = torch.empty(values.shape, dtype=values.dtype).copy_(values).reshape(-1)
+            flat = values.contiguous().as_strided([values.numel()], [1])
             self._hash.update(flat.view(torch.uint8).numpy().data)
         except (RuntimeError, TypeError):  # It has no values to read, as inside `vmap`.
             self._hash.update(os.urandom(16))
