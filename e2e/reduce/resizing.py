@@ -29,10 +29,10 @@ def smaller(sketch: Sketch) -> Iterator[Sketch]:
     else:
         changes = _changes(sizes)
     for change in changes:
-        yield _cropped(sketch, change)
         numbers = {old: new for old, new in change.items() if old >= _LEAST_LITERAL}
         if (renumbered := _renumbered(sketch, numbers)) is not None:
             yield _cropped(renumbered, change)
+        yield _cropped(sketch, change)
     for size in sizes:
         # The element that matters may be in the second half.
         yield _cropped(sketch, {size: (size + 1) // 2}, from_end=True)

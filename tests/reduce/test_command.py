@@ -1,0 +1,66 @@
+"""`e2e reduce` as a user runs it."""
+
+import subprocess
+import sys
+
+import pytest
+
+from e2e import cli
+from tests.as_user import e2e
+from tests.reduce.labs import write_case
+from tests.reduce.plant import plant
+
+TRAINING = """
+    def net():
+        return nn.Sequential(
+            nn.Conv2d(1, 1, 2, bias=False),
+            nn.Flatten(),
+        )
+
+    @training_case(net, loss=F.mse_loss, optimizer=lambda p: torch.optim.SGD(p, lr=0.1))
+    def Train(step, tu):
+        step(tu.rand(1, 1, 2, 3), tu.rand(1, 2, low=2, high=3))
+"""
+
+
+def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(tmp_path):
+    plant(tmp_path / "site")
+    file = write_case(tmp_path, "Train", TRAINING).file
+    status, printed = e2e(tmp_path, "reduce", "Train", file, "--backend=refbackend", "-o", "out")
+    assert status == 0, printed
+    assert "first operation to go wrong: aten.convolution_backward" in printed
+    assert "the backward pass of the layer at" in printed
+    assert ": nn.Conv2d(1, 1, 2, bias=False)," in printed
+    assert "at fault: torch-mlir's FX importer" in printed
+    assert " to 1 operation," in (tmp_path / "out/report.md").read_text()
+    # Without the planted copy on the path, the bug is fixed.
+    fixed = subprocess.run([sys.executable, "out/repro.py"], cwd=tmp_path, capture_output=True)
+    assert (fixed.returncode, b"agrees with eager" in fixed.stdout) == (0, True), fixed.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("reduce A --backend refbakend -o new", "Did you mean refbackend?"),
+        ("reduce A --backend refbackend -o mine", "mine is not empty"),
+        ("reduce A --backend refbackend -o mine/report.md", "is a file"),
+        ("reduce A --backend refbackend -o mine/report.md/new", "cannot make"),
+        ("reduce A absent.py --backend refbackend -o new", "no such case file"),
+        ("fuzz --backend refbackend -o mine", "mine is not empty"),
+    ],
+)
+def test_bad_input_is_named_and_loses_nothing(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/report.md").write_text("mine")
+    assert cli.main(arguments.split()) == 2
+    assert message in capsys.readouterr().err
+    assert [path.name for path in tmp_path.rglob("*")] == ["mine", "report.md"]
+    assert (tmp_path / "mine/report.md").read_text() == "mine"
+
+
+@pytest.mark.parametrize("option", ["--minutes=0", "--minutes=nan", "--programs=-1"])
+def test_limits_are_positive(capsys, option):
+    with pytest.raises(SystemExit):
+        cli.main(["fuzz", "--backend=refbackend", option])
+    assert "is not a positive" in capsys.readouterr().err

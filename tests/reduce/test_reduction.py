@@ -1,0 +1,192 @@
+"""Whole reductions, of faults that the real compilers have."""
+
+import contextlib
+import math
+import re
+
+import pytest
+
+from e2e.config import Config
+from e2e.engine.discovery import BackendRef
+from e2e.reduce import passes
+from e2e.reduce.failure import Failure
+from e2e.reduce.lab import Lab, case_info
+from e2e.reduce.reduction import NothingToReduce, reduce_case
+from e2e.reduce.search import Best, Search
+from e2e.reduce.status import Status
+from e2e.results.records import Outcome, Stage
+from tests.reduce.labs import codes, open_lab, write_case
+
+CLOBBER = """
+    @function_case(*[lambda tu: (tu.rand(6, 5), tu.rand(5))] * 2)
+    def Clobber(x, v):
+        scale = v.tanh().sum()
+        y = x.clone()
+        row = (v * scale).relu()
+        y[1:2] = row  # Here.
+        return y.exp().sum(0), scale
+"""
+
+
+@pytest.fixture(scope="module")
+def refbackend():
+    with open_lab("refbackend", witnessed=True) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def toy():
+    backend = BackendRef("toy", "tests.reduce.toys:Toy", "toy")
+    with contextlib.closing(Lab(backend, [], Config())) as lab:
+        yield lab
+
+
+def reduce(lab, info, status=None, deadline=math.inf):
+    return reduce_case(lab, info, info.file.parent / "out", deadline, status or Status())
+
+
+def shrunk(lab, info, level="functions"):
+    sketch = lab.lift(info, level)
+    result = lab.attempt(sketch, 120)
+    search = Search(lab, Best(sketch, result, Failure.of(sketch, result), lab.facts(sketch)), 120)
+    passes.shrink(search)
+    assert search.best.result.outcome is result.outcome
+    return search.best
+
+
+def test_a_wrong_answer_becomes_a_report(refbackend, tmp_path):
+    reduced = reduce(refbackend, write_case(tmp_path, "Clobber", CLOBBER))
+    report, out = reduced.report, tmp_path / "out"
+    assert codes(reduced.sketch) == ["t1 = x.clone()", "t1[1:2] = a1"]
+    assert (len(reduced.sketch.calls), reduced.sketch.elements) == (1, 3)
+    assert report.culprit.origin.text == "y[1:2] = row  # Here."
+    assert report.blame.suspects == ["torch-mlir"]
+    assert report.verified
+    assert not re.search(r"^\s*(from|import) e2e", (out / "repro.py").read_text(), re.MULTILINE)
+    text = (out / "report.md").read_text()
+    for part in ("expected (eager)", "torch-mlir-opt forward_0.torch.mlir", "| `torch-mlir` |"):
+        assert part in text
+    assert str(tmp_path) not in text
+    assert "torch.aten.clone" in (out / "forward_0.torch.mlir").read_text()
+    again = refbackend.run(case_info("Clobber_reduced", out / "case.py", 120), fresh=True)
+    assert again.signature == "input x"
+
+
+def test_a_crash_keeps_the_value_that_it_needs(refbackend, tmp_path):
+    source = """
+        @function_case(lambda tu: torch.arange(8.0))
+        def Abort(x):
+            return (1 / (x * 2 - 12)).tanh() + x
+    """
+    best = shrunk(refbackend, write_case(tmp_path, "Abort", source))
+    assert (best.result.stage, codes(best.sketch)) == (Stage.RUN, ["t1 = 1 / a1"])
+    assert best.sketch.calls[0].arguments["a1"].array.tolist() == [0]
+
+
+def test_a_refusal_keeps_its_cause_though_another_follows(refbackend, tmp_path):
+    source = """
+        @function_case(lambda tu: (tu.randint(4), tu.randint(4, high=3)))
+        def Refused(a, b):
+            return ((a + 1) >> b).abs(), a.to(torch.bfloat16)
+    """
+    best = shrunk(refbackend, write_case(tmp_path, "Refused", source))
+    assert "rshift" in best.result.signature
+    assert codes(best.sketch) == ["t1 = a1 >> b"]
+
+
+def test_an_intermediate_stays_dynamic_when_it_becomes_an_argument(refbackend, tmp_path):
+    source = """
+        @function_case(lambda tu: tu.rand(2, 3, 4), dynamic=[0, 1])
+        def Flatten(x):
+            return x.sin().view(-1, 4).sum(1)
+    """
+    best = shrunk(refbackend, write_case(tmp_path, "Flatten", source), "exported")
+    assert best.sketch.operations == 2
+    assert best.sketch.methods["forward"].dynamic["a1"] == (0, 1)
+
+
+def test_state_that_iree_drops(tmp_path):
+    source = """
+        class Total(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.register_buffer("total", torch.zeros(2))
+
+            def forward(self, x):
+                self.total = self.total + x.exp()
+                return self.total * 2
+
+        @register_test_case(Total)
+        def Dropped(module, tu):
+            for _ in range(3):
+                module(tu.rand(2))
+    """
+    with open_lab("iree-llvm-cpu") as lab:
+        reduced = reduce(lab, write_case(tmp_path, "Dropped", source))
+    assert codes(reduced.sketch) == ["self.total = a1"]
+    assert "WRONG state total after call 1" in reduced.report.script.output
+    assert "does not decide" in str(reduced.report.blame)  # There were no witnesses.
+    assert reduced.report.commands[0][0].startswith("iree-compile module.torch.mlir")
+
+
+def test_a_timeout(toy, tmp_path):
+    source = "@function_case(lambda tu: tu.rand(1))\ndef Hang(x):\n    return x.exp().sin() + 1\n"
+    reduced = reduce(toy, write_case(tmp_path, "Hang", source, seconds=4))
+    assert reduced.report.failed.outcome is Outcome.TIMEOUT
+    assert codes(reduced.sketch) == ["t1 = a1.sin()"]
+    assert not reduced.report.verified
+    assert "no stand-alone script" in reduced.report.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "message"),
+    [
+        ("Passes", "x + 1", "passes, in each of 3 runs"),
+        ("Flaky", "x.cos()", "fails only sometimes"),
+        ("Invalid", "x[5]", "can judge no compiler"),
+    ],
+)
+def test_nothing_to_reduce(toy, tmp_path, name, body, message):
+    source = f"@function_case(lambda tu: tu.rand(1))\ndef {name}(x):\n    return {body}\n"
+    with pytest.raises(NothingToReduce, match=message):
+        reduce(toy, write_case(tmp_path, name, source))
+    assert not (tmp_path / "out").exists()
+
+
+BRANCH = """
+    @function_case(lambda tu: tu.rand(3))
+    def {name}(x):
+        y = (x + 1).exp()
+        return (y.tanh() if y.sum() > 0 else y).abs() * 2
+"""
+
+
+def test_an_interrupt_gives_the_best_so_far(toy, tmp_path):
+    class Impatient(Status):
+        def update(self, line):
+            if line.startswith("attempt") and " 8 operations" not in line:
+                raise KeyboardInterrupt
+
+    info = write_case(tmp_path, "Interrupted", BRANCH.format(name="Interrupted"))
+    reduced = reduce(toy, info, Impatient())
+    assert reduced.interrupted
+    assert 1 < reduced.sketch.operations < 8
+    assert "it was interrupted" in (tmp_path / "out/report.md").read_text()
+
+
+def test_a_spent_budget_still_gives_a_report(toy, tmp_path):
+    reduced = reduce(toy, write_case(tmp_path, "Late", BRANCH.format(name="Late")), deadline=0)
+    assert reduced.sketch.operations == 8
+    assert "the time budget ran out" in (tmp_path / "out/report.md").read_text()
+
+
+def test_a_case_that_cannot_be_lifted_says_why(toy, tmp_path):
+    source = """
+        @function_case(lambda tu: tu.rand(3))
+        def ThroughNumpy(x):
+            return torch.from_numpy(x.numpy() * 2)
+    """
+    reduced = reduce(toy, write_case(tmp_path, "ThroughNumpy", source))
+    assert reduced.sketch is None
+    assert not reduced.report.verified
+    assert "could not be reduced" in (tmp_path / "out/report.md").read_text()

@@ -1,0 +1,40 @@
+"""What a report may claim, and how it holds other people's text."""
+
+import pytest
+from markdown_it import MarkdownIt
+
+from e2e.reduce.report import Report
+from e2e.reduce.sketch import Origin, Step
+from e2e.reduce.verify import Ran
+from e2e.results.records import Mismatch, Outcome, Result, Stage
+
+WRONG = Result("A", "b", Outcome.MISMATCH, Stage.COMPARE, mismatches=[Mismatch(1, "input", "x")])
+REFUSED = Result("A", "b", Outcome.ERROR, Stage.LOWER, "failed to legalize operation 'a.b'")
+CRASHED = Result("A", "b", Outcome.CRASH, Stage.RUN, "SIGSEGV")
+HUNG = Result("A", "b", Outcome.TIMEOUT, Stage.RUN)
+
+
+@pytest.mark.parametrize(
+    ("failed", "ran"),
+    [
+        (WRONG, Ran(1, "WRONG argument 0 after call 1")),
+        (REFUSED, Ran(1, "f.mlir:1:2: error: failed to legalize operation 'a.b' that was illegal")),
+        (CRASHED, Ran(-11, "")),
+        (HUNG, Ran(1, "Timeout (0:02:00)!")),
+    ],
+)
+def test_a_script_must_fail_for_the_same_reason(failed, ran):
+    assert ran.shows(failed)
+    assert not Ran(1, "NameError: name 'x' is not defined").shows(failed)
+    assert not Ran(0, ran.output).shows(failed)
+
+
+def test_text_stays_text(tmp_path):
+    hostile = "```\n<img src=x> [link](x) **bold**\n````"
+    report = Report(Result("A", "b", Outcome.ERROR, Stage.LOWER, hostile, hostile), {"v": "`<b>`"})
+    report.culprit = Step("", hostile, Origin("<i>`.py", 1, hostile))
+    report.script, report.mlir = Ran(1, hostile), {"<img>.mlir": hostile}
+    report.write(tmp_path)
+    html = MarkdownIt().render((tmp_path / "report.md").read_text())
+    assert "&lt;img src=x&gt; [link](x) **bold**" in html
+    assert not any(tag in html for tag in ("<img", "<a ", "<b>", "<i>", "<strong>bold"))
