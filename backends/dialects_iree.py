@@ -7,7 +7,7 @@ from iree.compiler.api import Output, Session, Source
 
 from e2e import Program
 
-from .iree_runtime import CPU_FLAGS, LoadedModule
+from .iree_runtime import GENERIC_CPU, KEEP_F64, LoadedModule
 from .torch_mlir_front import Runner, TorchMlirBackend
 
 
@@ -22,7 +22,7 @@ class _OnIree(TorchMlirBackend):
 
     def __init__(self, flags: Sequence[str] = ()) -> None:
         target = ["--iree-hal-target-backends=llvm-cpu", f"--iree-input-type={self.input_type}"]
-        self.flags = [*target, *CPU_FLAGS, *flags]
+        self.flags = [*target, GENERIC_CPU, KEEP_F64, *flags]
         Session().set_flags(*self.flags)  # Refuses an unknown flag now.
 
     def build(self, module: Any) -> bytes:

@@ -16,7 +16,7 @@ from e2e.engine.export import result_dtypes, warm_up
 from e2e.engine.toolchain import loaded_versions
 
 from .arrays import to_array, to_tensors
-from .iree_runtime import CPU_FLAGS, LoadedModule
+from .iree_runtime import GENERIC_CPU, KEEP_F64, LoadedModule
 
 _PIN, _READ = "pin_buffers", "read_state"
 
@@ -30,7 +30,7 @@ class IreeLlvmCpu:
     }
 
     def __init__(self, flags: Sequence[str] = ()) -> None:
-        self.flags = [*CPU_FLAGS, *flags]
+        self.flags = [GENERIC_CPU, *flags]
         Session().set_flags(*self.flags)  # Refuses an unknown flag now.
 
     @staticmethod
@@ -64,11 +64,15 @@ class IreeLlvmCpu:
         if state:
             _export(program, builder, _READ, lambda: [t.clone() for t in program.state().values()])
 
+        # Only a program with f64 of its own leaves IREE's defaults, which have faults to show.
+        doubles = any(_has_doubles(each.target) for each in builder.programs.values())
+        kept = [KEEP_F64] if doubles and program._progress.helps(Help.F64_KEPT) else []
+
         program.enter("import")
         output = aot.export(builder)
         output.save_mlir(program.artifact("module.torch.mlir"))
         program.enter("compile")
-        output.session.set_flags(*self.flags)
+        output.session.set_flags(*kept, *self.flags)
         output.session.context.enable_multithreading(False)  # Other workers have the other cores.
         binary = output.compile(save_to=None)
         return bytes(binary.map_memory()), dtypes
@@ -103,6 +107,15 @@ def _export(
     program.artifact(f"{name}.export.txt").write_text(str(exported), encoding="utf-8")
     specs = exported.graph_signature.output_specs
     return [dtype for dtype, s in zip(result_dtypes(exported), specs, strict=True) if not s.target]
+
+
+def _has_doubles(exported: torch.export.ExportedProgram) -> bool:
+    values = [node.meta.get("val") for node in exported.graph.nodes]
+    return any(
+        isinstance(value, torch.SymFloat)
+        or (isinstance(value, Tensor) and value.dtype in (torch.float64, torch.complex128))
+        for value in values
+    )
 
 
 def _write_back(program: Program, names: Sequence[str]) -> tuple[()]:

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 from iree import runtime
 
-CPU_FLAGS = (
-    # Not `host`, so that every machine gets the same code and the same outcomes.
-    "--iree-llvmcpu-target-cpu=generic",
-    # By default f64 is demoted, and f64 arguments are then read as garbage.
-    "--iree-input-demote-f64-to-f32=false",
-)
+# Not `host`, so that every machine gets the same code and the same outcomes.
+GENERIC_CPU = "--iree-llvmcpu-target-cpu=generic"
+# By default f64 is demoted, and f64 arguments are then read as garbage.
+KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 
 
 class LoadedModule:

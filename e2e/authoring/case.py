@@ -28,6 +28,7 @@ class Help(StrEnum):
     TRACED_STEP = "traced-step"
     MATH_ATTENTION = "math-attention"
     BATCH_NORM_BACKWARD = "batch-norm-backward"
+    F64_KEPT = "f64-kept"
 
 
 @dataclass(frozen=True)

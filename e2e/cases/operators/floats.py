@@ -32,3 +32,11 @@ def NonFinite_basic(x: Tensor) -> tuple[Tensor, Tensor]:
 def Float64Exact_basic(x: Tensor) -> Tensor:
     """Neither value survives a demotion to f32."""
     return x - 1
+
+
+@function_case(
+    lambda tu: values(1 + 1e-12, dtype=torch.float64), without=["f64-kept"], tags=["twin"]
+)
+def Float64Exact_unhelped(x: Tensor) -> Tensor:
+    """By default IREE demotes f64, in the function's signature too."""
+    return x - 1
