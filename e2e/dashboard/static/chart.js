@@ -5,8 +5,8 @@ const DASHES = ["", "7 3", "2 3", "9 3 2 3", "4 4", "12 4", "1 5"];
 
 const versionMarks = (run) => (RUNS[run.base] ? versionChanges(RUNS[run.base], run) : []);
 
-function linearScale(values, { most = Infinity }) {
-  let [low, high] = [Math.min(...values), Math.max(...values)];
+function linearScale(values, { least = Infinity, most = Infinity }) {
+  let [low, high] = [Math.min(least, ...values), Math.max(...values)];
   if (high - low < 2) [low, high] = [Math.max(0, low - 1), Math.min(most, high + 1)];
   const step = [1, 2, 5, 10, 20, 25, 50].find((size) => (high - low) / size <= 4);
   const size = step ?? 10 ** Math.ceil(Math.log10((high - low) / 4));
@@ -72,10 +72,10 @@ function seriesGroup(order, d, ...rest) {
 }
 
 // `series` is a list of { name, values }, with a value or null for each run.
-function chart(title, series, { format, log = false, most, apart = () => false }) {
+function chart(title, series, { format, log = false, least, most, apart = () => false }) {
   const known = series.flatMap(({ values }) => values).filter((value) => value != null);
   if (!known.length) return null;
-  const scale = log ? logScale(known) : linearScale(known, { most });
+  const scale = log ? logScale(known) : linearScale(known, { least, most });
   const y = (value) => PLOT.top + (1 - scale.place(value)) * (PLOT.height - PLOT.top - PLOT.bottom);
   const legend = h("div", { class: "legend", "aria-live": "polite" });
   const cursor = svg("line", { class: "cursor", y1: PLOT.top, y2: PLOT.height - PLOT.bottom });

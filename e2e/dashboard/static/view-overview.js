@@ -116,7 +116,7 @@ function trendCharts() {
     "div",
     { id: "trend", class: "columns" },
     chart("Pass rate", series(rate), { format: (value) => percent(value, 100), most: 100, apart }),
-    chart("Wrong answers", series(wrong), { format: number, apart }),
+    chart("Wrong answers", series(wrong), { format: number, least: 0, apart }),
   );
 }
 

@@ -26,8 +26,10 @@ function chip(state) {
 
 function causeText(state) {
   if (!state || state.outcome === "pass") return null;
-  const stage = state.stage && h("span", { class: "muted" }, `${state.stage}: `);
-  return h("span", { class: "cause" }, stage, h("code", {}, state.signature));
+  // The signature of a wrong answer is the list of places that are wrong.
+  const where = state.outcome === "mismatch" ? "wrong" : state.stage;
+  const label = where && h("span", { class: "muted" }, `${where}: `);
+  return h("span", { class: "cause" }, label, h("code", {}, state.signature));
 }
 
 const runDate = (run) => run.started.slice(0, 16).replace("T", " ");
