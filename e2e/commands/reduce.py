@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
             info = _named(args.case, lab.supervisor.list_cases(files), args.file)
             reduced = reduce_case(lab, info, args.output, deadline, status)
     except NothingToReduce as reason:
-        print(reason)
+        print(*map(printable, str(reason).splitlines()), sep="\n")
         return 1
     except HarnessError as error:
         raise UserError(f"a fault of the harness or of the backend's driver:\n{error}") from None

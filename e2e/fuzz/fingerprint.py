@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from e2e.reduce.sketch import Facts, Method, Sketch
-from e2e.results.records import Cause, Outcome
+from e2e.results.records import Cause, Outcome, Stage
 
 # Compilers treat the members of a family alike. Plain arithmetic is no feature at all.
 _FAMILIES = {
@@ -27,10 +27,13 @@ class Fingerprint:
 
 
 def of_cause(cause: Cause) -> Fingerprint | None:
-    """None if the signature says too little: the places of a wrong answer, or a bare signal."""
-    if cause.outcome is Outcome.ERROR or (
-        cause.outcome is Outcome.CRASH and ":" in cause.signature
-    ):
+    """None if the signature says too little.
+
+    That of a wrong answer names only places, and compiled code that dies gives a bare signal or a
+    general complaint, such as `out-of-bounds access`. A compiler's failed assertion is specific.
+    """
+    asserted = cause.stage is not Stage.RUN and ":" in cause.signature
+    if cause.outcome is Outcome.ERROR or (cause.outcome is Outcome.CRASH and asserted):
         return Fingerprint(re.sub(r"(?<=<)[\d?x]+|\b-?\d+(?=\b|x)", "N", str(cause)))
     return None
 

@@ -34,10 +34,17 @@ class Lab:
         self.supervisor = self._start()
         try:
             self.toolchains = self._toolchains()
-            self.settings: Mapping[str, Any] = self._ask("settings:settings", backend)
+            refs = [backend, *self.witnesses]
+            self._settings = {ref.name: self._ask("settings:settings", ref) for ref in refs}
         except BaseException:
             self.close()
             raise
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """How the backend calls its compiler."""
+        settings: Mapping[str, Any] = self._settings[self.backend.name]
+        return settings
 
     def close(self) -> None:
         self.supervisor.close()

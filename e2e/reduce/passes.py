@@ -155,7 +155,7 @@ def _tidy_names(search: Search) -> None:
     own = [name for name in (*method.parameters, *method.binds()) if name not in sketch.state]
     made = [name for name in own if name[0] in "tc" and name[1:].isdigit()]
     taken = {*own, *(name.removeprefix(syntax.STATE) for name in sketch.state)} - set(made)
-    names = {}
+    names: dict[str, str] = {}
     for stem, group in itertools.groupby(made, lambda n: "a" if n in method.parameters else "t"):
         free = (f"{stem}{n}" for n in itertools.count(1) if f"{stem}{n}" not in taken)
         names |= dict(zip(group, free, strict=False))

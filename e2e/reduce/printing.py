@@ -1,5 +1,6 @@
 """A sketch as Python source: a module with its calls, and a case file."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -45,9 +46,7 @@ class Printer:
 
     def case(self, name: str, summary: str) -> str:
         """A case file. Both texts are ours: `name` is an identifier, and `summary` one line."""
-        options = [f"without={_quoted(repr(list(self.sketch.without)))}"] * bool(
-            self.sketch.without
-        )
+        options = self._options()
         docstring = f'"""{summary}"""'
         if self._state or len(self.sketch.methods) > 1:
             calls = [
@@ -69,9 +68,18 @@ class Printer:
         body = "\n".join(lines)
         return f'"""A case written by e2e."""\n\n{self._head(body)}\n\n\n{body}\n'
 
+    def _options(self) -> list[str]:
+        options = []
+        if self.sketch.without:
+            options.append(f"without={_quoted(repr(list(map(str, self.sketch.without))))}")
+        if self.sketch.tolerance:
+            rtol, atol = self.sketch.tolerance
+            options.append(f'tolerance=Tolerance({rtol=}, {atol=}, reason="as in the original")')
+        return options
+
     def _head(self, body: str) -> str:
-        api = ["TestUtils", "annotate_args", "function_case", "register_test_case"]
-        api = [name for name in api if f"@{name}(" in body or f": {name})" in body]
+        api = ["TestUtils", "Tolerance", "annotate_args", "function_case", "register_test_case"]
+        api = [name for name in api if re.search(rf"[@=]{name}\(|: {name}\)", body)]
         names = ["Tensor"] * (": Tensor" in body) + ["nn"] * ("(nn.Module)" in body)
         groups = [
             ["from pathlib import Path"] * bool(self.stored) + ["from typing import Any"],

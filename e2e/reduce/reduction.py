@@ -1,5 +1,6 @@
 """One reduction from start to end: confirm the failure, lift the case, shrink it, write it up."""
 
+import os
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,9 +40,11 @@ def check_empty(folder: Path) -> None:
         raise UserError(f"{folder} is a file; -o takes a new or empty folder")
     if folder.exists() and any(folder.iterdir()):
         raise UserError(f"{folder} is not empty; -o takes a new or empty folder")
-    home = next(each for each in folder.absolute().parents if each.exists())
+    home = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     if not home.is_dir():
         raise UserError(f"cannot make {folder}: {home} is a file")
+    if not os.access(home, os.W_OK):
+        raise UserError(f"cannot write to {home}")
 
 
 def reduce_case(lab: Lab, info: CaseInfo, folder: Path, deadline: float, status: Status) -> Reduced:

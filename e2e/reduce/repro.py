@@ -51,7 +51,8 @@ def script(
     ]
     return render(
         "repro.py.jinja",
-        summary=f"A program that fails on {base}.",
+        base=base,
+        tolerance=sketch.tolerance,
         module=printer.module("Model").replace(" -> Any:", ":"),
         calls=printer.calls,
         stored=printer.stored,

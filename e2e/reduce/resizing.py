@@ -51,7 +51,7 @@ def simpler(sketch: Sketch) -> Iterator[Sketch]:
     ]
     names = list(dict.fromkeys(names))
     groups = [names] * (len(names) > 1) + [[name] for name in names]
-    for group, make in itertools.product(groups, (_ramp, _rounded, _ones)):
+    for group, make in itertools.product(groups, (_ramp, _signs, _rounded, _ones)):
         yield _refilled(sketch, group, make)
 
 
@@ -100,11 +100,10 @@ def _has_indices(sketch: Sketch) -> bool:
 
 
 def _simple(data: Data) -> bool:
-    if literals.pattern(data) is not None:
-        return True
     with np.errstate(invalid="ignore"):
         whole = data.array.dtype.kind != "c" and bool((data.array % 1 == 0).all())
-    return whole and data.array.size <= 4 and bool((abs(data.array) < 100).all())
+    few = data.array.size <= 4 and bool((abs(data.array) < 100).all())
+    return whole and (few or literals.pattern(data) is not None)
 
 
 def _refilled(
@@ -123,6 +122,11 @@ def _refilled(
 
 def _ramp(array: NDArray[Any], start: int) -> NDArray[Any]:
     return np.arange(start, start + array.size).reshape(array.shape)
+
+
+def _signs(array: NDArray[Any], _: int) -> NDArray[Any]:
+    small = array.dtype.kind in "if" and array.size <= literals.INLINE
+    return np.sign(array) if small else array
 
 
 def _rounded(array: NDArray[Any], _: int) -> NDArray[Any]:

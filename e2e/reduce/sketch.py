@@ -102,6 +102,8 @@ class Sketch:
     state: Mapping[str, Held] = field(default_factory=dict)
     """By `self.NAME`."""
     without: Sequence[str] = ()
+    tolerance: tuple[float, float] | None = None
+    """The case's own `rtol` and `atol`."""
 
     @property
     def operations(self) -> int:
@@ -145,7 +147,7 @@ class Sketch:
             if call.method in methods
         ]
         state = {name: held for name, held in self.state.items() if name in used}
-        return Sketch(methods, calls, state, self.without)
+        return replace(self, methods=methods, calls=calls, state=state)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,8 @@
-"""Starting a lab, and giving it a case."""
+"""Writing a case for a lab, and reading what comes of it."""
 
-import contextlib
 import textwrap
 
-from e2e.config import Config
-from e2e.engine.discovery import choose_backends
-from e2e.reduce.evidence import witnesses
-from e2e.reduce.lab import Lab, case_info
+from e2e.reduce.lab import case_info
 
 HEAD = """\
 import torch
@@ -14,11 +10,6 @@ from torch import nn
 from torch.nn import functional as F
 from e2e import annotate_args, function_case, register_test_case, training_case
 """
-
-
-def open_lab(name, *, witnessed=False):
-    (backend,) = choose_backends([name], Config())
-    return contextlib.closing(Lab(backend, witnesses(Config()) if witnessed else [], Config()))
 
 
 def write_case(folder, name, source, seconds=120):

@@ -32,7 +32,14 @@ def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(tmp_path):
     assert "the backward pass of the layer at" in printed
     assert ": nn.Conv2d(1, 1, 2, bias=False)," in printed
     assert "at fault: torch-mlir's FX importer" in printed
-    assert " to 1 operation," in (tmp_path / "out/report.md").read_text()
+    out = tmp_path / "out"
+    report = (out / "report.md").read_text()
+    for part in (" to 1 operation,", "expected (eager)", "torch-mlir-opt ", "| `torch-mlir` |"):
+        assert part in report
+    assert str(tmp_path) not in report
+    assert "only sometimes" not in report  # case.py was run, and fails as well.
+    assert "torch.aten.convolution_backward" in (out / "forward_0.torch.mlir").read_text()
+    assert "e2e" not in (out / "repro.py").read_text()
     # Without the planted copy on the path, the bug is fixed.
     fixed = subprocess.run([sys.executable, "out/repro.py"], cwd=tmp_path, capture_output=True)
     assert (fixed.returncode, b"agrees with eager" in fixed.stdout) == (0, True), fixed.stderr

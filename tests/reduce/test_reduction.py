@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 
 import pytest
 
@@ -10,12 +9,12 @@ from e2e.config import Config
 from e2e.engine.discovery import BackendRef
 from e2e.reduce import passes
 from e2e.reduce.failure import Failure
-from e2e.reduce.lab import Lab, case_info
+from e2e.reduce.lab import Lab
 from e2e.reduce.reduction import NothingToReduce, reduce_case
 from e2e.reduce.search import Best, Search
 from e2e.reduce.status import Status
 from e2e.results.records import Outcome, Stage
-from tests.reduce.labs import codes, open_lab, write_case
+from tests.reduce.labs import codes, write_case
 
 CLOBBER = """
     @function_case(*[lambda tu: (tu.rand(6, 5), tu.rand(5))] * 2)
@@ -28,10 +27,9 @@ CLOBBER = """
 """
 
 
-@pytest.fixture(scope="module")
-def refbackend():
-    with open_lab("refbackend", witnessed=True) as lab:
-        yield lab
+@pytest.fixture
+def refbackend(lab_for):
+    return lab_for("refbackend")
 
 
 @pytest.fixture(scope="module")
@@ -51,25 +49,14 @@ def shrunk(lab, info, level="functions"):
     search = Search(lab, Best(sketch, result, Failure.of(sketch, result), lab.facts(sketch)), 120)
     passes.shrink(search)
     assert search.best.result.outcome is result.outcome
-    return search.best
+    return search
 
 
-def test_a_wrong_answer_becomes_a_report(refbackend, tmp_path):
-    reduced = reduce(refbackend, write_case(tmp_path, "Clobber", CLOBBER))
-    report, out = reduced.report, tmp_path / "out"
-    assert codes(reduced.sketch) == ["t1 = x.clone()", "t1[1:2] = a1"]
-    assert (len(reduced.sketch.calls), reduced.sketch.elements) == (1, 3)
-    assert report.culprit.origin.text == "y[1:2] = row  # Here."
-    assert report.blame.suspects == ["torch-mlir"]
-    assert report.verified
-    assert not re.search(r"^\s*(from|import) e2e", (out / "repro.py").read_text(), re.MULTILINE)
-    text = (out / "report.md").read_text()
-    for part in ("expected (eager)", "torch-mlir-opt forward_0.torch.mlir", "| `torch-mlir` |"):
-        assert part in text
-    assert str(tmp_path) not in text
-    assert "torch.aten.clone" in (out / "forward_0.torch.mlir").read_text()
-    again = refbackend.run(case_info("Clobber_reduced", out / "case.py", 120), fresh=True)
-    assert again.signature == "input x"
+def test_a_wrong_answer_keeps_the_write_that_it_needs(refbackend, tmp_path):
+    search = shrunk(refbackend, write_case(tmp_path, "Clobber", CLOBBER))
+    assert codes(search.best.sketch) == ["t1 = x.clone()", "t1[1:2] = a1"]
+    assert (len(search.best.sketch.calls), search.best.sketch.elements) == (1, 3)
+    assert search.culprit.origin.text == "y[1:2] = row  # Here."
 
 
 def test_a_crash_keeps_the_value_that_it_needs(refbackend, tmp_path):
@@ -78,7 +65,7 @@ def test_a_crash_keeps_the_value_that_it_needs(refbackend, tmp_path):
         def Abort(x):
             return (1 / (x * 2 - 12)).tanh() + x
     """
-    best = shrunk(refbackend, write_case(tmp_path, "Abort", source))
+    best = shrunk(refbackend, write_case(tmp_path, "Abort", source)).best
     assert (best.result.stage, codes(best.sketch)) == (Stage.RUN, ["t1 = 1 / a1"])
     assert best.sketch.calls[0].arguments["a1"].array.tolist() == [0]
 
@@ -89,7 +76,7 @@ def test_a_refusal_keeps_its_cause_though_another_follows(refbackend, tmp_path):
         def Refused(a, b):
             return ((a + 1) >> b).abs(), a.to(torch.bfloat16)
     """
-    best = shrunk(refbackend, write_case(tmp_path, "Refused", source))
+    best = shrunk(refbackend, write_case(tmp_path, "Refused", source)).best
     assert "rshift" in best.result.signature
     assert codes(best.sketch) == ["t1 = a1 >> b"]
 
@@ -100,12 +87,12 @@ def test_an_intermediate_stays_dynamic_when_it_becomes_an_argument(refbackend, t
         def Flatten(x):
             return x.sin().view(-1, 4).sum(1)
     """
-    best = shrunk(refbackend, write_case(tmp_path, "Flatten", source), "exported")
+    best = shrunk(refbackend, write_case(tmp_path, "Flatten", source), "exported").best
     assert best.sketch.operations == 2
     assert best.sketch.methods["forward"].dynamic["a1"] == (0, 1)
 
 
-def test_state_that_iree_drops(tmp_path):
+def test_state_that_iree_drops(lab_for, tmp_path):
     source = """
         class Total(nn.Module):
             def __init__(self):
@@ -121,8 +108,7 @@ def test_state_that_iree_drops(tmp_path):
             for _ in range(3):
                 module(tu.rand(2))
     """
-    with open_lab("iree-llvm-cpu") as lab:
-        reduced = reduce(lab, write_case(tmp_path, "Dropped", source))
+    reduced = reduce(lab_for("iree-llvm-cpu"), write_case(tmp_path, "Dropped", source))
     assert codes(reduced.sketch) == ["self.total = a1"]
     assert "WRONG state total after call 1" in reduced.report.script.output
     assert "does not decide" in str(reduced.report.blame)  # There were no witnesses.

@@ -1,15 +1,17 @@
-"""`torch-export` with faults that no real compiler can be relied on to have."""
+"""What the tests run inside the worker."""
 
+import faulthandler
 import os
 import time
 from pathlib import Path
 
 from e2e import compile_stateless
+from e2e.engine.shortcuts import fast_decomposition
 from e2e_backends.torch_export import TorchExport, interpret
 
 
 class Toy(TorchExport):
-    """Hangs on `sin`, and refuses every second program that has a `cos`."""
+    """Faults that no real compiler can be relied on for: it hangs, and fails every other time."""
 
     def compile(self, program):
         def compile_graph(name, exported):
@@ -24,3 +26,14 @@ class Toy(TorchExport):
             return interpret(name, exported)
 
         return compile_stateless(program, compile_graph)
+
+
+def run_main(script):
+    """Run a `repro.py` where its imports are already paid for."""
+    names = {"__name__": "repro"}
+    exec(script, names)
+    try:
+        with fast_decomposition():
+            return names["main"]()
+    finally:
+        faulthandler.cancel_dump_traceback_later()

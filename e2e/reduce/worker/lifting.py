@@ -74,7 +74,9 @@ class _Lift:
             given = [to_data(tensor, strided=True) for tensor in flat.tensors()]
             arguments = dict(zip(methods[name].parameters, given, strict=False))
             calls.append(Call(name, {**arguments, **constants[name]}))
-        return Sketch(methods, calls, state, self._case.without).pruned()
+        own = self._case.tolerance
+        tolerance = (own.rtol, own.atol) if own else None
+        return Sketch(methods, calls, state, self._case.without, tolerance).pruned()
 
     def _record(self, entry: Entry, flat: FlatCall) -> tuple[Method, Mapping[str, Data]]:
         parameters: list[str] = []

@@ -40,7 +40,7 @@ class Operators(private.DispatchMode):
     """Sees the ATen operators that run in the end, those of backward passes included."""
 
     def __init__(self, handle: Handler) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._handle = handle
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

@@ -24,7 +24,7 @@ _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 def operator_name(function: Any) -> str:
     """Such as `Tensor.add_`, `F.relu`, `torch.cat` or `aten.convolution_backward.default`."""
-    name = resolve_name(function)
+    name: str | None = resolve_name(function)
     if name is None:
         short = getattr(function, "__name__", "")
         homes = {"torch": torch, "torch.Tensor": torch.Tensor}

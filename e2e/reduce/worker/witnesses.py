@@ -1,5 +1,8 @@
 """Backends that exist only as evidence. Each differs from a neighbour in one component."""
 
+# Type checkers know the folder `backends`, but not the name that it is installed under.
+# mypy: disable-error-code="import-not-found, misc"
+
 from iree.compiler import ir
 from iree.compiler.extras.fx_importer import FxImporter
 from torch.export import ExportedProgram

@@ -1,0 +1,45 @@
+"""Each driver of `repro.py` tells a right answer from a wrong one."""
+
+import pytest
+
+from e2e.reduce import repro
+from tests.reduce.labs import write_case
+
+STATEFUL = """
+    class Total(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("total", torch.zeros(2))
+
+        def forward(self, x):
+            self.total.add_(x.mul_(2))
+            return self.total * 3, x > 1
+
+        def read(self):
+            return self.total + 1
+
+    @register_test_case(Total)
+    def {name}(module, tu):
+        module.read()
+        module(tu.rand(2))
+        module(tu.rand(2))
+"""
+SPOILT = "eager = Model(); eager.total += 1; compiled = "
+
+
+@pytest.mark.parametrize("backend", ["torch-export", "refbackend", "iree-llvm-cpu", "tosa-iree"])
+def test_a_correct_program_agrees(lab_for, tmp_path, backend):
+    assert _status(lab_for(backend), tmp_path, f"Right{backend[:3]}", lambda script: script) == 0
+
+
+def test_wrong_state_does_not(lab_for, tmp_path):
+    def spoil(script):
+        return script.replace("eager, compiled = Model(), ", SPOILT)
+
+    assert _status(lab_for("torch-export"), tmp_path, "Spoilt", spoil) == 1
+
+
+def _status(lab, folder, name, edit):
+    sketch = lab.lift(write_case(folder, name, STATEFUL.format(name=name)), "functions")
+    script = repro.script(sketch, lab.facts(sketch), lab.backend.base, lab.settings, 600)
+    return lab.supervisor.call("tests.reduce.toys:run_main", edit(script))
