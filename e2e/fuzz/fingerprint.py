@@ -1,10 +1,10 @@
 """Telling causes apart. The signature does that for refusals, but not for wrong answers."""
 
 import ast
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from e2e.reduce.failure import gist
 from e2e.reduce.sketch import Facts, Method, Sketch
 from e2e.results.records import Cause, Outcome, Stage
 
@@ -34,7 +34,7 @@ def of_cause(cause: Cause) -> Fingerprint | None:
     """
     asserted = cause.stage is not Stage.RUN and ":" in cause.signature
     if cause.outcome is Outcome.ERROR or (cause.outcome is Outcome.CRASH and asserted):
-        return Fingerprint(re.sub(r"(?<=<)[\d?x]+|\b-?\d+(?=\b|x)", "N", str(cause)))
+        return Fingerprint(str(cause._replace(signature=gist(cause.signature))))
     return None
 
 
@@ -66,6 +66,8 @@ def _features(sketch: Sketch, method: Method, facts: Facts) -> Iterator[str]:
             match node:
                 case ast.Call(ast.Attribute(attr=name)):
                     yield _FAMILIES.get(name, name)
+                case ast.Compare():
+                    yield "comparison"
                 case ast.Subscript(ast.Name() | ast.Attribute(), index):
                     yield from _index_features(index)
 
@@ -77,6 +79,8 @@ def _index_features(index: ast.expr) -> Iterator[str]:
                 yield "tensor index"
             case ast.UnaryOp():
                 yield from ("part", "negative index")
+            case ast.Slice(None, None, None):
+                continue
             case ast.Slice(step=ast.Constant()):
                 yield from ("part", "stride")
             case _:

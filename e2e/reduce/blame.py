@@ -1,5 +1,6 @@
 """Naming the component at fault, from the stage and from what other backends do."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ _IMPORTER = "torch-mlir's FX importer"
 _LOWERING = "torch-mlir's lowering"
 _REFERENCE = "torch-mlir's reference backend"
 _TURBINE = "iree-llvm-cpu"
+_ILL_FORMED = re.compile(r"' op |out-of-bounds")
 _DIALECTS = {
     "refbackend": "linalg",
     "linalg-iree": "linalg",
@@ -83,6 +85,9 @@ def _from_wheel(base: str, evidence: Evidence, mlir: str) -> Blame:
         return Blame([lowering, last], "No other backend was seen to run that MLIR correctly.")
     if failed.outcome is Outcome.CRASH and failed.stage is Stage.RUN:
         reason = f"`{other}` runs the same MLIR, but undefined behaviour may pass by chance."
+        return Blame([lowering, last], reason)
+    if failed.outcome is Outcome.ERROR and _ILL_FORMED.search(failed.signature):
+        reason = f"`{other}` runs the same MLIR, but the diagnostic says that it is ill-formed."
         return Blame([lowering, last], reason)
     return Blame([last], f"`{other}` runs the same linalg MLIR correctly.")
 

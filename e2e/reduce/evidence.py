@@ -6,6 +6,7 @@ from enum import StrEnum
 from e2e.config import Config
 from e2e.engine.discovery import BackendRef, available_backends
 from e2e.errors import HarnessError
+from e2e.reduce.failure import gist
 from e2e.results.records import Outcome, Result
 
 _OWN = {
@@ -75,4 +76,4 @@ def _same(one: Result, other: Result) -> bool:
         return False
     if one.outcome is Outcome.MISMATCH:  # The details hold the wrong values themselves.
         return not set(one.mismatches).isdisjoint(other.mismatches)
-    return one.signature == other.signature if one.outcome is Outcome.ERROR else True
+    return one.outcome is not Outcome.ERROR or gist(one.signature) == gist(other.signature)

@@ -8,6 +8,19 @@ from e2e.reduce import syntax
 from e2e.reduce.sketch import Sketch
 from e2e.results.records import Cause, Mismatch, Outcome, Result
 
+# What a diagnostic may quote of the program: a node's metadata, names, sizes and offsets.
+_QUOTED = re.compile(r"\{'.*|\broot\.[\w.]+|\b(?:name|target)='.*|(?<=<)[\d?x]+|(?<![\w.])-?\d+\b")
+_GIST_LENGTH = 160
+
+
+def gist(signature: str) -> str:
+    """The part of a signature that stays as it is while the program is renamed and shrunk."""
+    return _QUOTED.sub("_", signature)[:_GIST_LENGTH]
+
+
+def same_cause(one: Cause, other: Cause) -> bool:
+    return one[:2] == other[:2] and gist(one.signature) == gist(other.signature)
+
 
 @dataclass(frozen=True)
 class Wrong:
@@ -33,7 +46,7 @@ class Failure:
     def shown_by(self, sketch: Sketch, result: Result) -> bool:
         if self.wrong:
             return self.wrong in wrong_values(sketch, result)
-        return result.cause == self.cause
+        return same_cause(result.cause, self.cause)
 
     def following(self, old: str, new: str) -> "Failure":
         """The same failure once a name has changed."""
@@ -56,7 +69,7 @@ def wrong_values(sketch: Sketch, result: Result) -> Iterator[Wrong]:
 def alike(one: Result, other: Result) -> bool:
     """Whether two programs that differ in their names only have failed in the same way."""
     if one.outcome is not Outcome.MISMATCH:
-        return one.cause == other.cause
+        return same_cause(one.cause, other.cause)
     firsts = [{(m.call, m.what, _nature(m)) for m in r.mismatches[:1]} for r in (one, other)]
     return firsts[0] == firsts[1]
 

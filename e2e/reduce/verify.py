@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from e2e.engine import diagnostics
+from e2e.reduce.failure import gist
 from e2e.results.records import Outcome, Result
 
 _IMPORT_SECONDS = 120
@@ -41,8 +42,10 @@ class Ran:
             signalled = self.status is not None and (self.status < 0 or self.status > 128)
             return signalled or self.ending == failed.signature
         found = [diagnostics.of_exception(Exception(), self.output)]
-        found += map(diagnostics.normalise, self.output.splitlines())
-        return any(line.endswith(failed.signature) for line in found)
+        # A traceback names an exception with its module, and a signature without.
+        lines = re.sub(r"(?m)^(\w+\.)+(?=\w+:)", "", self.output).splitlines()
+        found += map(diagnostics.normalise, lines)
+        return gist(failed.signature) in map(gist, found)
 
 
 def run_script(folder: Path, seconds: float) -> Ran:

@@ -1,0 +1,50 @@
+"""Hunting on the real compiler."""
+
+import contextlib
+import math
+
+import pytest
+
+from e2e.config import Config
+from e2e.engine.discovery import choose_backends
+from e2e.fuzz.hunt import Hunt
+from e2e.fuzz.known import known_causes
+from e2e.reduce.lab import Lab
+from e2e.reduce.status import Status
+from e2e.results.expectations import Expectations, Known
+from e2e.results.records import Outcome, Stage
+
+# Programs 4 and 7 of this seed assign through a mask, which aborts; the five others pass.
+SEED = 1
+
+
+@pytest.fixture(scope="module")
+def lab():
+    (backend,) = choose_backends(["refbackend"], Config())
+    with contextlib.closing(Lab(backend, [], Config())) as lab:
+        yield lab
+
+
+def hunt(lab, folder, programs, case):
+    cause = Known([Outcome.CRASH], [Stage.RUN], ["SIGABRT: out-of-bounds access"], [case])
+    hunting = Hunt(lab, SEED, known_causes(lab, Expectations([cause])), folder, Status())
+    hunting.run(math.inf, programs)
+    return hunting.tally
+
+
+def test_a_new_cause_is_reduced_once_though_a_known_one_has_its_signature(lab, tmp_path):
+    tally = hunt(lab, tmp_path, 7, "IndexPutNegative_basic")
+    assert (tally.passed, tally.set_aside, tally.unjudged) == (5, {"program-4": 1}, [])
+    (finding,) = tally.findings
+    assert finding.endswith("with tensor index, write to argument")
+    report = (tmp_path / "program-4/report.md").read_text()
+    assert " to 1 operation," in report
+    assert "`python repro.py` shows the failure" in report
+    assert (tmp_path / "program-4/original.py").is_file()
+    assert len((tmp_path / "log.txt").read_text().splitlines()) == 7
+
+
+def test_a_cause_in_the_catalogue_is_set_aside(lab, tmp_path):
+    tally = hunt(lab, tmp_path, 4, "AssignThroughMask_basic")
+    assert (tally.set_aside, tally.findings) == ({"AssignThroughMask_basic": 1}, [])
+    assert [path.name for path in tmp_path.iterdir()] == ["log.txt"]
