@@ -22,7 +22,7 @@ from e2e.engine.discovery import BackendRef
 from e2e.errors import HarnessError, UserError
 
 _POLL_SECONDS = 0.05
-_DESCENDANT_POLLS = 10
+_DESCENDANT_SECONDS = 0.5
 _LOG_BYTES = 200_000
 _ENVIRONMENT = {
     # One thread each: workers do not fight over cores, and sums do not depend on their number.
@@ -137,7 +137,7 @@ class WorkerProcess:
         deadline: float,
         listen: Callable[..., None],
     ) -> tuple[str, Any]:
-        polls = others = 0
+        others, measured, scanned = 0, time.monotonic(), time.monotonic()
         while True:
             if connection.poll(_POLL_SECONDS):
                 kind, value = connection.recv()
@@ -146,10 +146,14 @@ class WorkerProcess:
                 listen(*value)
             elif process.status() == psutil.STATUS_ZOMBIE and not connection.poll():
                 raise EOFError  # A process that it forked is holding the connection open.
-            if time.monotonic() > deadline:
+            now = time.monotonic()
+            if now > deadline:
                 raise TimedOut
-            polls += 1
-            if polls % _DESCENDANT_POLLS == 0:
+            if now - measured < _POLL_SECONDS:
+                continue
+            measured = now
+            if now - scanned > _DESCENDANT_SECONDS:
+                scanned = now
                 with contextlib.suppress(psutil.Error):
                     others = sum(each.memory_info().rss for each in _descendants(process))
             # Resident memory, not address space: the runtimes map many times what they use.

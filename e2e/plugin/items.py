@@ -41,8 +41,14 @@ class CaseFile(pytest.File):
         for info in self._cases:
             for backend in self._context.toolchains:
                 name = f"{info.name}[{backend}]"
+                # Given as text, so that it equals the ID that `--lf` reads back.
                 yield CaseItem.from_parent(
-                    self, name=name, info=info, backend=backend, context=self._context
+                    self,
+                    name=name,
+                    nodeid=f"{self.nodeid}::{name}",
+                    info=info,
+                    backend=backend,
+                    context=self._context,
                 )
 
 

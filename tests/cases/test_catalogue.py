@@ -54,7 +54,7 @@ def test_no_case_compares_only_zeros_or_only_what_went_in():
         after, given = call.after, {s.name: s.value for s in call.arguments.sources}
         written = [v for n, v in after.input.items() if not v.equal(given[n])]
         written += [v for n, v in after.state.items() if str(v) != str(call.before.get(n))]
-        results = [v for v in after.output.values() if isinstance(v, torch.Tensor)]
+        results = [torch.as_tensor(v) for v in after.output.values() if v is not None]
         return bool(written) or any(result.any() for result in results)
 
     blind = [case.name for case, _ in default_tier() if not any(map(telling, record(case).calls))]

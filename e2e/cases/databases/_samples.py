@@ -11,6 +11,7 @@ from e2e.engine import private
 
 RANDOM = "its results are random"
 SPARSE = "it takes or gives sparse tensors, which no backend's calling convention has"
+HALF_COMPLEX = "it gives complex32, which NumPy cannot hold"
 NO_SAMPLE = "none of its samples runs in this dtype on the CPU"
 
 
@@ -63,6 +64,8 @@ class Sample:
         everything = [*self.leaves, *private.flatten(result)[0]]
         if any(isinstance(t, Tensor) and t.layout is not torch.strided for t in everything):
             return SPARSE
+        if any(getattr(leaf, "dtype", None) is torch.complex32 for leaf in everything):
+            return HALF_COMPLEX
         return None if torch.get_rng_state().equal(before) else RANDOM
 
     def gives_values(self, function: Callable[..., Any]) -> bool:

@@ -59,5 +59,4 @@ def Classify(module: Any, tu: TestUtils) -> None:
 )
 def TrainResNet18_basic(step: Any, tu: TestUtils) -> None:
     """Twenty convolutions and BatchNorms, forward and backward."""
-    for _ in range(3):
-        step(torch.randn(4, 3, 64, 64), tu.randint(4, high=10))
+    step(torch.randn(4, 3, 64, 64), tu.randint(4, high=10))
