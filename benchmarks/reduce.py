@@ -112,6 +112,10 @@ def measure(lab: Lab, info: CaseInfo, folder: Path) -> tuple[bool, str]:
     facts = next(iter(lab.facts(sketch).values()))
     wrong = wrong_values(sketch, plain)
     buried = bury(sketch, facts, {w.name for w in wrong if w.nature == "type" or not w.returned})
+    if lab.attempt(buried, info.timeout_seconds).cause[:2] != plain.cause[:2]:
+        # Fused with the chains, it is another program to the compiler, so leave them out.
+        (method,) = sketch.methods.values()
+        buried = bury(sketch, facts, {*method.parameters, *method.results})
     file, name = folder / "buried.py", f"Buried{info.name}"
     folder.mkdir(parents=True)
     file.write_text(Printer(buried).case(name, "A fault among harmless operations."))

@@ -71,8 +71,8 @@ def _from_wheel(base: str, evidence: Evidence, mlir: str) -> Blame:
         return Blame([_IMPORTER], "It stops in the importer, before any lowering.")
     if failed.stage is Stage.LOWER:
         return _importer_alone(evidence) or Blame([lowering], "It is imported, and stops there.")
-    assertion = failed.signature.partition(": ")[2] if failed.outcome is Outcome.CRASH else ""
-    if assertion and any("cf.assert" in line and assertion in line for line in mlir.splitlines()):
+    checks = re.findall(r'cf\.assert .*"(.+)"', mlir)
+    if failed.stage is Stage.RUN and any(check in failed.message for check in checks):
         return Blame([lowering], "The check that aborts is a `cf.assert` in the lowered MLIR.")
     other = "linalg-iree" if base == "refbackend" else "refbackend"
     if evidence.shares(other):

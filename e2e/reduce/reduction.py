@@ -9,7 +9,7 @@ from e2e.engine.listing import CaseInfo
 from e2e.errors import HarnessError, UserError
 from e2e.gate.text import code, count
 from e2e.reduce import passes
-from e2e.reduce.failure import Failure, alike
+from e2e.reduce.failure import Failure, alike, same_cause
 from e2e.reduce.lab import Lab
 from e2e.reduce.report import Report
 from e2e.reduce.search import Best, OutOfTime, Search
@@ -55,7 +55,7 @@ def reduce_case(lab: Lab, info: CaseInfo, folder: Path, deadline: float, status:
         writeup = Writeup(lab, folder, failed, info.timeout_seconds)
         writeup.report.notes.append(f"{code(info.name)} could not be reduced: {code(start)}.")
         status.say(f"it cannot be rewritten as a plain list of operations: {start}")
-        writeup.examine(info, lambda result: result.cause == failed.cause)
+        writeup.examine(info, lambda result: same_cause(result.cause, failed.cause))
         return Reduced(writeup.report, None)
     status.say(f"shrinking {size(start.sketch)}")
     search = Search(lab, start, _seconds_each(failed, info.timeout_seconds), deadline)
@@ -118,7 +118,7 @@ def _confirm(lab: Lab, info: CaseInfo, status: Status) -> Result:
         raise NothingToReduce(
             f"{where} passes, in each of {_RUNS} runs: there is nothing to reduce"
         )
-    if len({result.cause for result in results}) > 1:
+    if not all(same_cause(result.cause, results[0].cause) for result in results):
         runs = "".join(f"\n  run {n}: {result.cause}" for n, result in enumerate(results, 1))
         how = (
             "only sometimes"

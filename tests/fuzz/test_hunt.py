@@ -1,28 +1,22 @@
 """Hunting on the real compiler."""
 
-import contextlib
 import math
 
 import pytest
 
-from e2e.config import Config
-from e2e.engine.discovery import choose_backends
 from e2e.fuzz.hunt import Hunt
 from e2e.fuzz.known import known_causes
-from e2e.reduce.lab import Lab
 from e2e.reduce.status import Status
 from e2e.results.expectations import Expectations, Known
 from e2e.results.records import Outcome, Stage
 
-# Programs 4 and 7 of this seed assign through a mask, which aborts; the five others pass.
+# Programs 4 and 7 of this seed assign through an empty mask, which aborts; the five others pass.
 SEED = 1
 
 
-@pytest.fixture(scope="module")
-def lab():
-    (backend,) = choose_backends(["refbackend"], Config())
-    with contextlib.closing(Lab(backend, [], Config())) as lab:
-        yield lab
+@pytest.fixture
+def lab(lab_for):
+    return lab_for("refbackend")
 
 
 def hunt(lab, folder, programs, case):
@@ -45,6 +39,6 @@ def test_a_new_cause_is_reduced_once_though_a_known_one_has_its_signature(lab, t
 
 
 def test_a_cause_in_the_catalogue_is_set_aside(lab, tmp_path):
-    tally = hunt(lab, tmp_path, 4, "AssignThroughMask_basic")
-    assert (tally.set_aside, tally.findings) == ({"AssignThroughMask_basic": 1}, [])
+    tally = hunt(lab, tmp_path, 4, "AssignThroughEmptyMask_basic")
+    assert (tally.set_aside, tally.findings) == ({"AssignThroughEmptyMask_basic": 1}, [])
     assert [path.name for path in tmp_path.iterdir()] == ["log.txt"]

@@ -57,7 +57,7 @@ def test_flags_are_blamed_if_the_base_passes():
 
 
 def test_an_assertion_in_the_lowered_mlir_is_the_lowerings():
-    crash = Result("A", "", Outcome.CRASH, Stage.RUN, "SIGABRT: is zero")
+    crash = Result("A", "", Outcome.CRASH, Stage.RUN, "SIGABRT", "crashed at run\n  is zero")
     assert len(blamed("refbackend", "", crash).suspects) == 2
     found = blamed("refbackend", "", crash, mlir='cf.assert %0, "is zero"')
     assert found.suspects == ["torch-mlir's lowering to linalg"]

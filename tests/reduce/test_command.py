@@ -1,13 +1,10 @@
 """`e2e reduce` as a user runs it."""
 
-import subprocess
-import sys
-
 import pytest
 
 from e2e import cli
 from tests.as_user import e2e
-from tests.reduce.labs import write_case
+from tests.reduce.labs import run_script, write_case
 from tests.reduce.plant import plant
 
 TRAINING = """
@@ -23,7 +20,7 @@ TRAINING = """
 """
 
 
-def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(tmp_path):
+def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(lab_for, tmp_path):
     plant(tmp_path / "site")
     file = write_case(tmp_path, "Train", TRAINING).file
     status, printed = e2e(tmp_path, "reduce", "Train", file, "--backend=refbackend", "-o", "out")
@@ -41,8 +38,7 @@ def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(tmp_path):
     assert "torch.aten.convolution_backward" in (out / "forward_0.torch.mlir").read_text()
     assert "e2e" not in (out / "repro.py").read_text()
     # Without the planted copy on the path, the bug is fixed.
-    fixed = subprocess.run([sys.executable, "out/repro.py"], cwd=tmp_path, capture_output=True)
-    assert (fixed.returncode, b"agrees with eager" in fixed.stdout) == (0, True), fixed.stderr
+    assert run_script(lab_for("refbackend"), (out / "repro.py").read_text()) == 0
 
 
 @pytest.mark.parametrize(

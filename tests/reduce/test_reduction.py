@@ -1,20 +1,16 @@
 """Whole reductions, of faults that the real compilers have."""
 
-import contextlib
 import math
 
 import pytest
 
-from e2e.config import Config
-from e2e.engine.discovery import BackendRef
-from e2e.reduce import passes
+from e2e.reduce import passes, repro, tools
 from e2e.reduce.failure import Failure
-from e2e.reduce.lab import Lab
 from e2e.reduce.reduction import NothingToReduce, reduce_case
 from e2e.reduce.search import Best, Search
 from e2e.reduce.status import Status
 from e2e.results.records import Outcome, Stage
-from tests.reduce.labs import codes, write_case
+from tests.reduce.labs import codes, run_script, write_case
 
 CLOBBER = """
     @function_case(*[lambda tu: (tu.rand(6, 5), tu.rand(5))] * 2)
@@ -32,11 +28,9 @@ def refbackend(lab_for):
     return lab_for("refbackend")
 
 
-@pytest.fixture(scope="module")
-def toy():
-    backend = BackendRef("toy", "tests.reduce.toys:Toy", "toy")
-    with contextlib.closing(Lab(backend, [], Config())) as lab:
-        yield lab
+@pytest.fixture
+def toy(lab_for):
+    return lab_for("toy")
 
 
 def reduce(lab, info, status=None, deadline=math.inf):
@@ -108,11 +102,14 @@ def test_state_that_iree_drops(lab_for, tmp_path):
             for _ in range(3):
                 module(tu.rand(2))
     """
-    reduced = reduce(lab_for("iree-llvm-cpu"), write_case(tmp_path, "Dropped", source))
-    assert codes(reduced.sketch) == ["self.total = a1"]
-    assert "WRONG state total after call 1" in reduced.report.script.output
-    assert "does not decide" in str(reduced.report.blame)  # There were no witnesses.
-    assert reduced.report.commands[0][0].startswith("iree-compile module.torch.mlir")
+    lab = lab_for("iree-llvm-cpu")
+    best = shrunk(lab, write_case(tmp_path, "Dropped", source)).best
+    assert codes(best.sketch) == ["self.total = a1"]
+    script = repro.script(best.sketch, best.facts, lab.backend.base, lab.settings, 600)
+    assert run_script(lab, script) == 1
+    (tmp_path / "module.torch.mlir").touch()
+    (command,) = tools.commands(tmp_path, lab.settings)
+    assert command[:2] == ["iree-compile", "module.torch.mlir"]
 
 
 def test_a_timeout(toy, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.reduce import repro
-from tests.reduce.labs import write_case
+from tests.reduce.labs import run_script, write_case
 
 STATEFUL = """
     class Total(nn.Module):
@@ -42,4 +42,4 @@ def test_wrong_state_does_not(lab_for, tmp_path):
 def _status(lab, folder, name, edit):
     sketch = lab.lift(write_case(folder, name, STATEFUL.format(name=name)), "functions")
     script = repro.script(sketch, lab.facts(sketch), lab.backend.base, lab.settings, 600)
-    return lab.supervisor.call("tests.reduce.toys:run_main", edit(script))
+    return run_script(lab, edit(script))
