@@ -33,17 +33,21 @@ class TorchExport:
 
 def interpret(name: str, exported: ExportedProgram) -> Function:
     signature = exported.graph_signature
-    lifted = {**exported.state_dict, **exported.constants}
+    # The tokens that order side effects have no name.
+    lifted: dict[Any, Any] = {None: torch.empty(0), **exported.state_dict, **exported.constants}
     examples = [node.meta.get("val") for node in exported.graph.find_nodes(op="placeholder")]
 
     def run(inputs: list[Tensor]) -> Sequence[Any]:
         given = iter(inputs)
-        args = [lifted[s.target] if s.target else next(given) for s in signature.input_specs]
+        args = [
+            next(given) if spec.kind.name == "USER_INPUT" else lifted[spec.target]
+            for spec in signature.input_specs
+        ]
         args = list(map(_laid_out, args, examples))
         with torch.no_grad():
             results: Sequence[Any] = exported.graph_module(*args)
         for spec, result in zip(signature.output_specs, results, strict=True):
-            if spec.target in lifted:
+            if spec.target and spec.target in lifted:
                 lifted[spec.target] = result
         return results
 

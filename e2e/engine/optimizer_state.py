@@ -39,12 +39,16 @@ def initial_state(optimizer: Optimizer) -> tuple[State, bool]:
 
 def _step_a_copy(original: Optimizer, start: State | None, fill: float) -> tuple[State, list[Any]]:
     """Step a copy whose parameters and gradients hold `fill`: its first and its last values."""
-    optimizer = copy.deepcopy(original)
+    optimizer = object.__new__(type(original))
+    # Not through its own `__getstate__`, which leaves out attributes that a step may need.
+    vars(optimizer).update(copy.deepcopy({k: v for k, v in vars(original).items() if k != "step"}))
     optimizer.state = defaultdict(_FirstValues)
     pairs = list(zip(_parameters(original), _parameters(optimizer), strict=True))
     for source, parameter in pairs:
         parameter.detach().fill_(fill)
-        parameter.grad = torch.full_like(parameter, fill)
+        gradient = torch.full_like(parameter, fill)
+        sparse = isinstance(original, torch.optim.SparseAdam)
+        parameter.grad = gradient.to_sparse() if sparse else gradient
         for key, value in (original.state if start is None else start).get(source, {}).items():
             optimizer.state[parameter][key] = snapshot(value)
     optimizer.step()

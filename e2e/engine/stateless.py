@@ -18,6 +18,8 @@ from e2e.engine.values import replica
 
 Function = Callable[[list[Tensor]], Sequence[Any]]
 Compiler = Callable[[str, "torch.export.ExportedProgram"], Function]
+_TOKEN = "<token>"
+"""Stands for a result that only orders the graph's side effects."""
 _Exported = tuple["torch.export.ExportedProgram", list[str]]
 
 
@@ -110,7 +112,9 @@ def _targets(exported: "torch.export.ExportedProgram") -> list[int | str | None]
     signature = exported.graph_signature
     positions = {name: index for index, name in enumerate(signature.user_inputs)}
     return [
-        spec.target and positions.get(spec.target, spec.target.removeprefix("root."))
+        _TOKEN
+        if spec.kind.name == "TOKEN"
+        else spec.target and positions.get(spec.target, spec.target.removeprefix("root."))
         for spec in signature.output_specs
     ]
 
@@ -143,7 +147,7 @@ class _Executable:
                 results.insert(0, value)
             elif isinstance(target, int):
                 inputs[target] = value
-            else:
+            elif target != _TOKEN:
                 self.values[target] = value
         for group, value in zip(self.groups, inputs, strict=False):
             self.values |= dict.fromkeys(group, value)

@@ -112,6 +112,8 @@ class TracedStep:
             {**settings, "params": [stand_ins[p] for p in group["params"]]}
             for settings, group in zip(mode.groups, original.optimizer.param_groups, strict=True)
         ]
+        if isinstance(optimizer, torch.optim.LBFGS):
+            vars(optimizer)["_params"] = optimizer.param_groups[0]["params"]
         optimizer.state = defaultdict(dict)
         for name, parameter in self._parameters.items():
             stand_ins[parameter].grad = values.get(gradient_name(name))

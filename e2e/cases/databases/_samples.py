@@ -37,6 +37,13 @@ class Sample:
         args, kwargs = private.unflatten(leaves, structure)
         return function(*args, **kwargs)
 
+    def copied(self) -> "Sample":
+        """A generator may go on to write to a sample's tensors, to make the next one."""
+        originals = [leaf for leaf in self.leaves if isinstance(leaf, Tensor)]
+        pairs = zip(self.tensors(), originals, strict=True)
+        copies = [copy.requires_grad_(original.requires_grad) for copy, original in pairs]
+        return Sample(*self.call(lambda *args, **kwargs: (args, kwargs), copies))
+
     @property
     def empty(self) -> bool:
         return any(isinstance(leaf, Tensor) and not leaf.numel() for leaf in self.leaves)
@@ -69,8 +76,9 @@ class Sample:
         return None if torch.get_rng_state().equal(before) else RANDOM
 
     def gives_values(self, function: Callable[..., Any]) -> bool:
+        """Whether its results are not all empty or NaN, which would pass under most faults."""
         results = private.flatten(self.call(function, self.tensors()))[0]
-        return any(not isinstance(result, Tensor) or result.numel() for result in results)
+        return any(not isinstance(result, Tensor) or not result.isnan().all() for result in results)
 
     def __str__(self) -> str:
         types: list[Any] = [_Type(tensor) for tensor in self.tensors()]

@@ -44,7 +44,8 @@ def obstacle(factory: Any, sample: Sample) -> str | None:
     with Masks() as masks:
         sample.obstacle(module)
     with Masks(masks.drawn):
-        return sample.obstacle(module)
+        reason = sample.obstacle(module)
+    return reason or (None if sample.gives_values(module) else "its samples give only NaN")
 
 
 def add_module(info: Any, mode: str) -> None:

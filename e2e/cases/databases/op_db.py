@@ -45,7 +45,7 @@ def samples(op: Any, dtype: torch.dtype, requires_grad: bool = False) -> list[Sa
     """The most telling first: several values, in several dimensions, and not very many."""
     seed()
     found = itertools.islice(op.sample_inputs_func(op, "cpu", dtype, requires_grad), SAMPLES_SEEN)
-    made = [Sample((each.input, *each.args), dict(each.kwargs)) for each in found]
+    made = [Sample((each.input, *each.args), dict(each.kwargs)).copied() for each in found]
 
     def dullness(sample: Sample) -> tuple[bool, ...]:
         tensors = [leaf for leaf in sample.leaves if isinstance(leaf, Tensor)]
@@ -128,7 +128,8 @@ def add_forward(op: Any, label: str, dtype: torch.dtype, varied: bool) -> str | 
     taken = [basic]
     for kind, belongs in kinds(op, basic).items():
         fitting = [s for s in candidates if belongs(s) and not any(s is t for t in taken)]
-        if sample := next(usable(op.op, fitting), None):
+        telling = (s for s in usable(op.op, fitting) if s.empty or s.gives_values(op.op))
+        if sample := next(telling, None):
             taken.append(sample)
             add_call(op, f"forward_{label}_{kind}", op.op, sample)
     if op.inplace_variant and (sample := next(usable(op.inplace_variant, filled), None)):
