@@ -59,7 +59,7 @@ def TrainNorm(step: Any, tu: TestUtils) -> None:
 
 @training_case(
     lambda stride: nn.Sequential(
-        nn.Conv2d(2, 2, 1), nn.Conv2d(2, 3, 3, stride, 1), nn.AvgPool2d(2)
+        nn.Conv2d(2, 2, 1), nn.Conv2d(2, 3, 3, stride, 1), nn.MaxPool2d(2)
     ),
     loss=squared_error,
     optimizer=SGD,
