@@ -54,7 +54,8 @@ class _OnIree(TorchMlirBackend):
 
 
 class LinalgIree(_OnIree):
-    dialect, input_type = "linalg-on-tensors", "tm_tensor"
+    # The two disagree on the syntax of `tm_tensor.scatter`.
+    dialect, input_type, generic_form = "linalg-on-tensors", "tm_tensor", True
 
 
 class TosaIree(_OnIree):

@@ -88,6 +88,8 @@ class _Run:
             progress.enter(Stage.COMPILE)
             executable = self._backend.compile(planned.program)
             replay(case, planned, executable, comparison, progress)
+        except InvalidCase as error:
+            return self._invalid(progress.stage, str(error))
         except Exception as error:
             refusal = self._refusal(error)
         # A wrong answer stands, even if a later call was refused.

@@ -23,6 +23,7 @@ from e2e.engine.optimizer_state import initial_state
 from e2e.engine.progress import Progress
 from e2e.engine.state import Slot, gradient_name, optimizer_name, swapped
 from e2e.engine.trace import Trace
+from e2e.errors import InvalidCase
 
 Function = Callable[..., tuple[Tensor, ...]]
 
@@ -41,6 +42,7 @@ class TracedStep:
         self._trained = {name for name, value in values.items() if value.requires_grad}
         start, self.first_differs = initial_state(step.loop.optimizer)
         self._keys: dict[str, list[str]] = defaultdict(list)
+        self._numbers = {k for own in start.values() for k, v in own.items() if type(v) is int}
         final = trace.calls[-1].after.state
         for name, parameter in self._parameters.items():
             if gradient_name(name) in final:
@@ -75,7 +77,13 @@ class TracedStep:
             return results, [state[name].detach() for name in outputs.values()]
 
         examples = [*(slot.get() for slot in buffers), *flat.tensors()]
-        graph = self._trace(pure, examples, [*(() for _ in buffers), *flat.dynamic()])
+        with contextlib.suppress(*[KeyError] if self._numbers else []):
+            graph = self._trace(pure, examples, [*(() for _ in buffers), *flat.dynamic()])
+        if self._numbers:
+            raise InvalidCase(
+                f"the optimizer keeps `{min(self._numbers)}` as a Python number, "
+                "and a traced step keeps only tensors"
+            )
 
         def run(*tensors: Tensor) -> tuple[Tensor, ...]:
             results, state = graph(*(slot.get() for slot in buffers), *tensors)

@@ -138,6 +138,17 @@ def test_a_program_that_pytorch_cannot_repeat_blames_no_compiler(run):
     assert run().outcome == "invalid"
 
 
+def test_an_optimizer_that_counts_in_python_blames_no_compiler(run):
+    @training_case(
+        lambda: nn.Embedding(4, 2, sparse=True), loss=F.mse_loss, optimizer=torch.optim.SparseAdam
+    )
+    def Sparse(step, tu):
+        step(tu.randint(3, high=4), tu.rand(3, 2))
+
+    result = run()
+    assert (result.outcome, "`step` as a Python number" in result.signature) == ("invalid", True)
+
+
 def test_a_case_with_nothing_to_compare_is_invalid(run):
     @function_case(lambda tu: ())
     def Nothing():

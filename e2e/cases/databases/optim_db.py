@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from e2e import TestUtils, training_case
+from e2e import TestUtils, Tolerance, training_case
 from e2e.engine import private
 
 from ..training._models import squared_error
@@ -19,10 +19,8 @@ def choices(info: Any) -> dict[str, dict[str, Any]]:
     return {"basic": first, "options": max(plain, key=len)}
 
 
-def model(info: Any) -> nn.Module:
+def model() -> nn.Module:
     """A matrix alone, since Muon takes nothing else."""
-    if info.only_supports_sparse_grads:
-        return nn.Embedding(4, 3, sparse=True)
     return nn.Linear(4, 3, bias=False)
 
 
@@ -42,19 +40,22 @@ def with_closure(kind: Any) -> Any:
     return type(kind.__name__, (kind,), {"step": step})
 
 
-@training_case(
-    model,
-    loss=squared_error,
-    optimizer=optimizer,
-    params={
+def rows(muon: bool) -> dict[str, dict[str, Any]]:
+    return {
         f"{info.name}_{name}": {"info": info, "settings": settings}
         for info in private.test_database("optim_db")
         for name, settings in choices(info).items()
-    },
-    tier="full",
-)
-def OptimDb(step: Any, tu: TestUtils, info: Any) -> None:
+        if (info.name == "Muon") == muon and not info.only_supports_sparse_grads
+    }
+
+
+SHARED: dict[str, Any] = {"loss": squared_error, "optimizer": optimizer, "tier": "full"}
+IN_BF16 = Tolerance(rtol=1e-3, atol=5e-5, reason="Muon computes its update in bf16")
+
+
+@training_case(model, params=rows(muon=False), **SHARED)
+@training_case(model, params=rows(muon=True), tolerance=IN_BF16, **SHARED)
+def OptimDb(step: Any, tu: TestUtils) -> None:
     """Every parameter and all of the optimizer's state must follow eager's."""
     for _ in range(3):
-        x = tu.randint(5, high=4) if info.only_supports_sparse_grads else tu.rand(5, 4, low=-1)
-        step(x, tu.rand(5, 3, low=-1))
+        step(tu.rand(5, 4, low=-1), tu.rand(5, 3, low=-1))

@@ -1,0 +1,68 @@
+"""The generated cases. They are imported in a process of their own, as the full tier does."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from e2e.config import Config
+from e2e.engine.discovery import available_backends
+from e2e.engine.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES, case_files
+from e2e.engine.locations import read_expectations
+from tests.as_user import e2e, results_in
+
+
+@pytest.fixture(scope="module")
+def names(tmp_path_factory):
+    status, printed = e2e(tmp_path_factory.mktemp("list"), "list", "--tier=full")
+    assert status == 0, printed
+    return set(printed.split())
+
+
+def test_only_the_full_tier_imports_the_databases():
+    assert not any(file.parent == DATABASES for file in case_files([CATALOGUE]))
+    assert sum(file.parent == DATABASES for file in case_files([CATALOGUE], "full")) == 3
+
+
+@pytest.mark.parametrize(
+    "suffix",
+    [
+        *(f"add_forward_{dtype}" for dtype in ("f32", "f16", "f64", "i64", "u8", "bool")),
+        *("add_forward_f32_broadcast", "add_inplace_f32", "add_backward_f32"),
+        *(f"sum_forward_f32_{kind}" for kind in ("negative", "options")),
+        "cat_forward_f32_empty",
+    ],
+)
+def test_an_operator_has_each_of_its_forms(names, suffix):
+    assert f"OpDb_{suffix}" in names
+
+
+@pytest.mark.parametrize("backend", ["refbackend", "iree-llvm-cpu", "torch-export"])
+def test_names_are_those_that_the_expectations_were_recorded_with(names, backend):
+    ref = available_backends(Config())[backend]
+    causes = read_expectations(ref, None, Config(), catalogue=True).causes
+    recorded = {name for known in causes for name in known.cases}
+    assert any(name.startswith(DATABASE_PREFIXES) for name in recorded)
+    assert recorded - names == set()
+
+
+def test_the_manual_lists_as_left_out_only_operators_without_a_case(names):
+    manual = (Path(__file__).parents[2] / "docs/coverage.md").read_text(encoding="utf-8")
+    table = manual.partition("### Left out")[2].partition("\n## ")[0]
+    listed = {name.replace(".", "_") for name in re.findall(r"`([\w.]+)`", table)}
+    assert "bernoulli" in listed
+    assert {name for name in listed if f"OpDb_{name}_forward_f32" in names} == set()
+
+
+def test_each_kind_of_case_runs_and_finds_its_cell_of_the_support_table(tmp_path):
+    chosen = "OpDb_mul_inplace or OpDb_mul_backward or Db_BatchNorm1d_train or OptimDb_Adamax_basic"
+    options = ["--tier=full", "--backend=refbackend", "--no-cache", "--results=r.jsonl"]
+    status, printed = e2e(tmp_path, "run", "-k", chosen, *options)
+    assert status == 0, printed
+    assert {
+        (r.outcome, r.operator, r.direction) for r in results_in(tmp_path / "r.jsonl").values()
+    } == {
+        ("pass", "aten.mul_", "forward"),
+        ("pass", "aten.mul", "backward"),
+        ("pass", "", ""),
+    }
