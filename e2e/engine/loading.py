@@ -1,10 +1,12 @@
 """Importing case files, inside the worker."""
 
 import ast
+import bisect
 import functools
 import hashlib
 import importlib
 import importlib.util
+import re
 import sys
 import tokenize
 from collections.abc import Sequence
@@ -84,25 +86,24 @@ def _is_under(top: str, root: Path) -> bool:
 @functools.cache
 def _source(file: Path, line: int) -> str:
     """The definition at `line`, after the classes and functions of the file that it names."""
-    lines, definitions = _definitions(file)
-    own = next((d for d in definitions if _first_line(d) <= line <= (d.end_lineno or 0)), None)
-    if own is None:
+    starts, texts, named = _definitions(file)
+    own = bisect.bisect_right(starts, line) - 1
+    if own < 0:
         return ""
-    names = {node.id for node in ast.walk(own) if isinstance(node, ast.Name)}
-    used = [d for d in definitions if d is not own and getattr(d, "name", None) in names]
-    texts = ["".join(lines[_first_line(d) - 1 : d.end_lineno]) for d in (*used, own)]
-    return "\n\n".join(texts)[-_SOURCE_LIMIT:]
+    used = {named[name] for name in re.findall(r"\w+", texts[own]) if name in named} - {own}
+    return "\n\n".join(texts[index] for index in (*sorted(used), own))[-_SOURCE_LIMIT:]
 
 
 @functools.lru_cache(maxsize=4)
-def _definitions(file: Path) -> tuple[list[str], list[ast.stmt]]:
+def _definitions(file: Path) -> tuple[list[int], list[str], dict[str, int]]:
+    """Of the file's statements: the first line and the text of each, and which defines a name."""
     try:
         with tokenize.open(file) as stream:
             lines = stream.readlines()
     except OSError:  # The case was made by `exec`.
-        return [], []
-    return lines, ast.parse("".join(lines)).body
-
-
-def _first_line(statement: ast.stmt) -> int:
-    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+        return [], [], {}
+    body = ast.parse("".join(lines)).body
+    starts = [min(n.lineno for n in (s, *getattr(s, "decorator_list", ()))) for s in body]
+    texts = ["".join(lines[at - 1 : s.end_lineno]) for at, s in zip(starts, body, strict=True)]
+    named = {s.name: index for index, s in enumerate(body) if hasattr(s, "name")}
+    return starts, texts, named
