@@ -5,6 +5,9 @@ import subprocess
 import sys
 import textwrap
 
+from e2e.config import Config
+from e2e.engine.discovery import available_backends
+from e2e.engine.locations import read_expectations
 from e2e.results.file import read_run
 
 
@@ -37,6 +40,12 @@ def e2e(folder, *arguments, **variables):
 
 def results_in(path):
     return {result.key: result for result in read_run(path).results}
+
+
+def shipped(backend):
+    """The causes that a run of the catalogue goes by."""
+    ref = available_backends(Config())[backend]
+    return read_expectations(ref, None, Config(), catalogue=True).causes
 
 
 def install_backends(folder, source, **entry_points):

@@ -1,15 +1,15 @@
 import itertools
+import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 import torch
 
 from e2e.authoring.case import Help
-from e2e.config import Config
-from e2e.engine.discovery import available_backends
 from e2e.engine.listing import DATABASE_PREFIXES
-from e2e.engine.locations import read_expectations
 from e2e.engine.trace import record
+from tests.as_user import shipped
 from tests.in_process import catalogue
 
 SHIPPED = [
@@ -64,9 +64,20 @@ def test_no_case_compares_only_zeros_or_only_what_went_in():
 
 @pytest.mark.parametrize("backend", SHIPPED)
 def test_shipped_expectations_name_real_cases_and_give_reasons(backend):
-    ref = available_backends(Config())[backend]
-    causes = read_expectations(ref, None, Config(), catalogue=True).causes
+    causes = shipped(backend)
     named = {c for known in causes for c in known.cases if not c.startswith(DATABASE_PREFIXES)}
     assert named
     assert named - catalogue().keys() == set()
     assert [str(known) for known in causes if not (known.reason and known.cases)] == []
+
+
+def test_each_fault_in_the_manual_is_expected_where_it_says():
+    page = (Path(__file__).parents[2] / "docs/faults.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (both|refbackend|IREE) \|.*\| (`.*`) \|$", page, re.MULTILINE)
+    assert rows
+    for short, backend in (("refbackend", "refbackend"), ("IREE", "iree-llvm-cpu")):
+        failing = {case for known in shipped(backend) for case in known.cases}
+        listed = {
+            n for on, names in rows if on in (short, "both") for n in re.findall(r"\w+", names)
+        }
+        assert listed - failing == set()

@@ -5,11 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from e2e.config import Config
-from e2e.engine.discovery import available_backends
 from e2e.engine.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES, case_files
-from e2e.engine.locations import read_expectations
-from tests.as_user import e2e, results_in
+from tests.as_user import e2e, results_in, shipped
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +36,7 @@ def test_an_operator_has_each_of_its_forms(names, suffix):
 
 @pytest.mark.parametrize("backend", ["refbackend", "iree-llvm-cpu", "torch-export"])
 def test_names_are_those_that_the_expectations_were_recorded_with(names, backend):
-    ref = available_backends(Config())[backend]
-    causes = read_expectations(ref, None, Config(), catalogue=True).causes
-    recorded = {name for known in causes for name in known.cases}
+    recorded = {name for known in shipped(backend) for name in known.cases}
     assert any(name.startswith(DATABASE_PREFIXES) for name in recorded)
     assert recorded - names == set()
 
