@@ -44,7 +44,10 @@ def test_saving_an_exported_program():
     layer = nn.Linear(2, 2)
     exported = export_function(layer, layer, [torch.ones(3, 2)], [AUTO]).run_decompositions({})
     loaded = private.load_exported(private.save_exported(exported))
-    assert (str(loaded.graph), loaded.graph_signature) == (str(exported.graph), exported.graph_signature)
+    assert (str(loaded.graph), loaded.graph_signature) == (
+        str(exported.graph),
+        exported.graph_signature,
+    )
     assert loaded.state_dict["root.bias"].equal(layer.bias)
 
 

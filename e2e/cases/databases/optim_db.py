@@ -40,22 +40,26 @@ def with_closure(kind: Any) -> Any:
     return type(kind.__name__, (kind,), {"step": step})
 
 
-def rows(muon: bool) -> dict[str, dict[str, Any]]:
-    return {
-        f"{info.name}_{name}": {"info": info, "settings": settings}
-        for info in private.test_database("optim_db")
-        for name, settings in choices(info).items()
-        if (info.name == "Muon") == muon and not info.only_supports_sparse_grads
-    }
-
-
-SHARED: dict[str, Any] = {"loss": squared_error, "optimizer": optimizer, "tier": "full"}
-IN_BF16 = Tolerance(rtol=1e-3, atol=5e-5, reason="Muon computes its update in bf16")
-
-
-@training_case(model, params=rows(muon=False), **SHARED)
-@training_case(model, params=rows(muon=True), tolerance=IN_BF16, **SHARED)
 def OptimDb(step: Any, tu: TestUtils) -> None:
     """Every parameter and all of the optimizer's state must follow eager's."""
     for _ in range(3):
         step(tu.rand(5, 4, low=-1), tu.rand(5, 3, low=-1))
+
+
+def add_optimizer(info: Any) -> None:
+    for name, settings in choices(info).items():
+        options: dict[str, Any] = {"tier": "full"}
+        if info.name == "Muon":
+            # Its update is about the rate in size, and an eighth is the ceiling on bf16 rounding.
+            atol = settings.get("lr", 1e-3) / 8
+            options["tolerance"] = Tolerance(rtol=1e-3, atol=atol, reason="Muon iterates in bf16")
+        params = {f"{info.name}_{name}": {"info": info, "settings": settings}}
+        register = training_case(
+            model, loss=squared_error, optimizer=optimizer, params=params, **options
+        )
+        register(OptimDb)
+
+
+for _info in private.test_database("optim_db"):
+    if not _info.only_supports_sparse_grads:
+        add_optimizer(_info)
