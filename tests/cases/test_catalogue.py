@@ -58,8 +58,8 @@ def test_no_case_compares_only_zeros_or_only_what_went_in():
         return bool(written) or any(result.any() for result in results)
 
     blind = [case.name for case, _ in default_tier() if not any(map(telling, record(case).calls))]
-    # Its zeros are those of the bug report that it repeats; `BatchNorm2dEval_random` is its twin.
-    assert blind == ["BatchNorm2dEval_basic"]
+    # The first must write nothing. The second has the zeros of a bug report, and a random twin.
+    assert blind == ["AssignThroughEmptyMask_basic", "BatchNorm2dEval_basic"]
 
 
 @pytest.mark.parametrize("backend", SHIPPED)
