@@ -20,7 +20,7 @@ def run_here(case, folder, backend=None, fast=True, **options):
 
 @functools.cache
 def catalogue():
-    """Every case that is written by hand, by name."""
+    """Every case but those from PyTorch's databases, by name."""
     with mock.patch.object(registry, "CASES", {}):
         files = case_files([CATALOGUE])
         for file in files:
