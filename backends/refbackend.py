@@ -1,6 +1,7 @@
 """`refbackend`: torch-mlir's reference path, from linalg through LLVM to the ExecutionEngine."""
 
 import ctypes
+import importlib
 import io
 from collections.abc import Sequence
 from typing import Any
@@ -67,6 +68,11 @@ class RefBackend(TorchMlirBackend):
         self.pipeline = f"builtin.module({','.join(passes)})"
         PassManager.parse(self.pipeline, context=ir.Context())  # Refuses an unknown pass now.
 
+    @staticmethod
+    def warm_up() -> None:
+        TorchMlirBackend.warm_up()
+        importlib.import_module("torch_mlir.dialects.llvm")  # Reading a built module would.
+
     def build(self, module: Any) -> Any:
         PassManager.parse(self.pipeline, context=module.context).run(module.operation)
         return module
@@ -87,34 +93,36 @@ class _Jit:
     def __init__(self, name: str, module: Any) -> None:
         self._name = name
         self._engine = ExecutionEngine(module)
-        self._results: list[Any] | None = None
+        self._returned: list[list[Any]] = []
         self._callbacks = []  # Compiled code holds bare pointers to these.
         for operation in module.body.operations:
             symbol = ir.StringAttr(operation.attributes["sym_name"]).value
             if symbol.startswith(_RETURN):
-                self._callbacks.append(self._callback(symbol.removeprefix(_RETURN).split("_")[1:]))
+                types = [each for each in symbol.removeprefix(_RETURN).split("_") if each]
+                self._callbacks.append(_callback(types, self._returned))
                 self._engine.register_runtime(symbol, self._callbacks[-1])
         self._engine.lookup(name)  # Generates the code, so that failing to is no fault of the run.
 
     def __call__(self, arrays: list[Any]) -> list[Any]:
         descriptors = [runtime.get_unranked_memref_descriptor(array) for array in arrays]
-        self._results = None
         self._engine.invoke(self._name, *(ctypes.pointer(ctypes.pointer(d)) for d in descriptors))
-        if self._results is None:
+        if not self._returned:
             raise RuntimeError("the compiled function returned no results")
-        return self._results
+        return self._returned.pop()
 
-    def _callback(self, types: list[str]) -> Any:
-        types = [each for each in types if each]
-        memref = ctypes.POINTER(runtime.UnrankedMemRefDescriptor)
 
-        def receive(*values: Any) -> None:
-            self._results = [
-                value if kind in _SCALARS else _read(value, _ELEMENTS[kind.removeprefix("mr")])
-                for kind, value in zip(types, values, strict=True)
-            ]
+def _callback(types: list[str], returned: list[list[Any]]) -> Any:
+    """ctypes never frees a callback that has been registered, so it must not hold the engine."""
 
-        return ctypes.CFUNCTYPE(None, *(_SCALARS.get(kind, memref) for kind in types))(receive)
+    def receive(*values: Any) -> None:
+        results = [
+            value if kind in _SCALARS else _read(value, _ELEMENTS[kind.removeprefix("mr")])
+            for kind, value in zip(types, values, strict=True)
+        ]
+        returned[:] = [results]
+
+    memref = ctypes.POINTER(runtime.UnrankedMemRefDescriptor)
+    return ctypes.CFUNCTYPE(None, *(_SCALARS.get(kind, memref) for kind in types))(receive)
 
 
 def _read(memref: Any, dtype: str) -> Any:

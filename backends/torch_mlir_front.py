@@ -2,12 +2,13 @@
 
 import abc
 import functools
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 from unittest import mock
 
 from torch.export import ExportedProgram
-from torch_mlir import fx
+from torch_mlir import fx, ir
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 from torch_mlir.extras.fx_importer import FxImporter
 
@@ -17,6 +18,7 @@ from e2e.engine.stateless import Function
 from e2e.engine.toolchain import loaded_versions
 
 from .arrays import to_array, to_tensors
+from .mlir_context import SharedContext
 
 # Operators that have a direct lowering, which their decomposition would keep from being used.
 _KEPT = {"linalg-on-tensors": ["aten.adaptive_max_pool2d"]}
@@ -55,9 +57,11 @@ class TorchMlirBackend(abc.ABC):
     def compile(self, program: Program) -> Executable:
         def compile_graph(name: str, exported: ExportedProgram) -> Function:
             def build() -> Any:
-                module = self._lower(program, name, exported)
-                program.enter("compile")
-                return self.build(module)
+                program.enter("import")
+                with self._context.lend() as context:
+                    module = self._lower(program, name, exported, context)
+                    program.enter("compile")
+                    return self.build(module)
 
             dtypes = result_dtypes(exported)
             settings = type(self), self.flags, name
@@ -67,10 +71,24 @@ class TorchMlirBackend(abc.ABC):
 
         return compile_stateless(program, compile_graph, decompositions=get_decomposition_table())
 
-    def _lower(self, program: Program, name: str, exported: ExportedProgram) -> Any:
-        program.enter("import")
-        # Not through the argument `fx_importer`, which needs a second context, at 7 ms each.
-        with mock.patch.object(fx, "FxImporter", functools.partial(_Importer, program, name)):
+    @functools.cached_property
+    def _context(self) -> SharedContext:
+        return SharedContext()
+
+    def _lower(self, program: Program, name: str, exported: ExportedProgram, context: Any) -> Any:
+        def keep(dialect: str, module: Any) -> None:
+            text = str(module)
+            self._context.holds(text)
+            program.artifact(f"{name}.{dialect}.mlir").write_text(text, encoding="utf-8")
+
+        def imported(module: Any) -> None:
+            keep("torch", module)
+            program.enter("lower")
+
+        # Its argument `fx_importer` would do, but that it makes a new context all the same.
+        given = types.SimpleNamespace(**vars(ir) | {"Context": lambda: context})
+        importer = functools.partial(_Importer, imported)
+        with mock.patch.multiple(fx, create=True, ir=given, FxImporter=importer):
             module = fx.export_and_import(
                 exported,
                 output_type=self.dialect,
@@ -78,21 +96,18 @@ class TorchMlirBackend(abc.ABC):
                 func_name=name,
                 backend_legal_ops=_KEPT.get(self.dialect),
             )
-        program.artifact(f"{name}.{self.dialect}.mlir").write_text(str(module), encoding="utf-8")
+        keep(self.dialect, module)
         return module
 
 
 class _Importer(FxImporter):  # type: ignore[misc]
     """Marks the point within `export_and_import` at which importing ends and lowering starts."""
 
-    def __init__(self, program: Program, name: str, **options: Any) -> None:
+    def __init__(self, imported: Callable[[Any], None], **options: Any) -> None:
         super().__init__(**options)
-        self.module.context.enable_multithreading(False)  # Other workers have the other cores.
-        self._program, self._name = program, name
+        self._imported = imported
 
     def import_frozen_program(self, *args: Any, **kwargs: Any) -> Any:
         function = super().import_frozen_program(*args, **kwargs)
-        path = self._program.artifact(f"{self._name}.torch.mlir")
-        path.write_text(str(self.module), encoding="utf-8")
-        self._program.enter("lower")
+        self._imported(self.module)
         return function
