@@ -30,7 +30,6 @@ class _OnIree(TorchMlirBackend):
         text = module.operation.get_asm(print_generic_op_form=self.generic_form)
         session = Session()
         session.set_flags(*self.flags)
-        session.context.enable_multithreading(False)
         invocation = session.invocation()
         invocation.enable_console_diagnostics()
         source = Source.wrap_buffer(session, text.encode())

@@ -73,7 +73,6 @@ class IreeLlvmCpu:
         output.save_mlir(program.artifact("module.torch.mlir"))
         program.enter("compile")
         output.session.set_flags(*kept, *self.flags)
-        output.session.context.enable_multithreading(False)  # Other workers have the other cores.
         binary = output.compile(save_to=None)
         return bytes(binary.map_memory()), dtypes
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from multiprocessing import Pipe, reduction
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -29,6 +29,8 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    # Not through a session's context: asking for that keeps it for good, at 3 MB a program.
+    "IREE_COMPILER_TASK_COUNT": "1",
     "PYTHONHASHSEED": "0",
 }
 
@@ -59,6 +61,8 @@ class WorkerProcess:
         self._limit = memory_limit_gb * 2**30
         self._ready = False
         self._child: tuple[psutil.Process, Connection] | None = None
+        self.prepared: set[object] = set()
+        """For the owner to note what the present worker has done. It is emptied when that goes."""
         self._control, theirs = Pipe()
         paths = {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": str(self.folder)}
         with theirs, self._log.open("ab") as log:
@@ -74,15 +78,13 @@ class WorkerProcess:
             )
         self._control.send((list(backends), self._log, store, list(preloaded)))
 
-    def ask(
-        self, *request: Any, timeout: float, listen: Callable[..., None] = lambda *_: None
-    ) -> Any:
+    def ask(self, *request: Any, timeout: float) -> Any:
         """Have the worker answer a request. If it cannot, it is gone when this raises."""
         process, connection = self._child or self._fork()
         os.truncate(self._log, 0)
         try:
             connection.send(request)
-            kind, value = self._await(process, connection, time.monotonic() + timeout, listen)
+            kind, value = self._await(process, connection, time.monotonic() + timeout)
         except (EOFError, ConnectionError, psutil.NoSuchProcess):
             raise Died(self.discard()) from None
         except BaseException:
@@ -121,6 +123,7 @@ class WorkerProcess:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _kill(self) -> None:
+        self.prepared.clear()
         if self._child:
             (process, connection), self._child = self._child, None
             for descendant in _descendants(process):
@@ -131,27 +134,18 @@ class WorkerProcess:
             connection.close()
 
     def _await(
-        self,
-        process: psutil.Process,
-        connection: Connection,
-        deadline: float,
-        listen: Callable[..., None],
+        self, process: psutil.Process, connection: Connection, deadline: float
     ) -> tuple[str, Any]:
-        others, measured, scanned = 0, time.monotonic(), time.monotonic()
+        others, scanned = 0, time.monotonic()
         while True:
             if connection.poll(_POLL_SECONDS):
                 kind, value = connection.recv()
-                if kind != "progress":
-                    return kind, value
-                listen(*value)
-            elif process.status() == psutil.STATUS_ZOMBIE and not connection.poll():
+                return kind, value
+            if process.status() == psutil.STATUS_ZOMBIE and not connection.poll():
                 raise EOFError  # A process that it forked is holding the connection open.
             now = time.monotonic()
             if now > deadline:
                 raise TimedOut
-            if now - measured < _POLL_SECONDS:
-                continue
-            measured = now
             if now - scanned > _DESCENDANT_SECONDS:
                 scanned = now
                 with contextlib.suppress(psutil.Error):

@@ -1,11 +1,44 @@
-"""How far a case has come. It is told to the supervisor at once, since a crash tells nothing."""
+"""How far a case has come. It is put on record at once, since a crash tells nothing."""
 
+import os
+import pickle
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from e2e.results.records import Stage
+
+
+@dataclass(frozen=True)
+class Position:
+    """A stage that was entered, and what had happened by then."""
+
+    stage: Stage = Stage.EAGER
+    help: Sequence[str] = ()
+    cached: Sequence[str] = ()
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    when: float = field(default_factory=time.monotonic)
+
+
+class Logbook:
+    """A worker's last position, in a file: a message for each stage would wake the supervisor."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def write(self, position: Position) -> None:
+        # One write, over the last: a kill cannot cut it, and reading stops at the pickle's end.
+        descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            os.write(descriptor, pickle.dumps(position))
+        finally:
+            os.close(descriptor)
+
+    def read(self) -> Position:
+        position: Position = pickle.loads(self._path.read_bytes())
+        return position
 
 
 class Progress:
@@ -13,7 +46,7 @@ class Progress:
         self,
         folder: Path,
         without: Sequence[str] = (),
-        tell: Callable[[Stage, list[str], list[str], dict[str, float]], None] = lambda *_: None,
+        tell: Callable[[Position], None] = lambda _: None,
     ) -> None:
         self.folder = folder
         self.stage = Stage.EAGER
@@ -27,7 +60,7 @@ class Progress:
     def enter(self, stage: Stage) -> None:
         seconds = self.seconds()
         self.stage = stage
-        self._tell(stage, self.help, self.cached, seconds)
+        self._tell(Position(stage, self.help, self.cached, seconds))
 
     def helps(self, kind: str) -> bool:
         """Ask before giving help: False if the case declines it, and otherwise it is recorded."""

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +12,13 @@ from e2e.engine.cache.store import Store
 from e2e.engine.discovery import BackendRef
 from e2e.engine.listing import CaseInfo, slow_imports
 from e2e.engine.process import Died, OutOfMemory, TimedOut, WorkerProcess
+from e2e.engine.progress import Logbook, Position
 from e2e.errors import HarnessError, UserError
 from e2e.results.records import Outcome, Result, Stage
 
 _IMPORT_SECONDS = 600
 _GROWTH_BYTES = 2**30
 _DESCRIPTION = ("area", "tier", "source", "operator", "direction")
-
-
-@dataclass
-class _Seen:
-    """The worker's last word on how far it had come."""
-
-    stage: Stage = Stage.EAGER
-    help: Sequence[str] = ()
-    cached: Sequence[str] = ()
-    seconds: dict[str, float] = field(default_factory=dict)
-    when: float = field(default_factory=time.monotonic)
-
-    def update(self, *news: Any) -> None:
-        self.stage, self.help, self.cached, self.seconds = news
-        self.when = time.monotonic()
 
 
 class Supervisor:
@@ -53,6 +39,7 @@ class Supervisor:
         self._memory_limit_gb = memory_limit_gb
         self._static_shapes = static_shapes
         self._scratch = self._process.folder / "artifacts"
+        self._logbook = Logbook(self._process.folder / "position")
         self._least_memory = 0
 
     def close(self) -> None:
@@ -75,10 +62,7 @@ class Supervisor:
         """Run a case; if `fresh` without the cache, and in a process that has run no other."""
         if fresh:
             self._process.discard()
-        try:
-            self._set_up(f"importing {info.file}", "prepare", info, backend)
-        except UserError as error:
-            raise HarnessError(str(error)) from None
+        self._prepare(info, backend)
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir()
         self._least_memory = self._least_memory or self._process.memory()
@@ -105,13 +89,20 @@ class Supervisor:
         shutil.move(self._scratch, folder)
         return True
 
-    def _attempt(self, info: CaseInfo, backend: str, cached: bool) -> Result:
-        seen = _Seen()
-        request = ("run", info, backend, self._scratch, self._static_shapes, cached)
+    def _prepare(self, info: CaseInfo, backend: str) -> None:
+        if (info.file, backend) in self._process.prepared:
+            return
         try:
-            result: Result = self._process.ask(
-                *request, timeout=info.timeout_seconds, listen=seen.update
-            )
+            self._set_up(f"importing {info.file}", "prepare", info, backend)
+        except UserError as error:
+            raise HarnessError(str(error)) from None
+        self._process.prepared.add((info.file, backend))
+
+    def _attempt(self, info: CaseInfo, backend: str, cached: bool) -> Result:
+        self._logbook.write(Position())
+        request = ("run", info, backend, self._scratch, self._logbook, self._static_shapes, cached)
+        try:
+            result: Result = self._process.ask(*request, timeout=info.timeout_seconds)
             return result
         except Died as death:
             outcome, verb = Outcome.CRASH, "crashed"
@@ -123,7 +114,8 @@ class Supervisor:
         except TimedOut:
             outcome, verb, signature = Outcome.TIMEOUT, "timed out", "no result in time"
             detail = f"no result after {info.timeout_seconds:g} s"
-        stage, seconds = seen.stage, seen.seconds
+        seen = self._logbook.read()
+        stage, seconds = seen.stage, dict(seen.seconds)
         seconds[stage.value] = round(seconds.get(stage, 0) + time.monotonic() - seen.when, 4)
         printed = diagnostics.excerpt(self._process.log())
         message = diagnostics.message(f"{verb} at {stage}: {detail}", printed)

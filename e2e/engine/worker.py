@@ -1,11 +1,13 @@
 """The child of the fork server: it answers the supervisor's requests until it is killed."""
 
+import contextlib
 import faulthandler
 import functools
+import gc
 import os
 import pkgutil
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from e2e.engine.backend import Backend
 from e2e.engine.cache.stages import Cache
 from e2e.engine.discovery import BackendRef
 from e2e.engine.listing import CaseInfo
-from e2e.engine.progress import Progress
+from e2e.engine.progress import Logbook, Progress
 from e2e.engine.runner import run_case
 from e2e.engine.trace import Trace, record
 from e2e.errors import UserError
@@ -30,7 +32,7 @@ def serve(
 ) -> None:
     """Each request is a method's name and its arguments; each reply is a kind and a value."""
     faulthandler.enable(all_threads=False)
-    worker = _Worker(connection, backends, log, cache)
+    worker = _Worker(backends, log, cache)
     while True:
         method, *arguments = connection.recv()
         try:
@@ -42,10 +44,7 @@ def serve(
 
 
 class _Worker:
-    def __init__(
-        self, connection: Connection, backends: Sequence[BackendRef], log: Path, cache: Cache | None
-    ) -> None:
-        self._connection = connection
+    def __init__(self, backends: Sequence[BackendRef], log: Path, cache: Cache | None) -> None:
         self._loaders = {ref.name: functools.cache(ref.load) for ref in backends}
         self._log = log
         self._cache = cache
@@ -56,10 +55,12 @@ class _Worker:
         return {name: _toolchain(name, load()) for name, load in self._loaders.items()}
 
     def load(self, file: Path) -> None:
-        loading.load(file)
+        with _without_collections():
+            loading.load(file)
 
     def list_cases(self, files: Sequence[Path]) -> list[CaseInfo]:
-        return loading.list_cases(files)
+        with _without_collections():
+            return loading.list_cases(files)
 
     def call(self, function: str, arguments: Sequence[Any]) -> Any:
         return pkgutil.resolve_name(function)(*arguments)
@@ -70,7 +71,13 @@ class _Worker:
         self._loaders[backend]()
 
     def run(
-        self, info: CaseInfo, backend: str, folder: Path, static_shapes: bool, cached: bool
+        self,
+        info: CaseInfo,
+        backend: str,
+        folder: Path,
+        logbook: Logbook,
+        static_shapes: bool,
+        cached: bool,
     ) -> Result:
         # What an earlier case set must not reach this one.
         torch.set_grad_enabled(True)
@@ -81,7 +88,7 @@ class _Worker:
         os.chdir(self._folder)
 
         case = loading.find_case(info)
-        progress = Progress(folder, case.without, self._tell)
+        progress = Progress(folder, case.without, logbook.write)
         with shortcuts.fast_decomposition():
             return run_case(
                 case,
@@ -100,8 +107,15 @@ class _Worker:
             self._traces[case.name] = record(case)
         return self._traces[case.name]
 
-    def _tell(self, *news: Any) -> None:
-        self._connection.send(("progress", news))
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Importing and parsing make many objects and no garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _toolchain(name: str, backend: Backend) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """The cache as one run of one case sees it."""
 
 import contextlib
-import functools
 import pickle
 import platform
 import sys
+from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from e2e.engine.cache.store import Store, key_of
 from e2e.engine.progress import Progress
 
 Value = TypeVar("Value")
+_tables: deque[tuple[object, tuple[str, bool]]] = deque(maxlen=8)
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Stages:
         """What PyTorch made of an entry, given a decomposition table."""
         if self.cache is None:
             return make()
-        digest, own = ("default", True) if table is None else _table(frozenset(table.items()))
+        digest, own = ("default", True) if table is None else _table(list(table.items()))
         return self._get("export", (name, digest), () if own else self.tools, make, dump, load)
 
     def compiled(
@@ -96,6 +97,10 @@ class Stages:
         return value
 
 
-@functools.lru_cache(maxsize=8)
-def _table(rules: frozenset[tuple[Any, Callable[..., Any]]]) -> tuple[str, bool]:
-    return table_digest(dict(rules))
+def _table(rules: list[tuple[Any, Callable[..., Any]]]) -> tuple[str, bool]:
+    """Remembered in a list: hashing a thousand operators takes longer than comparing them."""
+    for known, digest in _tables:
+        if known == rules:
+            return digest
+    _tables.appendleft((rules, table_digest(dict(rules))))
+    return _tables[0][1]
