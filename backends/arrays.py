@@ -9,9 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from e2e.engine.values import resolved
+
 
 def to_array(tensor: Tensor) -> NDArray[Any]:
-    tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
+    tensor = resolved(tensor).contiguous()
     if tensor.dtype is torch.bfloat16:
         bits: NDArray[Any] = tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
         return bits

@@ -9,6 +9,7 @@ from e2e.config import load_config, read_text
 from e2e.engine.discovery import BackendRef, available_backends
 from e2e.engine.locations import expectations_file, source_file
 from e2e.errors import UserError
+from e2e.files import replacing
 from e2e.results.file import read_run
 from e2e.results.records import Result, Run
 from e2e.results.update import Update, updated
@@ -86,6 +87,5 @@ def _write(path: Path, text: str) -> None:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{path.name}")
-    draft.write_bytes(text.encode())
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from e2e.errors import UserError
+from e2e.files import replacing
 
 # Every file of the site carries this in its first line, so none is ever taken for a user's.
 MARK = "Written by e2e dashboard, which replaces or removes this file."
@@ -24,9 +25,8 @@ def write_folder(site: Path, files: Mapping[str, str]) -> None:
     for path, text in targets.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         # A file cut off by a full disk or Ctrl-C would lack the mark, and block the next build.
-        draft = path.with_name(f".draft-{path.name}")
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
     for path in [path for pattern in _GENERATED for path in site.glob(pattern)]:
         if path not in targets and _is_ours(path):
             path.unlink()

@@ -14,7 +14,7 @@ from e2e.engine import private
 from e2e.engine.backend import Entry, Executable, Program
 from e2e.engine.export import Decompositions, export_function
 from e2e.engine.state import swapped
-from e2e.engine.values import replica
+from e2e.engine.values import replica, resolved
 
 Function = Callable[[list[Tensor]], Sequence[Any]]
 Compiler = Callable[[str, "torch.export.ExportedProgram"], Function]
@@ -99,7 +99,7 @@ def _export(program: Program, entry: Entry, groups: list[list[str]]) -> _Exporte
 def _example(at_first_call: object, at_start: Tensor) -> Tensor:
     """State may have been rebound to another shape by the time an entry is first called."""
     tensor = at_first_call if isinstance(at_first_call, Tensor) else at_start
-    return replica(tensor.detach().resolve_conj().resolve_neg())
+    return replica(resolved(tensor))
 
 
 def _transient_buffers(exported: "torch.export.ExportedProgram") -> dict[str, Any]:
@@ -120,7 +120,7 @@ def _targets(exported: "torch.export.ExportedProgram") -> list[int | str | None]
 
 
 def _copy(tensor: Tensor) -> Tensor:
-    return tensor.detach().resolve_conj().resolve_neg().clone(memory_format=torch.contiguous_format)
+    return resolved(tensor).clone(memory_format=torch.contiguous_format)
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class _Executable:
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Tensor]]:
         compiled = self.compiled[entry]
         inputs = [_copy(self.values[group[0]]) for group in self.groups]
-        inputs += [arg.detach().resolve_conj().resolve_neg().contiguous() for arg in args]
+        inputs += [resolved(arg).contiguous() for arg in args]
         everything = compiled.function(list(inputs))
         results = list(everything[len(compiled.targets) :])
         for target, value in reversed(list(zip(compiled.targets, everything, strict=False))):

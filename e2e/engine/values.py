@@ -57,6 +57,11 @@ def plain(tensor: Tensor) -> Tensor:
     return tensor.dequantize() if tensor.is_quantized else tensor.detach().to_dense()
 
 
+def resolved(tensor: Tensor) -> Tensor:
+    """Detached, and with any lazy conjugation or negation applied to its memory."""
+    return tensor.detach().resolve_conj().resolve_neg()
+
+
 def widened(tensor: Tensor) -> Tensor:
     """In double precision, if it holds floats."""
     if tensor.is_complex():

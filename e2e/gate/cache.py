@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+
+from e2e.files import replacing
 
 
 def entry(kind: str, key: object) -> Path:
@@ -25,6 +26,5 @@ def recall(path: Path) -> Any:
 
 
 def remember(path: Path, value: object) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        json.dump(value, draft)
-    Path(draft.name).replace(path)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(value))

@@ -1,5 +1,6 @@
 """Reading and writing results files: JSON Lines, plain or gzipped."""
 
+import contextlib
 import dataclasses
 import gzip
 import json
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from e2e.errors import UserError
+from e2e.files import replacing
 from e2e.results.records import (
     FORMAT,
     Cause,
@@ -65,20 +67,13 @@ class Writer:
 
 def write_run(path: Path, run: Run) -> None:
     """Write a whole run; `path` is replaced only once all of it is on disk."""
-    draft = path.with_name(f".draft-{path.name}")
-    writer = Writer(draft, run.header)
-    try:
+    with replacing(path) as draft, contextlib.closing(Writer(draft, run.header)) as writer:
         for result in run.results:
             writer.add(result)
         for fault in run.faults:
             writer.add(fault)
         if run.complete:
             writer.end(run.finished)
-        writer.close()
-        draft.replace(path)
-    finally:
-        writer.close()
-        draft.unlink(missing_ok=True)
 
 
 def read_run(path: Path, *, shortcut: Shortcut | None = None) -> Run:

@@ -43,7 +43,7 @@ def test_the_size_is_bounded_and_what_is_in_use_stays(store):
 
 
 def test_what_a_killed_writer_left_is_never_read_and_is_cleared(store):
-    draft = store.folder / f"{KEY}.123.draft"
+    draft = store.folder / f".draft-123-{KEY}"
     draft.write_bytes(b"half")
     os.utime(draft, (0, 0))
     assert store.read(KEY) is None

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from e2e.engine.cache.store import key_of
-from e2e.engine.values import plain
+from e2e.engine.values import plain, resolved
 
 
 class Operations(TorchFunctionMode):
@@ -76,7 +76,7 @@ class Operations(TorchFunctionMode):
         self._number(tensor)
         self._text(f"{tensor.dtype}{tensor.layout}{tensor.requires_grad}")
         try:
-            values = plain(tensor).resolve_conj().resolve_neg()
+            values = resolved(plain(tensor))
             self._text(f"{values.shape}{values.stride()}")
             flat = values.contiguous().as_strided([values.numel()], [1])
             self._hash.update(flat.view(torch.uint8).numpy().data)

@@ -11,8 +11,9 @@ from pathlib import Path
 import platformdirs
 
 from e2e.errors import UserError
+from e2e.files import DRAFT, replacing
 
-_NAME = re.compile(r"[0-9a-f]{64}(\.\d+\.draft)?")
+_KEY = re.compile("[0-9a-f]{64}")
 _CHECKSUM_BYTES = 32
 _DRAFT_SECONDS = 3600
 # The folder is measured again each time that a process has added this share of the limit.
@@ -53,13 +54,8 @@ class Store:
         """A full or read-only disk only makes the next run slower."""
         if len(payload) > self.limit_bytes / 2:
             return
-        draft = self.folder / f"{key}.{os.getpid()}.draft"
-        try:
+        with contextlib.suppress(OSError), replacing(self.folder / key) as draft:
             draft.write_bytes(_checksum(key, payload) + payload)
-            draft.replace(self.folder / key)
-        except OSError:
-            with contextlib.suppress(OSError):
-                draft.unlink()
         self._added += len(payload)
         if self._added > _SLACK * self.limit_bytes:
             self.prune()
@@ -71,12 +67,12 @@ class Store:
         with contextlib.suppress(OSError), os.scandir(self.folder) as listing:
             for entry in listing:
                 with contextlib.suppress(OSError):
-                    if _NAME.fullmatch(entry.name):
+                    if _KEY.search(entry.name):
                         entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.name))
         total = 0
         for used, size, name in sorted(entries, reverse=True):
             total += size
-            abandoned = name.endswith(".draft") and time.time() - used > _DRAFT_SECONDS
+            abandoned = DRAFT in name and time.time() - used > _DRAFT_SECONDS
             if abandoned or total > self.limit_bytes:
                 with contextlib.suppress(OSError):
                     (self.folder / name).unlink()

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from e2e.engine.values import resolved
 from e2e.reduce.sketch import Data
 
 _AS_IN_NUMPY = (torch.float16, torch.float32, torch.float64)
@@ -20,7 +21,7 @@ def to_data(tensor: Tensor, *, strided: bool = False) -> Data:
     """A copy of the tensor's value, and with `strided` its strides."""
     if tensor.layout is not torch.strided or tensor.is_quantized or tensor.dtype is torch.chalf:
         raise Unprintable("a sparse, quantized or half-complex tensor")
-    value = tensor.detach().resolve_conj().resolve_neg()
+    value = resolved(tensor)
     if value.is_floating_point() and value.dtype not in _AS_IN_NUMPY:
         value = value.float()
     kept = strided and not tensor.is_contiguous() and 0 not in tensor.stride()
