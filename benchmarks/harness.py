@@ -21,6 +21,7 @@ from e2e.results.file import read_run
 from e2e.results.records import Outcome, Result
 
 E2E = [sys.executable, "-m", "e2e"]
+SMALL_SECONDS = 0.5
 BASELINE = [sys.executable, str(Path(__file__).with_name("upstream_harness.py"))]
 
 
@@ -29,6 +30,8 @@ class Cost:
     seconds: float
     peak_mb: float
     """Of the largest single process."""
+    processes: int
+    """Goes up when a worker is replaced, which would hide its growth."""
 
 
 @dataclass(frozen=True)
@@ -49,16 +52,18 @@ class Bench:
                 stdout=stream,
                 stderr=subprocess.STDOUT,
             )
+        pids = {process.pid}
         while True:
             with contextlib.suppress(psutil.TimeoutExpired):
                 status = process.wait(0.5)
                 break
             with contextlib.suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
+                pids |= {each.pid for each in family}
                 peak = max(peak, *(each.memory_info().rss for each in family))
         if status > (command[: len(E2E)] == tuple(E2E)) or status < 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read_text()[-3000:]}")
-        return Cost(time.perf_counter() - start, peak / 2**20)
+        return Cost(time.perf_counter() - start, peak / 2**20, len(pids))
 
     def theirs(self, names: Sequence[str] = ()) -> tuple[Cost, set[str]]:
         passed = self.folder / "passed.txt"
@@ -105,24 +110,35 @@ def survey(bench: Bench) -> list[str]:
     return sorted(theirs & ours)
 
 
-def compare(bench: Bench, names: Sequence[str]) -> None:
+def compare(bench: Bench, names: Sequence[str]) -> Sequence[Result]:
+    """Returns our results with an empty cache."""
     baseline, passed = bench.theirs(names)
     print(f"{len(names)} cases, {bench.workers} workers")
     print(f"baseline: {baseline.seconds:.1f} s, {baseline.peak_mb:.0f} MB, {len(passed)} pass")
-    for label, cache, chosen, overlay in [
-        ("empty cache", "cache", names, None),
-        ("torch-mlir changed", "cache", names, bench.changed_torch_mlir()),
-        ("a tenth of the cases, empty cache", "tenth", names[::10], None),
-    ]:
-        cost, results = bench.ours(cache, chosen, overlay)
+    empty = bench.ours("cache", names)
+    changed = bench.ours("cache", names, bench.changed_torch_mlir())
+    for label, (cost, results) in [("empty cache", empty), ("torch-mlir changed", changed)]:
         passes = sum(result.outcome is Outcome.PASS for result in results)
-        ratio = f", {baseline.seconds / cost.seconds:.2f} times as fast" if chosen is names else ""
-        print(f"{label}: {cost.seconds:.1f} s, {cost.peak_mb:.0f} MB, {passes} pass{ratio}")
+        ratio = f"{baseline.seconds / cost.seconds:.2f} times as fast"
+        print(f"{label}: {cost.seconds:.1f} s, {cost.peak_mb:.0f} MB, {passes} pass, {ratio}")
         stages: dict[str, float] = {}
         for stage, seconds in (item for result in results for item in result.seconds.items()):
             stages[stage] = stages.get(stage, 0) + 1000 * seconds / len(results)
         print("  ms a case:", ", ".join(f"{stage} {ms:.1f}" for stage, ms in stages.items()))
         print("  from the cache:", dict(Counter(s for result in results for s in result.cached)))
+    return empty[1]
+
+
+def growth(bench: Bench, results: Sequence[Result]) -> None:
+    """On small cases, since a few with huge arguments would decide both time and memory."""
+    small = sorted(r.case for r in results if sum(r.seconds.values()) < SMALL_SECONDS)
+    small = small[len(small) % 10 :]
+    if not small:
+        return
+    for names in (small[:1], small[::10], small):
+        cost, _ = bench.ours(f"growth-{len(names)}", names)
+        figures = f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB, {cost.processes} processes"
+        print(f"small cases, empty cache, {len(names)}: {figures}")
 
 
 def start_up(bench: Bench) -> None:
@@ -148,7 +164,7 @@ def main() -> None:
             args.cases.write_text("\n".join(names))
         if args.sample:
             names = sorted(random.Random(0).sample(names, min(args.sample, len(names))))
-        compare(bench, names)
+        growth(bench, compare(bench, names))
         start_up(bench)
 
 
