@@ -1,6 +1,8 @@
 """The generated cases. They are imported in a process of their own, as the full tier does."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,12 +43,17 @@ def test_names_are_those_that_the_expectations_were_recorded_with(names, backend
     assert recorded - names == set()
 
 
-def test_the_manual_lists_as_left_out_only_operators_without_a_case(names):
+def test_the_manual_lists_what_is_left_out():
+    script = """
+from e2e.cases.databases import module_db, op_db
+print(*op_db.LEFT_OUT, *module_db.LEFT_OUT, sep="\\n")
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    left_out = set(re.findall(r"^[\w.]+", printed, re.MULTILINE))
     manual = (Path(__file__).parents[2] / "docs/coverage.md").read_text(encoding="utf-8")
     table = manual.partition("### Left out")[2].partition("\n## ")[0]
-    listed = {name.replace(".", "_") for name in re.findall(r"`([\w.]+)`", table)}
-    assert "bernoulli" in listed
-    assert {name for name in listed if f"OpDb_{name}_forward_f32" in names} == set()
+    assert "bernoulli" in left_out
+    assert set(re.findall(r"`([\w.]+)`", table)) == left_out
 
 
 def test_each_kind_of_case_runs_and_finds_its_cell_of_the_support_table(tmp_path):
