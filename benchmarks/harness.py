@@ -29,8 +29,8 @@ BASELINE = [sys.executable, str(Path(__file__).with_name("upstream_harness.py"))
 class Cost:
     seconds: float
     peak_mb: float
-    """Of the largest single process."""
-    processes: int
+    """Resident, of the largest worker."""
+    workers: int
     """Goes up when a worker is replaced, which would hide its growth."""
 
 
@@ -52,15 +52,15 @@ class Bench:
                 stdout=stream,
                 stderr=subprocess.STDOUT,
             )
-        pids = {process.pid}
+        pids: set[int] = set()
         while True:
             with contextlib.suppress(psutil.TimeoutExpired):
                 status = process.wait(0.5)
                 break
             with contextlib.suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                pids |= {each.pid for each in family}
-                peak = max(peak, *(each.memory_info().rss for each in family))
+                for worker in filter(_is_forked, process.children(recursive=True)):
+                    pids.add(worker.pid)
+                    peak = max(peak, worker.memory_info().rss)
         if status > (command[: len(E2E)] == tuple(E2E)) or status < 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read_text()[-3000:]}")
         return Cost(time.perf_counter() - start, peak / 2**20, len(pids))
@@ -96,6 +96,12 @@ class Bench:
         path = self.folder / "names.txt"
         path.write_text("\n".join(names))
         return path
+
+
+def _is_forked(process: psutil.Process) -> bool:
+    """In both harnesses, those are the processes that run cases."""
+    parent = process.parent()
+    return parent is not None and parent.cmdline() == process.cmdline()
 
 
 def survey(bench: Bench) -> list[str]:
@@ -137,7 +143,7 @@ def growth(bench: Bench, results: Sequence[Result]) -> None:
         return
     for names in (small[:1], small[::10], small):
         cost, _ = bench.ours(f"growth-{len(names)}", names)
-        figures = f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB, {cost.processes} processes"
+        figures = f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB, {cost.workers} workers"
         print(f"small cases, empty cache, {len(names)}: {figures}")
 
 
