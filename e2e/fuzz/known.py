@@ -4,37 +4,50 @@ from e2e.engine.listing import CATALOGUE, case_files
 from e2e.fuzz import fingerprint
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.reduce.lab import Lab
-from e2e.results.expectations import Expectations
-from e2e.results.records import Cause
+from e2e.reduce.sketch import Sketch
+from e2e.results.expectations import Expectations, Known
+from e2e.results.records import Cause, Outcome
 
 _AREAS = ("inplace", "state")
 _MOST_OPERATIONS = 8
+_SECONDS_EACH = 60
 
 
 def known_causes(lab: Lab, expectations: Expectations) -> dict[Fingerprint, str]:
     """Each with the name of a case that shows it."""
     known: dict[Fingerprint, str] = {}
-    vague: dict[str, list[Cause]] = {}
+    vague: dict[str, list[Known]] = {}
     for entry in expectations.causes:
         if not (entry.cases and entry.applies_to(lab.toolchains[lab.backend.name])):
             continue
-        causes = [
-            Cause(o, t, s) for o in entry.outcomes for t in entry.stages for s in entry.signatures
-        ]
-        for cause in causes:
-            if found := fingerprint.of_cause(cause):
-                known.setdefault(found, entry.cases[0])
-            else:
-                for name in entry.cases:
-                    vague.setdefault(name, []).append(cause)
+        told = [fingerprint.of_cause(cause) for cause in _spelt_out(entry)]
+        for found in filter(None, told):
+            known.setdefault(found, entry.cases[0])
+        if not (told and all(told)):
+            for name in entry.cases:
+                vague.setdefault(name, []).append(entry)
     files = case_files(CATALOGUE / area for area in _AREAS)
     for info in lab.supervisor.list_cases(files) if vague else ():
         sketch = lab.lift(info, "functions") if info.name in vague else ""
         if isinstance(sketch, str) or sketch.operations > _MOST_OPERATIONS:
             continue
-        if facts := lab.facts(sketch):
-            for cause in vague[info.name]:
+        if not (facts := lab.facts(sketch)):
+            continue
+        for entry in vague[info.name]:
+            for cause in _spelt_out(entry) or _observed(lab, sketch, entry):
                 for place in cause.signature.split("; "):
-                    found = fingerprint.of_program(sketch, facts, cause, place.startswith("output"))
+                    found = fingerprint.of_cause(cause) or fingerprint.of_program(
+                        sketch, facts, cause, place.startswith("output")
+                    )
                     known.setdefault(found, info.name)
     return known
+
+
+def _spelt_out(entry: Known) -> list[Cause]:
+    return [Cause(o, t, s) for o in entry.outcomes for t in entry.stages for s in entry.signatures]
+
+
+def _observed(lab: Lab, sketch: Sketch, entry: Known) -> list[Cause]:
+    """Undefined behaviour may be recorded without a signature, so the case is run for one."""
+    cause = lab.attempt(sketch, _SECONDS_EACH, fresh=True).cause
+    return [cause] if cause.outcome is not Outcome.PASS and entry.admits(cause) else []

@@ -19,8 +19,8 @@ def lab(lab_for):
     return lab_for("refbackend")
 
 
-def hunt(lab, folder, programs, case):
-    cause = Known([Outcome.CRASH], [Stage.RUN], ["SIGABRT: out-of-bounds access"], [case])
+def hunt(lab, folder, programs, case, cause=None):
+    cause = cause or Known([Outcome.CRASH], [Stage.RUN], ["SIGABRT: out-of-bounds access"], [case])
     hunting = Hunt(lab, SEED, known_causes(lab, Expectations([cause])), folder, Status())
     hunting.run(math.inf, programs)
     return hunting.tally
@@ -42,3 +42,14 @@ def test_a_cause_in_the_catalogue_is_set_aside(lab, tmp_path):
     tally = hunt(lab, tmp_path, 4, "AssignThroughEmptyMask_basic")
     assert (tally.set_aside, tally.findings) == ({"AssignThroughEmptyMask_basic": 1}, [])
     assert [path.name for path in tmp_path.iterdir()] == ["log.txt"]
+
+
+def test_undefined_behaviour_is_set_aside_though_it_has_no_signature(lab, tmp_path):
+    case = "AssignThroughEmptyMask_basic"
+    tally = hunt(lab, tmp_path, 4, case, Known([Outcome.CRASH, Outcome.MISMATCH], [], [], [case]))
+    assert (tally.set_aside, tally.findings) == ({case: 1}, [])
+
+
+def test_an_ending_that_the_expectations_do_not_admit_is_not_known(lab):
+    cause = Known([Outcome.MISMATCH, Outcome.PASS], [], [], ["AssignThroughEmptyMask_basic"])
+    assert known_causes(lab, Expectations([cause])) == {}
