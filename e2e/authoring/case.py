@@ -14,7 +14,7 @@ from e2e.results.records import TIERS
 
 
 class Help(StrEnum):
-    """The ways in which the harness helps a program past a known obstacle (docs/help.md)."""
+    """The ways in which the harness helps a program past a known obstacle (docs/cases.md)."""
 
     ATTRIBUTE_AS_BUFFER = "attribute-as-buffer"
     NUMBER_AS_BUFFER = "number-as-buffer"

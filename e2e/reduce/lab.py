@@ -40,10 +40,11 @@ class Lab:
             self.close()
             raise
 
-    @property
-    def settings(self) -> Mapping[str, Any]:
-        """How the backend calls its compiler."""
-        settings: Mapping[str, Any] = self._settings[self.backend.name]
+    def settings(self, help: Sequence[str] = ()) -> Mapping[str, Any]:
+        """How the backend calls its compiler, for a program that was given this help."""
+        settings = {**self._settings[self.backend.name], "help": help}
+        if "f64-kept" in help:
+            settings["flags"] = [settings["keep_f64"], *(settings["flags"] or ())]
         return settings
 
     def close(self) -> None:

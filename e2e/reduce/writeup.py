@@ -42,7 +42,8 @@ class Writeup:
         summary = f"{HEADLINES[best.result.outcome]} on {base}, at the {best.result.stage} stage."
         file.write_text(printer.case(name, summary), encoding="utf-8")
         if repro.has_driver(base):
-            script = repro.script(best.sketch, best.facts, base, self._lab.settings, self._seconds)
+            settings = self._lab.settings(best.result.help)
+            script = repro.script(best.sketch, best.facts, base, settings, self._seconds)
             (self._folder / "repro.py").write_text(script, encoding="utf-8")
         calls = [
             line
@@ -105,7 +106,7 @@ class Writeup:
     def _try_commands(self) -> None:
         failed = self.report.failed
         compiling = failed.stage in (Stage.LOWER, Stage.COMPILE)
-        for command in tools.commands(self._folder, self._lab.settings):
+        for command in tools.commands(self._folder, self._lab.settings(failed.help)):
             remark = ""
             if compiling and failed.outcome is not Outcome.TIMEOUT:
                 ran = verify.run_tool(command, self._folder, self._seconds)

@@ -105,10 +105,10 @@ def test_state_that_iree_drops(lab_for, tmp_path):
     lab = lab_for("iree-llvm-cpu")
     best = shrunk(lab, write_case(tmp_path, "Dropped", source)).best
     assert codes(best.sketch) == ["self.total = a1"]
-    script = repro.script(best.sketch, best.facts, lab.backend.base, lab.settings, 600)
+    script = repro.script(best.sketch, best.facts, lab.backend.base, lab.settings(), 600)
     assert run_script(lab, script) == 1
     (tmp_path / "module.torch.mlir").touch()
-    (command,) = tools.commands(tmp_path, lab.settings)
+    (command,) = tools.commands(tmp_path, lab.settings())
     assert command[:2] == ["iree-compile", "module.torch.mlir"]
 
 
