@@ -76,3 +76,44 @@ class Table(nn.Module):
 def SliceAfterBroadcastCopy_basic(module: Any, tu: TestUtils) -> None:
     """The copy has its destination's rank, not its source's."""
     module(tu.rand(4))
+
+
+@function_case(lambda tu: (ramp(1, 3, 3), tu.rand(1, 3, 3), tu.rand(1, 3)))
+def AssignAfterCopy_basic(x: Tensor, y: Tensor, v: Tensor) -> None:
+    """The copy's source must not get the later write."""
+    x.copy_(y)
+    x[:, :, 2] = v
+
+
+@function_case(lambda tu: (ramp(3), values(1, 2)))
+def ShiftThroughIndices_basic(x: Tensor, indices: Tensor) -> None:
+    """The scatter must read the clone, not the elements that it has just written."""
+    x[indices] = x[:2].clone()
+
+
+@function_case(lambda tu: ramp(2, 2))
+def RollTwice_basic(x: Tensor) -> Tensor:
+    """The second roll slices what the first has joined."""
+    return x.roll(1, 0).roll(1, 0)
+
+
+class Refilled(nn.Module):
+    column: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("column", ramp(3, 1))
+
+    def forward(self) -> Tensor:
+        return self.column.expand(2, 3, 1)
+
+    def refill(self) -> None:
+        self.column.fill_(88)
+
+
+@register_test_case(Refilled)
+def ExpandThenRefill_basic(module: Any, tu: TestUtils) -> None:
+    """What is computed from state alone is no constant, if another method writes that state."""
+    module()
+    module.refill()
+    module()
