@@ -41,7 +41,9 @@ def of_cause(cause: Cause) -> Fingerprint | None:
 def of_program(
     sketch: Sketch, facts: Mapping[str, Facts], cause: Cause, returned: bool
 ) -> Fingerprint:
-    """What goes wrong, and the kinds of view and write that a small program does it with."""
+    """What goes wrong and, if that says too little, the program's kinds of view and write."""
+    if found := of_cause(cause):
+        return found
     symptom = str(cause)
     if cause.outcome is Outcome.MISMATCH:
         symptom = "wrong output" if returned else "wrong argument or state"

@@ -20,7 +20,7 @@ from e2e.reduce.sketch import Sketch
 from e2e.reduce.status import Status
 from e2e.results.records import Outcome, Result
 
-_SECONDS_EACH = 60
+SECONDS_EACH = 60
 _SECONDS_TO_REDUCE = 300
 
 
@@ -67,7 +67,7 @@ class Hunt:
             "e2e.fuzz.generator:generate", self._seed, number
         )
         try:
-            result = self._lab.attempt(sketch, _SECONDS_EACH)
+            result = self._lab.attempt(sketch, SECONDS_EACH)
         except HarnessError as error:
             return self._unjudged(number, sketch, f"harness fault: {str(error).splitlines()[-1]}")
         if result.outcome is Outcome.PASS:
@@ -80,7 +80,7 @@ class Hunt:
     def _triage(self, number: int, sketch: Sketch, result: Result) -> str:
         start = Best(sketch, result, Failure.of(sketch, result), self._lab.facts(sketch) or {})
         deadline = time.monotonic() + _SECONDS_TO_REDUCE
-        search = Search(self._lab, start, _SECONDS_EACH, deadline, self._stop_if_known)
+        search = Search(self._lab, start, SECONDS_EACH, deadline, self._stop_if_known)
         with contextlib.suppress(_Recognised, OutOfTime):
             self._stop_if_known(search)
             passes.shrink_structure(search)
@@ -88,7 +88,7 @@ class Hunt:
         if (found := _fingerprint(best)) in self._known:
             self.tally.set_aside[self._known[found]] += 1
             return f"{result.cause}; set aside as {self._known[found]}"
-        again = self._lab.attempt(best.sketch, _SECONDS_EACH, fresh=True)
+        again = self._lab.attempt(best.sketch, SECONDS_EACH, fresh=True)
         if not best.failure.shown_by(best.sketch, again):
             return self._unjudged(number, sketch, f"fails only sometimes: {result.cause}")
 
@@ -97,7 +97,7 @@ class Hunt:
         self.tally.findings.append(f"{self._folder / name}: {found}")
         self._save(number, sketch, self._folder / name / "original.py")
         case = f"Fuzzed_{self._seed}_{number}"
-        reduced = finish(search, sketch, case, _SECONDS_EACH, self._folder / name, self._status)
+        reduced = finish(search, sketch, case, SECONDS_EACH, self._folder / name, self._status)
         if reduced.interrupted:
             raise KeyboardInterrupt
         if not reduced.report.verified:
@@ -124,6 +124,4 @@ class Hunt:
 def _fingerprint(best: Best) -> Fingerprint:
     cause, wrong = best.result.cause, best.failure.wrong
     returned = bool(wrong and wrong.returned)
-    return fingerprint.of_cause(cause) or fingerprint.of_program(
-        best.sketch, best.facts, cause, returned
-    )
+    return fingerprint.of_program(best.sketch, best.facts, cause, returned)

@@ -3,6 +3,7 @@
 from e2e.engine.listing import CATALOGUE, case_files
 from e2e.fuzz import fingerprint
 from e2e.fuzz.fingerprint import Fingerprint
+from e2e.fuzz.hunt import SECONDS_EACH
 from e2e.reduce.lab import Lab
 from e2e.reduce.sketch import Sketch
 from e2e.results.expectations import Expectations, Known
@@ -10,7 +11,6 @@ from e2e.results.records import Cause, Outcome
 
 _AREAS = ("inplace", "state")
 _MOST_OPERATIONS = 8
-_SECONDS_EACH = 60
 
 
 def known_causes(lab: Lab, expectations: Expectations) -> dict[Fingerprint, str]:
@@ -36,9 +36,7 @@ def known_causes(lab: Lab, expectations: Expectations) -> dict[Fingerprint, str]
         for entry in vague[info.name]:
             for cause in _spelt_out(entry) or _observed(lab, sketch, entry):
                 for place in cause.signature.split("; "):
-                    found = fingerprint.of_cause(cause) or fingerprint.of_program(
-                        sketch, facts, cause, place.startswith("output")
-                    )
+                    found = fingerprint.of_program(sketch, facts, cause, place.startswith("output"))
                     known.setdefault(found, info.name)
     return known
 
@@ -49,5 +47,5 @@ def _spelt_out(entry: Known) -> list[Cause]:
 
 def _observed(lab: Lab, sketch: Sketch, entry: Known) -> list[Cause]:
     """Undefined behaviour may be recorded without a signature, so the case is run for one."""
-    cause = lab.attempt(sketch, _SECONDS_EACH, fresh=True).cause
+    cause = lab.attempt(sketch, SECONDS_EACH, fresh=True).cause
     return [cause] if cause.outcome is not Outcome.PASS and entry.admits(cause) else []
