@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from e2e.engine.values import resolved
+from e2e.reference.values import resolved
 
 
 def to_array(tensor: Tensor) -> NDArray[Any]:

@@ -11,9 +11,9 @@ from iree.turbine import aot
 from torch import Tensor
 
 from e2e import Entry, Executable, Program
-from e2e.authoring.case import Help
-from e2e.engine.export import result_dtypes, warm_up
-from e2e.engine.toolchain import loaded_versions
+from e2e.authoring.workarounds import Workaround
+from e2e.backend.versions import loaded_versions
+from e2e.program.export import result_dtypes, warm_up
 
 from .arrays import to_array, to_tensors
 from .iree_runtime import GENERIC_CPU, KEEP_F64, LoadedModule
@@ -53,7 +53,11 @@ class IreeLlvmCpu:
         state = program.state()
         written = [name for name in state if name in program._written]
         # Turbine freezes a small buffer into each entry that is exported before its first writer.
-        if written and len(program.entries) > 1 and program._progress.helps(Help.PINNED_BUFFERS):
+        if (
+            written
+            and len(program.entries) > 1
+            and program._workarounds.use(Workaround.PINNED_BUFFERS)
+        ):
             _export(program, builder, _PIN, lambda: _write_back(program, written))
         dtypes = {
             entry.name: _export(
@@ -66,7 +70,7 @@ class IreeLlvmCpu:
 
         # Only a program with f64 of its own leaves IREE's defaults, which have faults to show.
         doubles = any(_has_doubles(each.target) for each in builder.programs.values())
-        kept = [KEEP_F64] if doubles and program._progress.helps(Help.F64_KEPT) else []
+        kept = [KEEP_F64] if doubles and program._workarounds.use(Workaround.F64_KEPT) else []
 
         program.enter("import")
         output = aot.export(builder)
@@ -99,7 +103,7 @@ def _export(
     exported = export()
     backward = torch.ops.aten.native_batch_norm_backward.default
     needed = any(node.target is backward for node in exported.graph.nodes)
-    if needed and program._progress.helps(Help.BATCH_NORM_BACKWARD):
+    if needed and program._workarounds.use(Workaround.BATCH_NORM_BACKWARD):
         del builder.programs[name]
         with aot.extend_aot_decompositions(add_ops=[backward]):
             exported = export()

@@ -12,7 +12,7 @@ from shark_turbine import aot
 from torch import Tensor, nn
 
 from e2e import Entry, Executable, Program
-from e2e.engine.toolchain import loaded_versions
+from e2e.backend.versions import loaded_versions
 
 from .arrays import to_array, to_tensors
 from .iree_runtime import LoadedModule

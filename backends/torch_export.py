@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.export import ExportedProgram
 
 from e2e import Executable, Program, compile_stateless
-from e2e.engine.export import warm_up
-from e2e.engine.stateless import Function
-from e2e.engine.toolchain import loaded_versions
+from e2e.backend.stateless import Function
+from e2e.backend.versions import loaded_versions
+from e2e.program.export import warm_up
 
 
 class TorchExport:

@@ -13,9 +13,9 @@ from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 from torch_mlir.extras.fx_importer import FxImporter
 
 from e2e import Executable, Program, compile_stateless
-from e2e.engine.export import result_dtypes, warm_up
-from e2e.engine.stateless import Function
-from e2e.engine.toolchain import loaded_versions
+from e2e.backend.stateless import Function
+from e2e.backend.versions import loaded_versions
+from e2e.program.export import result_dtypes, warm_up
 
 from .arrays import to_array, to_tensors
 from .mlir_context import SharedContext

@@ -19,16 +19,16 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from e2e.backend.discovery import choose_backends
 from e2e.config import Config
-from e2e.engine.discovery import choose_backends
-from e2e.engine.listing import CATALOGUE, CaseInfo, case_files
+from e2e.isolation.listing import CATALOGUE, CaseInfo, case_files
 from e2e.reduce.evidence import witnesses
 from e2e.reduce.failure import wrong_values
-from e2e.reduce.lab import Lab, case_info
 from e2e.reduce.printing import Printer
 from e2e.reduce.reduction import NothingToReduce, deadline_in, reduce_case
 from e2e.reduce.sketch import Call, Data, Facts, Sketch, Step
 from e2e.reduce.status import Status
+from e2e.reduce.trials import Lab, case_info
 
 HARMLESS, MOST_OPERATIONS, MINUTES = 50, 5, 5
 BOTH = ["CloneThenAssign_basic", "IndexPutNegative_basic"]

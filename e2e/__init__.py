@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from e2e.authoring.forms import register_test_case as register_test_case
     from e2e.authoring.forms import training_case as training_case
     from e2e.authoring.utils import TestUtils as TestUtils
-    from e2e.engine.backend import Backend as Backend
-    from e2e.engine.backend import Entry as Entry
-    from e2e.engine.backend import Executable as Executable
-    from e2e.engine.backend import Program as Program
-    from e2e.engine.stateless import compile_stateless as compile_stateless
+    from e2e.backend.interface import Backend as Backend
+    from e2e.backend.interface import Executable as Executable
+    from e2e.backend.interface import Program as Program
+    from e2e.backend.stateless import compile_stateless as compile_stateless
+    from e2e.program.entry import Entry as Entry
 
 _HOMES = {
     "annotate_args": "authoring.annotations",
@@ -25,11 +25,11 @@ _HOMES = {
     "register_test_case": "authoring.forms",
     "training_case": "authoring.forms",
     "TestUtils": "authoring.utils",
-    "Backend": "engine.backend",
-    "Entry": "engine.backend",
-    "Executable": "engine.backend",
-    "Program": "engine.backend",
-    "compile_stateless": "engine.stateless",
+    "Backend": "backend.interface",
+    "Entry": "program.entry",
+    "Executable": "backend.interface",
+    "Program": "backend.interface",
+    "compile_stateless": "backend.stateless",
 }
 __all__ = list(_HOMES)
 

@@ -5,9 +5,9 @@ import subprocess
 import sys
 import textwrap
 
+from e2e.backend.discovery import available_backends
+from e2e.backend.locations import read_expectations
 from e2e.config import Config
-from e2e.engine.discovery import available_backends
-from e2e.engine.locations import read_expectations
 from e2e.results.file import read_run
 
 

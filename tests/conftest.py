@@ -16,7 +16,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def lab_for():
     """Gives the reducer's lab for a backend's name. All share one import of the compilers."""
-    from tests.reduce.labs import shared_labs
+    from tests.reduce.trials import shared_labs
 
     yield from shared_labs()
 

@@ -5,17 +5,17 @@ import functools
 from unittest import mock
 
 from e2e.authoring import registry
-from e2e.engine import loading, shortcuts
-from e2e.engine.listing import CATALOGUE, case_files
-from e2e.engine.progress import Progress
-from e2e.engine.replay import Uncompiled
-from e2e.engine.runner import run_case
+from e2e.isolation import loading
+from e2e.isolation.listing import CATALOGUE, case_files
+from e2e.isolation.replay import Uncompiled
+from e2e.isolation.runner import run_case
+from e2e.torch_internals import fast_decomposition
 from e2e_backends.torch_export import TorchExport
 
 
 def run_here(case, folder, backend=None, fast=True, **options):
-    with shortcuts.fast_decomposition() if fast else contextlib.nullcontext():
-        return run_case(case, backend or TorchExport(), Progress(folder, case.without), **options)
+    with fast_decomposition.enabled() if fast else contextlib.nullcontext():
+        return run_case(case, backend or TorchExport(), folder, **options)
 
 
 @functools.cache

@@ -4,31 +4,13 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from enum import StrEnum
 from typing import Any
 
 import torch
 
 from e2e.authoring.utils import TestUtils
+from e2e.authoring.workarounds import Workaround
 from e2e.results.records import TIERS
-
-
-class Help(StrEnum):
-    """The ways in which the harness helps a program past a known obstacle (docs/cases.md)."""
-
-    ATTRIBUTE_AS_BUFFER = "attribute-as-buffer"
-    NUMBER_AS_BUFFER = "number-as-buffer"
-    STATE_AS_ARGUMENTS = "state-as-arguments"
-    PINNED_BUFFERS = "pinned-buffers"
-    ALIASES_FROM_BASE = "aliases-from-base"
-    NONE_DROPPED = "none-dropped"
-    NUMBER_AS_TENSOR = "number-as-tensor"
-    STRICT_EXPORT = "strict-export"
-    DROPOUT_MASKS = "dropout-masks"
-    TRACED_STEP = "traced-step"
-    MATH_ATTENTION = "math-attention"
-    BATCH_NORM_BACKWARD = "batch-norm-backward"
-    F64_KEPT = "f64-kept"
 
 
 @dataclass(frozen=True)
@@ -81,7 +63,8 @@ class Case:
             items = getattr(self, option)
             if not isinstance(items, list | tuple) or not all(isinstance(i, kind) for i in items):
                 raise TypeError(f"{self.name}: {option} takes a list of {kind.__name__}")
-        if unknown := sorted(set(self.without) - set(Help)):
-            raise ValueError(f"{self.name}: no help is called {unknown[0]!r}: {', '.join(Help)}")
+        if unknown := sorted(set(self.without) - set(Workaround)):
+            known = ", ".join(Workaround)
+            raise ValueError(f"{self.name}: no workaround is called {unknown[0]!r}: {known}")
         if not isinstance(self.tolerance, Tolerance | None):
             raise TypeError(f"{self.name}: tolerance takes an e2e.Tolerance")

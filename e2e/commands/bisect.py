@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from e2e.gate.bisect import Bisection
-from e2e.gate.process import exit_on_sigterm
-from e2e.gate.releases import releases_between
 from e2e.gate.render import show
 from e2e.gate.selection import Selection, add_selection
+from e2e.toolchains.process import exit_on_sigterm
+from e2e.toolchains.releases import releases_between
 
 PASSES_ON = True
 

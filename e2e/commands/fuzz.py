@@ -4,19 +4,19 @@ import argparse
 import contextlib
 from pathlib import Path
 
+from e2e.backend.discovery import choose_backends
+from e2e.backend.locations import read_expectations
 from e2e.commands.reduce import minutes
 from e2e.config import load_config
-from e2e.engine.discovery import choose_backends
-from e2e.engine.locations import read_expectations
 from e2e.errors import HarnessError, UserError
 from e2e.fuzz.hunt import Hunt, Tally
 from e2e.fuzz.known import known_causes
-from e2e.gate.process import exit_on_sigterm
-from e2e.gate.text import count, printable
 from e2e.reduce.evidence import witnesses
-from e2e.reduce.lab import Lab
 from e2e.reduce.reduction import check_empty, deadline_in
 from e2e.reduce.status import Status
+from e2e.reduce.trials import Lab
+from e2e.text import count, printable
+from e2e.toolchains.process import exit_on_sigterm
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

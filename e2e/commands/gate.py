@@ -5,10 +5,10 @@ import traceback
 from pathlib import Path
 
 from e2e.gate.gate import Gate
-from e2e.gate.process import exit_on_sigterm
 from e2e.gate.render import as_markdown, show
 from e2e.gate.report import Report
 from e2e.gate.selection import Selection, add_selection
+from e2e.toolchains.process import exit_on_sigterm
 
 PASSES_ON = True
 

@@ -5,8 +5,8 @@ import contextlib
 from pathlib import Path
 
 from e2e.config import load_config
-from e2e.engine.listing import CATALOGUE, case_files
-from e2e.engine.supervisor import Supervisor
+from e2e.isolation.listing import CATALOGUE, case_files
+from e2e.isolation.supervisor import Supervisor
 from e2e.results.records import TIERS
 
 

@@ -7,17 +7,17 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from e2e.backend.discovery import choose_backends
 from e2e.config import load_config
-from e2e.engine.discovery import choose_backends
-from e2e.engine.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
 from e2e.errors import HarnessError, UserError
-from e2e.gate.process import exit_on_sigterm
-from e2e.gate.text import printable
+from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
 from e2e.reduce.evidence import witnesses
-from e2e.reduce.lab import Lab
 from e2e.reduce.printing import statements
 from e2e.reduce.reduction import NothingToReduce, Reduced, check_empty, deadline_in, reduce_case
 from e2e.reduce.status import Status
+from e2e.reduce.trials import Lab
+from e2e.text import printable
+from e2e.toolchains.process import exit_on_sigterm
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

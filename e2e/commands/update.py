@@ -5,9 +5,9 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
+from e2e.backend.discovery import BackendRef, available_backends
+from e2e.backend.locations import expectations_file, source_file
 from e2e.config import load_config, read_text
-from e2e.engine.discovery import BackendRef, available_backends
-from e2e.engine.locations import expectations_file, source_file
 from e2e.errors import UserError
 from e2e.files import replacing
 from e2e.results.file import read_run

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from e2e.dashboard.history import ABSENT, Change, History
-from e2e.gate.text import code, count
 from e2e.results.diff import Decision, Kind, always_passes, obstacles_in
 from e2e.results.records import Outcome, Run, Verdict
+from e2e.text import code, count
 
 MAX_LINES = 50
 MAX_QUOTE = 300

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from torch import Tensor
 
-from e2e.engine.values import storage_of
 from e2e.reduce.sketch import Data, Step
 from e2e.reduce.worker.evaluation import Scope, new_state
+from e2e.reference.values import storage_of
 
 Maker = Callable[[], Data]
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from e2e.errors import HarnessError
 from e2e.fuzz import fingerprint
 from e2e.fuzz.fingerprint import Fingerprint
-from e2e.gate.text import printable
 from e2e.reduce import passes
 from e2e.reduce.failure import Failure
-from e2e.reduce.lab import Lab
 from e2e.reduce.printing import Printer
 from e2e.reduce.reduction import finish
 from e2e.reduce.search import Best, OutOfTime, Search
 from e2e.reduce.sketch import Sketch
 from e2e.reduce.status import Status
+from e2e.reduce.trials import Lab
 from e2e.results.records import Outcome, Result
+from e2e.text import printable
 
 SECONDS_EACH = 60
 _SECONDS_TO_REDUCE = 300

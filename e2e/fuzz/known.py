@@ -1,11 +1,11 @@
 """The causes that a backend's expectations already record."""
 
-from e2e.engine.listing import CATALOGUE, case_files
 from e2e.fuzz import fingerprint
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.fuzz.hunt import SECONDS_EACH
-from e2e.reduce.lab import Lab
+from e2e.isolation.listing import CATALOGUE, case_files
 from e2e.reduce.sketch import Sketch
+from e2e.reduce.trials import Lab
 from e2e.results.expectations import Expectations, Known
 from e2e.results.records import Cause, Outcome
 

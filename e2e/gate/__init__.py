@@ -1,1 +1,1 @@
-"""Running the same cases under two toolchains. Only the probe, a process apart, imports torch."""
+"""Running the same cases under two toolchains, and judging the difference."""

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from e2e.errors import UserError
 from e2e.gate.confirm import confirm
-from e2e.gate.environment import Environment, prepare
 from e2e.gate.plan import blaming, make_plan, verify
-from e2e.gate.progress import note, step
-from e2e.gate.releases import Release
 from e2e.gate.report import Entry, Quoted, Report, Section, regressions
 from e2e.gate.runner import Runner
 from e2e.gate.search import narrow
 from e2e.gate.selection import Selection
-from e2e.gate.spec import parse_spec
-from e2e.gate.survey import Survey, survey
+from e2e.progress import note, step
 from e2e.results.diff import Decision, Diff, causes, diff_runs, obstacles_in
 from e2e.results.records import Outcome, Result, Run
+from e2e.toolchains.environment import Environment, prepare
+from e2e.toolchains.inventory import Inventory, take_inventory
+from e2e.toolchains.releases import Release
+from e2e.toolchains.spec import parse_spec
 
 
 class Bisection:
@@ -37,7 +37,7 @@ class Bisection:
             with blaming(self._name(index)):
                 environments.append(self._prepare(index))
         with step("Checking which files each end loads"):
-            ends = survey(environments, self._selection.backends)
+            ends = take_inventory(environments, self._selection.backends)
         roles = (self._name(0), self._name(last))
         self._backends = make_plan(ends[0], ends[1], self._selection.backends, roles).backends
         for index, side in zip((0, last), ends, strict=True):
@@ -68,7 +68,7 @@ class Bisection:
         try:
             environment = self._prepare(index)
             with step(f"Checking which files {self._name(index)} loads"):
-                (side,) = survey([environment], self._backends)
+                (side,) = take_inventory([environment], self._backends)
             verify(side, self._backends)
             self._run(index, side)
         except UserError as error:
@@ -84,7 +84,7 @@ class Bisection:
         with step(f"Preparing {self._name(index)}"):
             return prepare(parse_spec(release.spec))
 
-    def _run(self, index: int, side: Survey) -> None:
+    def _run(self, index: int, side: Inventory) -> None:
         folder = self._selection.artifacts / "bisect" / str(self._releases[index].version)
         shutil.rmtree(folder, ignore_errors=True)
         runner = Runner(self._name(index), side, self._backends, self._selection, folder)
@@ -109,7 +109,10 @@ class Bisection:
         return bool(changes)
 
     def _report(self, good: int, bad: int, diff: Diff) -> Report:
-        environment, options = self._runners[bad].survey.environment, self._runs[bad].header.options
+        environment, options = (
+            self._runners[bad].inventory.environment,
+            self._runs[bad].header.options,
+        )
         sections = [
             Section("Last good release", [Entry([Quoted(self._name(good))])]),
             Section("Could not be tested, so may be the first bad one", list(self._gap(good, bad))),

@@ -10,18 +10,18 @@ from filelock import FileLock, Timeout
 
 from e2e.errors import UserError
 from e2e.gate.confirm import confirm
-from e2e.gate.environment import Environment, prepare
-from e2e.gate.fingerprint import fingerprint
 from e2e.gate.plan import ROLES, Plan, blaming, make_plan
-from e2e.gate.progress import step
 from e2e.gate.report import Entry, Quoted, Report, gaps, make_report, version_change
 from e2e.gate.runner import Runner
 from e2e.gate.selection import Selection
-from e2e.gate.spec import parse_spec
-from e2e.gate.survey import Survey, survey
+from e2e.progress import step
 from e2e.results.diff import Diff, diff_runs, obstacles_in
 from e2e.results.file import write_run
 from e2e.results.records import Result, Run
+from e2e.toolchains.environment import Environment, prepare
+from e2e.toolchains.fingerprint import fingerprint
+from e2e.toolchains.inventory import Inventory, take_inventory
+from e2e.toolchains.spec import parse_spec
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ class Gate:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / "lock", timeout=0):
-                surveys = self._survey()
-                plan = make_plan(surveys[0], surveys[1], self.selection.backends)
+                inventories = self._inventory()
+                plan = make_plan(inventories[0], inventories[1], self.selection.backends)
                 self._clear()  # Only now, so that a mistyped SPEC costs no earlier results.
-                return self._compare(surveys, plan)
+                return self._compare(inventories, plan)
         except Timeout:
             return self.no_verdict(f"another gate is using {self.folder}: give --artifacts")
         except (UserError, OSError) as error:
@@ -68,7 +68,7 @@ class Gate:
             shutil.rmtree(self.folder / role, ignore_errors=True)
             file.unlink(missing_ok=True)
 
-    def _survey(self) -> list[Survey]:
+    def _inventory(self) -> list[Inventory]:
         specs, environments = [], []
         for role, text in zip(ROLES, (self.base, self.candidate), strict=True):
             with blaming(role):
@@ -77,26 +77,26 @@ class Gate:
             with blaming(role), step(f"Preparing the {role}: {spec.text}"):
                 environments.append(prepare(spec))
         with step("Checking which files each side loads"):
-            return survey(environments, self.selection.backends)
+            return take_inventory(environments, self.selection.backends)
 
-    def _compare(self, surveys: Sequence[Survey], plan: Plan) -> Report:
-        builds = [_build(side) for side in surveys]
+    def _compare(self, inventories: Sequence[Inventory], plan: Plan) -> Report:
+        builds = [_build(side) for side in inventories]
         runners = [
             Runner(f"the {role}", side, plan.backends, self.selection, self.folder / role)
-            for role, side in zip(ROLES, surveys, strict=True)
+            for role, side in zip(ROLES, inventories, strict=True)
         ]
         base = runners[0].run(self.files[0])
         if obstacles := list(obstacles_in(base, "the base run")):
             return self.no_verdict("; ".join(obstacles[:5]), plan)
         candidate = runners[1].run(self.files[1])
         base, candidate = confirm(base, candidate, runners[0].rerun, runners[1].rerun)
-        for role, side, build in zip(ROLES, surveys, builds, strict=True):
+        for role, side, build in zip(ROLES, inventories, builds, strict=True):
             if _build(side) != build:
                 raise UserError(f"the {role}'s files changed while the gate ran")
         for file, run in zip(self.files, (base, candidate), strict=True):
             write_run(file, run)
 
-        environment = surveys[1].environment
+        environment = inventories[1].environment
         update = shlex.join(["e2e", "update", str(self.files[1])])
         return make_report(
             diff_runs(base, candidate, accept_expected=self.accept_expected),
@@ -135,7 +135,7 @@ class Gate:
         return environment.shell(command)
 
 
-def _build(side: Survey) -> str:
+def _build(side: Inventory) -> str:
     """Stands for the files of a local build, which a rebuild may replace at any time."""
     if not side.environment.spec.directory:
         return ""

@@ -1,4 +1,4 @@
-"""From two surveys: what changed, which backends that calls for, and whether to trust them."""
+"""From two inventories: what changed, which backends that calls for, and whether to trust them."""
 
 import contextlib
 import functools
@@ -11,9 +11,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from e2e.errors import UserError
-from e2e.gate.fingerprint import fingerprint
-from e2e.gate.origins import Package
-from e2e.gate.survey import Survey
+from e2e.toolchains.fingerprint import fingerprint
+from e2e.toolchains.inventory import Inventory
+from e2e.toolchains.origins import Package
 
 ROLES = ("base", "candidate")
 
@@ -36,7 +36,7 @@ class Plan:
 
 
 def make_plan(
-    base: Survey, candidate: Survey, asked: Sequence[str], roles: tuple[str, str] = ROLES
+    base: Inventory, candidate: Inventory, asked: Sequence[str], roles: tuple[str, str] = ROLES
 ) -> Plan:
     """Raises UserError unless runs on these backends would test what the SPECs name."""
     sides = dict(zip(roles, (base, candidate), strict=True))
@@ -91,7 +91,7 @@ def blaming(role: str) -> Iterator[None]:
         raise UserError(f"{role}: {error}") from None
 
 
-def verify(side: Survey, backends: Sequence[str]) -> None:
+def verify(side: Inventory, backends: Sequence[str]) -> None:
     """Check that the backends import, and load the files that the SPEC asks for."""
     if side.error:
         raise UserError(side.error)
@@ -112,7 +112,7 @@ def verify(side: Survey, backends: Sequence[str]) -> None:
         )
 
 
-def _refuse_self_comparison(side: Survey, other: Survey) -> None:
+def _refuse_self_comparison(side: Inventory, other: Inventory) -> None:
     """A developer's shell often has the build on PYTHONPATH, and then `current` is that build."""
     directory, named = side.environment.spec.directory, other.environment.spec.directory
     if directory is None or (named and named.resolve() == directory.resolve()):
@@ -131,7 +131,7 @@ def _real(package: Package) -> set[Path]:
     return {Path(path).resolve() for path in package.paths}
 
 
-def _unloaded(side: Survey, backends: Sequence[str]) -> set[str]:
+def _unloaded(side: Inventory, backends: Sequence[str]) -> set[str]:
     if not side.environment.overlay:
         return set()
     brought = importlib.metadata.distributions(path=[str(side.environment.overlay)])
@@ -139,11 +139,11 @@ def _unloaded(side: Survey, backends: Sequence[str]) -> set[str]:
     return {str(canonicalize_name(distribution.name)) for distribution in brought} - loaded
 
 
-def _failure(side: Survey, backend: str) -> str:
+def _failure(side: Inventory, backend: str) -> str:
     return side.backends[backend].error if backend in side.backends else "it is not installed"
 
 
-def _mixed(backend: str, package: str, found: Package, side: Survey) -> str:
+def _mixed(backend: str, package: str, found: Package, side: Inventory) -> str:
     others = f" and {len(found.strays) - 1} more files" if len(found.strays) > 1 else ""
     return (
         f"{backend} loaded {found.strays[0]}{others} from outside {side.environment.overlay}, "
@@ -151,7 +151,7 @@ def _mixed(backend: str, package: str, found: Package, side: Survey) -> str:
     )
 
 
-def _verify_versions(side: Survey, backend: str) -> None:
+def _verify_versions(side: Inventory, backend: str) -> None:
     """pip trusts metadata, which lies once two distributions have overwritten each other."""
     toolchain = side.backends[backend].toolchain
     versions = {canonicalize_name(name): version for name, version in toolchain.items()}
@@ -167,7 +167,7 @@ def _verify_versions(side: Survey, backend: str) -> None:
             raise UserError(f"{wanted} was asked for, but {backend} loaded version {version}")
 
 
-def _label(side: Survey, backend: str, package: str, digest: str) -> str:
+def _label(side: Inventory, backend: str, package: str, digest: str) -> str:
     loaded = side.backends[backend]
     if package not in loaded.packages:
         return "not loaded"

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from e2e.gate.report import Entry, Quoted, Report
-from e2e.gate.text import code, printable
 from e2e.results.diff import Decision
+from e2e.text import code, printable
 
 # A job summary may have 1 MiB, and GitHub drops the whole of a longer one.
 _SECTION_BYTES = 50_000

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from e2e.gate.text import count
 from e2e.results.diff import Change, Decision, Diff, Kind, causes, compile_seconds, is_flaky, places
 from e2e.results.records import Cause, Mismatch, Outcome, Result, Run
+from e2e.text import count
 
 
 class Quoted(str):

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from e2e.errors import UserError
-from e2e.gate.process import last_words, started
-from e2e.gate.progress import Advance, step
 from e2e.gate.selection import Selection
-from e2e.gate.survey import Survey
+from e2e.progress import Advance, step
 from e2e.results.file import read_run
 from e2e.results.records import Run
+from e2e.toolchains.inventory import Inventory
+from e2e.toolchains.process import last_words, started
 
 _POLL_SECONDS = 0.2
 _NOTHING_SELECTED = 5
@@ -27,7 +27,7 @@ class Runner:
     """Runs one selection of cases, again and again, under one toolchain."""
 
     name: str
-    survey: Survey
+    inventory: Inventory
     backends: Sequence[str]
     selection: Selection
     folder: Path
@@ -60,7 +60,7 @@ class Runner:
             # A cache of its own: the user's `--lf` is not disturbed, and cannot split the sides.
             arguments += ["-o", f"cache_dir={Path(scratch, 'cache')}"]
             errors = Path(scratch, "errors")
-            with started(self.survey.environment, "e2e", arguments, log, errors) as process:
+            with started(self.inventory.environment, "e2e", arguments, log, errors) as process:
                 status = _follow(process, results, advance)
             complaint = last_words(errors)
             with log.open("ab") as stream:
@@ -78,7 +78,7 @@ class Runner:
     def _check_toolchain(self, run: Run) -> None:
         """A `conftest.py` or pytest's `pythonpath` can change what loads after the probe."""
         for backend in self.backends:
-            for package, version in self.survey.backends[backend].toolchain.items():
+            for package, version in self.inventory.backends[backend].toolchain.items():
                 if (ran := run.header.toolchain.get(package, version)) != version:
                     raise UserError(f"{self.name}: the run loaded {package} {ran}, not {version}")
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import pytest
 
-from e2e.engine.listing import CATALOGUE, CaseInfo
-from e2e.engine.supervisor import Supervisor
 from e2e.errors import HarnessError, UserError
+from e2e.isolation.listing import CATALOGUE, CaseInfo
+from e2e.isolation.supervisor import Supervisor
 from e2e.plugin.items import CaseFile, CaseItem, Context
 from e2e.plugin.reporting import CHANNEL, Collected, Reporting
 from e2e.plugin.settings import Settings

@@ -10,9 +10,9 @@ from typing import Any
 
 import pytest
 
-from e2e.engine.listing import CaseInfo
-from e2e.engine.supervisor import Supervisor
 from e2e.errors import HarnessError
+from e2e.isolation.listing import CaseInfo
+from e2e.isolation.supervisor import Supervisor
 from e2e.plugin.settings import Settings
 from e2e.results.expectations import Known, is_expected
 from e2e.results.records import Fault, Outcome, Result, Verdict

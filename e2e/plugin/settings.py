@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from e2e.backend.discovery import BackendRef, choose_backends
+from e2e.backend.locations import read_expectations
+from e2e.cache.store import Store
 from e2e.config import Config, load_config
-from e2e.engine import upstream
-from e2e.engine.cache.store import Store
-from e2e.engine.discovery import BackendRef, choose_backends
-from e2e.engine.listing import CATALOGUE, case_files
-from e2e.engine.locations import read_expectations
 from e2e.errors import UserError
+from e2e.isolation import upstream
+from e2e.isolation.listing import CATALOGUE, case_files
 from e2e.results.expectations import Expectations
 
 

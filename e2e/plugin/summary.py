@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from e2e.engine.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
+from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
 from e2e.plugin.settings import Settings
 from e2e.results.records import Fault, Outcome, Result, Verdict
 

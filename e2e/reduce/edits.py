@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from e2e.reduce import syntax
-from e2e.reduce.lab import Lab
 from e2e.reduce.sketch import Call, Facts, Held, Method, Sketch
+from e2e.reduce.trials import Lab
 
 
 def without_calls(lab: Lab, sketch: Sketch, dropped: Collection[int]) -> Sketch | None:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 
+from e2e.backend.discovery import BackendRef, available_backends
 from e2e.config import Config
-from e2e.engine.discovery import BackendRef, available_backends
 from e2e.errors import HarnessError
 from e2e.reduce.failure import gist
 from e2e.results.records import Outcome, Result

@@ -5,18 +5,18 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from e2e.engine.listing import CaseInfo
 from e2e.errors import HarnessError, UserError
-from e2e.gate.text import code, count
+from e2e.isolation.listing import CaseInfo
 from e2e.reduce import passes
 from e2e.reduce.failure import Failure, alike, same_cause
-from e2e.reduce.lab import Lab
 from e2e.reduce.report import Report
 from e2e.reduce.search import Best, OutOfTime, Search
 from e2e.reduce.sketch import Sketch
 from e2e.reduce.status import Status, size
+from e2e.reduce.trials import Lab
 from e2e.reduce.writeup import Writeup
 from e2e.results.records import Outcome, Result
+from e2e.text import code, count
 
 _RUNS = 3
 _LEAST_SECONDS, _PATIENCE = 30, 5

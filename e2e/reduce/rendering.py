@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from e2e.gate.text import code
+from e2e.text import code
 
 
 def render(template: str, **values: Any) -> str:

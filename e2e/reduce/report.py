@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from e2e.engine import diagnostics
-from e2e.gate.text import code
+from e2e.isolation import diagnostics
 from e2e.reduce.blame import Blame
 from e2e.reduce.rendering import render
 from e2e.reduce.sketch import Step
 from e2e.reduce.verify import Ran
 from e2e.results.records import Outcome, Result
+from e2e.text import code
 
 HEADLINES = {
     Outcome.MISMATCH: "Wrong answer",

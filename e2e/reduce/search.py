@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from e2e.errors import HarnessError
 from e2e.reduce.failure import Failure, Wrong, wrong_values
-from e2e.reduce.lab import Lab
 from e2e.reduce.printing import Printer
 from e2e.reduce.sketch import Facts, Sketch, Step
+from e2e.reduce.trials import Lab
 from e2e.results.records import Result
 
 

@@ -6,8 +6,8 @@ import time
 from rich.console import Console
 from rich.text import Text
 
-from e2e.gate.text import count, printable
 from e2e.reduce.sketch import Sketch
+from e2e.text import count, printable
 
 _LOG_EVERY_SECONDS = 10
 

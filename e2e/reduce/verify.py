@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from e2e.engine import diagnostics
+from e2e.isolation import diagnostics
 from e2e.reduce.failure import gist
 from e2e.results.records import Outcome, Result
 

@@ -8,16 +8,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from e2e.engine.listing import CaseInfo
-from e2e.gate.text import code
+from e2e.isolation.listing import CaseInfo
 from e2e.reduce import repro, syntax, tools, verify
 from e2e.reduce.blame import blame
 from e2e.reduce.evidence import PATHS, Evidence, Standing
-from e2e.reduce.lab import Lab, case_info
 from e2e.reduce.printing import Printer, wrapped
 from e2e.reduce.report import HEADLINES, Report
 from e2e.reduce.search import Best
+from e2e.reduce.trials import Lab, case_info
 from e2e.results.records import Outcome, Result, Stage
+from e2e.text import code
 
 _ALWAYS_HEARD = ("torch-export", "refbackend", "iree-llvm-cpu")
 _MLIR_SHOWN = 6000

@@ -23,6 +23,7 @@ from e2e.results.records import (
     Result,
     Run,
     Stage,
+    Unjudged,
     Verdict,
 )
 
@@ -166,6 +167,7 @@ def result_from_json(record: Mapping[str, Any]) -> Result:
         source=_field(record, "source", str, ""),
         operator=_field(record, "operator", str, ""),
         direction=_field(record, "direction", str, ""),
+        unjudged=tuple(map(_unjudged, _field(record, "unjudged", list, ()))),
     )
 
 
@@ -229,7 +231,14 @@ def _mismatch(record: Any) -> Mismatch:
         _field(record, "what", str),
         _field(record, "name", str, ""),
         _field(record, "detail", str, ""),
+        _field(record, "kind", str, ""),
     )
+
+
+def _unjudged(record: Any) -> Unjudged:
+    place = _mismatch(record)
+    count, cause = _field(record, "count", int, 0), _field(record, "cause", str, "")
+    return Unjudged(place.call, place.what, place.name, count, cause, place.detail)
 
 
 def _header(record: Mapping[str, Any], path: Path) -> Header:

@@ -56,6 +56,22 @@ class Mismatch:
     what: str
     name: str
     detail: str = ""
+    kind: str = ""
+    """`values`; `non-finite`, if NaN or an infinity stands where eager has none; or `type`, if the
+    shape or dtype is wrong, or the value is missing or extra. Empty in older files."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unjudged:
+    """Elements of one value that differ from eager's, in a way that eager cannot call wrong."""
+
+    call: int
+    what: str
+    name: str
+    count: int = 0
+    cause: str = ""
+    """`rounding`, `randomness`, `uninitialised memory` or `ties`."""
+    detail: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +107,7 @@ class Result:
     """The one operator that a generated case is about, such as `aten.add_`."""
     direction: str = ""
     """`forward` or `backward`, where there is an operator."""
+    unjudged: Sequence[Unjudged] = ()
 
     @property
     def key(self) -> tuple[str, str]:

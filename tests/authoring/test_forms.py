@@ -47,7 +47,7 @@ def test_a_duplicate_name_gives_both_places(cases):
         ({"teir": "full"}, "no option is called 'teir'"),
         ({"timeout_seconds": 0}, "must be a positive number"),
         ({"tags": "slow"}, "tags takes a list"),
-        ({"without": ["luck"]}, "no help is called 'luck'"),
+        ({"without": ["luck"]}, "no workaround is called 'luck'"),
         ({"tolerance": 1e-3}, "takes an e2e.Tolerance"),
         ({"params": {"a": {"unused": 1}}}, "no function of the case takes 'unused'"),
         ({"params": {"a/b": {}}}, "cannot name a case"),

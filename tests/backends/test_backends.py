@@ -3,12 +3,14 @@
 import pytest
 import torch
 
-from e2e import function_case
+from e2e import Program, function_case
+from e2e.authoring.workarounds import Workarounds
+from e2e.backend.discovery import available_backends
+from e2e.backend.stage_log import StageLog
+from e2e.cache.stages import Stages
 from e2e.config import Config
-from e2e.engine.discovery import available_backends
-from e2e.engine.plan import plan
-from e2e.engine.progress import Progress
-from e2e.engine.trace import record
+from e2e.program.plan import plan
+from e2e.reference.trace import record
 from tests.in_process import catalogue
 
 COMPILERS = ["refbackend", "iree-llvm-cpu", "linalg-iree", "tosa-iree", "stablehlo-iree"]
@@ -21,14 +23,15 @@ def load(name, *flags):
 @pytest.mark.parametrize("name", COMPILERS)
 def test_the_mutated_attribute_comes_out_of_one_compiled_entry(name, tmp_path):
     case, _ = catalogue()["MutatedAttribute_basic"]
-    planned = plan(case, record(case), Progress(tmp_path))
-    executable = load(name).compile(planned.program)
+    planned = plan(case, record(case), Workarounds())
+    program = Program._of(planned, tmp_path, StageLog(), Stages(planned.workarounds))
+    executable = load(name).compile(program)
     readings = []
     for entry, flat in planned.steps:
         executable.call(entry, flat.tensors())
         readings.append(executable.state()["s.attr0"].item())
-    assert (readings, len(planned.program.entries)) == ([2, 4, 8], 1)
-    assert planned.program.state()["s.attr0"] == 1
+    assert (readings, len(program.entries)) == ([2, 4, 8], 1)
+    assert program.state()["s.attr0"] == 1
 
 
 @pytest.mark.parametrize("name", COMPILERS)

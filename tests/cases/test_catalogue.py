@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from e2e.authoring.case import Help
-from e2e.engine.listing import DATABASE_PREFIXES
-from e2e.engine.trace import record
+from e2e.authoring.workarounds import Workaround
+from e2e.isolation.listing import DATABASE_PREFIXES
+from e2e.reference.trace import record
 from tests.as_user import shipped
 from tests.in_process import catalogue
 
@@ -42,7 +42,7 @@ def test_the_matrix_of_writes_covers_every_pair_of_values():
 
 def test_each_kind_of_help_has_a_twin_that_goes_without():
     declined = {kind for case, _ in default_tier() if "twin" in case.tags for kind in case.without}
-    assert declined == set(Help)
+    assert declined == set(Workaround)
 
 
 def test_each_case_says_what_could_go_wrong():

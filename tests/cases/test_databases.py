@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from e2e.engine.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES, case_files
+from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES, case_files
 from tests.as_user import e2e, results_in, shipped
 
 

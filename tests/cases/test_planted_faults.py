@@ -2,9 +2,9 @@
 
 import pytest
 
-from e2e.engine.cache.code import Code
-from e2e.engine.cache.stages import Cache
-from e2e.engine.cache.store import Store
+from e2e.cache.code import Code
+from e2e.cache.stages import Cache
+from e2e.cache.store import Store
 from tests.cases.planted import FAULTS, Planted
 from tests.in_process import catalogue, run_here
 

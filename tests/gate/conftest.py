@@ -32,7 +32,7 @@ def toy_runs(monkeypatch):
 
     def install(results_for):
         def run(runner, title, results, tests, extra):
-            found = toys.run_of(*results_for(runner.survey.backends["toy"].toolchain["toycc"]))
+            found = toys.run_of(*results_for(runner.inventory.backends["toy"].toolchain["toycc"]))
             write_run(results, found)
             return found
 

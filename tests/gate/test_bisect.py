@@ -4,9 +4,9 @@ import pytest
 
 from e2e.cli import main
 from e2e.errors import UserError
-from e2e.gate import pip
-from e2e.gate.releases import Version, releases_between
 from e2e.gate.search import narrow
+from e2e.toolchains import pip
+from e2e.toolchains.releases import Version, releases_between
 from tests.gate import toys
 from tests.gate.toys import ending
 

@@ -137,7 +137,7 @@ def test_two_gates_do_not_share_a_folder(gate):
 
 
 def test_a_bug_in_the_gate_does_not_read_as_a_verdict(gate, monkeypatch):
-    monkeypatch.setattr("e2e.gate.gate.survey", lambda *_: {}["key"])
+    monkeypatch.setattr("e2e.gate.gate.inventory", lambda *_: {}["key"])
     status, out = gate("current")
     assert status == 2
     assert "a harness error: KeyError" in out

@@ -1,11 +1,11 @@
 import os
 import shutil
 
-from e2e.gate import fingerprint as fingerprints
-from e2e.gate import pip
-from e2e.gate.fingerprint import fingerprint
-from e2e.gate.overlay import overlay_for
-from e2e.gate.spec import parse_spec
+from e2e.toolchains import fingerprint as fingerprints
+from e2e.toolchains import pip
+from e2e.toolchains.fingerprint import fingerprint
+from e2e.toolchains.overlay import overlay_for
+from e2e.toolchains.spec import parse_spec
 from tests.gate import toys
 
 

@@ -1,11 +1,11 @@
 import pytest
 
 from e2e.errors import UserError
-from e2e.gate.environment import Environment
-from e2e.gate.origins import Package
 from e2e.gate.plan import make_plan
-from e2e.gate.spec import Spec
-from e2e.gate.survey import Loaded, Survey
+from e2e.toolchains.environment import Environment
+from e2e.toolchains.inventory import Inventory, Loaded
+from e2e.toolchains.origins import Package
+from e2e.toolchains.spec import Spec
 from tests.gate import toys
 
 LOADS = {"ref": ["torch", "mlir"], "iree": ["torch", "iree"], "both": ["torch", "mlir", "iree"]}
@@ -24,7 +24,7 @@ def side(tmp_path):
             else Loaded({}, {key: package(key) for key in keys})
             for backend, keys in LOADS.items()
         }
-        return Survey(Environment(Spec(name)), backends, list(LOADS), ["ref", "iree"])
+        return Inventory(Environment(Spec(name)), backends, list(LOADS), ["ref", "iree"])
 
     return make
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from e2e.errors import UserError
-from e2e.gate.environment import Environment
 from e2e.gate.runner import Runner
 from e2e.gate.selection import Selection, add_selection
-from e2e.gate.spec import Spec
-from e2e.gate.survey import Loaded, Survey
+from e2e.toolchains.environment import Environment
+from e2e.toolchains.inventory import Inventory, Loaded
+from e2e.toolchains.spec import Spec
 
 SCRIPT = """#!{python} -S
 import json, sys
@@ -34,8 +34,8 @@ def runner(*arguments, status=0, version="1.0"):
     add_selection(parser)
     args, rest = parser.parse_known_args(arguments)
     args.rest = rest
-    survey = Survey(Environment(Spec("", python=python)), {"toy": Loaded({"toycc": "1.0"})})
-    return Runner("the base", survey, ["toy"], Selection.from_args(args), Path("base"))
+    inventory = Inventory(Environment(Spec("", python=python)), {"toy": Loaded({"toycc": "1.0"})})
+    return Runner("the base", inventory, ["toy"], Selection.from_args(args), Path("base"))
 
 
 def asked():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.engine.upstream import SUITE
+from e2e.isolation.upstream import SUITE
 from tests.as_user import e2e, results_in, write
 
 INDEX = """

@@ -4,8 +4,8 @@ import pytest
 
 from e2e import cli
 from tests.as_user import e2e
-from tests.reduce.labs import run_script, write_case
 from tests.reduce.plant import plant
+from tests.reduce.trials import run_script, write_case
 
 TRAINING = """
     def net():

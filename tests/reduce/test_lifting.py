@@ -7,16 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from e2e.engine import loading, private, trace
-from e2e.engine.values import identical
+from e2e.isolation import loading
 from e2e.reduce import literals
-from e2e.reduce.lab import case_info
 from e2e.reduce.printing import Printer
 from e2e.reduce.sketch import Data
+from e2e.reduce.trials import case_info
 from e2e.reduce.worker.lifting import lift
 from e2e.reduce.worker.recording import Operators
 from e2e.reduce.worker.tensors import to_tensor
-from tests.reduce.labs import codes, write_case
+from e2e.reference import trace
+from e2e.reference.values import identical
+from e2e.torch_internals import eager
+from tests.reduce.trials import codes, write_case
 
 SOURCES = {
     "Spelling": """
@@ -113,7 +115,7 @@ def test_the_private_dispatch_mode_has_not_moved():
     seen, x = [], torch.ones(1)
     with Operators(lambda function, args, kwargs: seen.append(function) or function(*args)):
         x.neg()
-    assert issubclass(Operators, private.DispatchMode)
+    assert issubclass(Operators, eager.DispatchMode)
     assert seen == [torch.ops.aten.neg.default]
 
 

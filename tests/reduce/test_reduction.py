@@ -10,7 +10,7 @@ from e2e.reduce.reduction import NothingToReduce, reduce_case
 from e2e.reduce.search import Best, Search
 from e2e.reduce.status import Status
 from e2e.results.records import Outcome, Stage
-from tests.reduce.labs import codes, run_script, write_case
+from tests.reduce.trials import codes, run_script, write_case
 
 CLOBBER = """
     @function_case(*[lambda tu: (tu.rand(6, 5), tu.rand(5))] * 2)

@@ -4,7 +4,7 @@ import pytest
 
 from e2e.reduce import repro
 from e2e.results.records import Outcome
-from tests.reduce.labs import run_script, write_case
+from tests.reduce.trials import run_script, write_case
 
 STATEFUL = """
     class Total(nn.Module):

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from e2e import compile_stateless
-from e2e.engine.shortcuts import fast_decomposition
+from e2e.torch_internals import fast_decomposition
 from e2e_backends.torch_export import TorchExport, interpret
 
 
@@ -33,7 +33,7 @@ def run_main(script):
     names = {"__name__": "repro"}
     exec(script, names)
     try:
-        with fast_decomposition():
+        with fast_decomposition.enabled():
             return names["main"]()
     finally:
         faulthandler.cancel_dump_traceback_later()

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from e2e import TestUtils
 from e2e.authoring.training import TrainingStep
-from e2e.engine import private
+from e2e.torch_internals import trees
 
 from ._samples import Sample
 
@@ -27,7 +27,7 @@ class Differentiated(nn.Module):
     def forward(self, *others: Tensor) -> list[Tensor]:
         trained, fixed = iter(self.inputs), iter(others)
         result = self._call([next(trained if wanted else fixed) for wanted in self._wanted])
-        leaves = private.flatten(result)[0]
+        leaves = trees.flatten(result)[0]
         results = [leaf for leaf in leaves if isinstance(leaf, Tensor) and leaf.requires_grad]
         return [torch.view_as_real(r.resolve_conj()) if r.is_complex() else r for r in results]
 

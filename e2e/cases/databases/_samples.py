@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from e2e.engine import private
+from e2e.torch_internals import trees
 
 RANDOM = "its results are random"
 SPARSE = "it takes or gives sparse tensors, which no backend's calling convention has"
@@ -22,7 +22,7 @@ class Sample:
 
     @property
     def leaves(self) -> list[Any]:
-        leaves: list[Any] = private.flatten((self.args, self.kwargs))[0]
+        leaves: list[Any] = trees.flatten((self.args, self.kwargs))[0]
         return leaves
 
     def tensors(self) -> list[Tensor]:
@@ -31,10 +31,10 @@ class Sample:
 
     def call(self, function: Callable[..., Any], tensors: Sequence[Tensor]) -> Any:
         """With `tensors` in place of its own."""
-        leaves, structure = private.flatten((self.args, self.kwargs))
+        leaves, structure = trees.flatten((self.args, self.kwargs))
         rest = iter(tensors)
         leaves = [next(rest) if isinstance(leaf, Tensor) else leaf for leaf in leaves]
-        args, kwargs = private.unflatten(leaves, structure)
+        args, kwargs = trees.unflatten(leaves, structure)
         return function(*args, **kwargs)
 
     def copied(self) -> "Sample":
@@ -68,7 +68,7 @@ class Sample:
             result = self.call(function, self.tensors())
         except Exception:
             return NO_SAMPLE
-        everything = [*self.leaves, *private.flatten(result)[0]]
+        everything = [*self.leaves, *trees.flatten(result)[0]]
         if any(isinstance(t, Tensor) and t.layout is not torch.strided for t in everything):
             return SPARSE
         if any(getattr(leaf, "dtype", None) is torch.complex32 for leaf in everything):
@@ -77,7 +77,7 @@ class Sample:
 
     def gives_values(self, function: Callable[..., Any]) -> bool:
         """Whether its results are not all empty or NaN, which would pass under most faults."""
-        results = private.flatten(self.call(function, self.tensors()))[0]
+        results = trees.flatten(self.call(function, self.tensors()))[0]
         return any(not isinstance(result, Tensor) or not result.isnan().all() for result in results)
 
     def __str__(self) -> str:

@@ -10,9 +10,9 @@ from torch import nn
 from e2e import TestUtils
 from e2e.authoring import registry
 from e2e.authoring.case import Case
-from e2e.engine import private
-from e2e.engine.dropout import Masks
-from e2e.engine.trace import seed
+from e2e.reference.dropout import Masks
+from e2e.reference.trace import seed
+from e2e.torch_internals import databases
 
 from .._inputs import randomised
 from ._samples import NO_SAMPLE, Sample
@@ -76,6 +76,6 @@ def add_module(info: Any, mode: str) -> None:
     LEFT_OUT[f"{info.name} in {mode}"] = min(reasons, default=NO_SAMPLE)
 
 
-for _info in private.test_database("module_db"):
+for _info in databases.test_database("module_db"):
     for _mode in ("eval", "train"):
         add_module(_info, _mode)

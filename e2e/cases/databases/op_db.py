@@ -12,8 +12,8 @@ from torch import Tensor
 from e2e.authoring import registry
 from e2e.authoring.case import Case
 from e2e.authoring.forms import FunctionModule
-from e2e.engine import private
-from e2e.engine.trace import seed
+from e2e.reference.trace import seed
+from e2e.torch_internals import databases
 
 from ._gradients import Gradients
 from ._samples import NO_SAMPLE, Sample
@@ -164,6 +164,6 @@ def add_operator(op: Any) -> str | None:
     return None
 
 
-for _op in private.test_database("op_db"):
+for _op in databases.test_database("op_db"):
     if _op.full_name not in LEFT_OUT and (_reason := add_operator(_op)):
         LEFT_OUT[_op.full_name] = _reason

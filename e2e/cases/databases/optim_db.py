@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from e2e import TestUtils, Tolerance, training_case
-from e2e.engine import private
+from e2e.torch_internals import databases, trees
 
 from ..training._models import squared_error
 
@@ -15,7 +15,7 @@ from ..training._models import squared_error
 def choices(info: Any) -> dict[str, dict[str, Any]]:
     """The database's first settings, and its longest that are all plain numbers and flags."""
     first, *rest = [each.kwargs for each in info.optim_inputs_func(device="cpu")]
-    plain = [s for s in rest if not any(isinstance(v, Tensor) for v in private.flatten(s)[0])]
+    plain = [s for s in rest if not any(isinstance(v, Tensor) for v in trees.flatten(s)[0])]
     return {"basic": first, "options": max(plain, key=len)}
 
 
@@ -60,6 +60,6 @@ def add_optimizer(info: Any) -> None:
         register(OptimDb)
 
 
-for _info in private.test_database("optim_db"):
+for _info in databases.test_database("optim_db"):
     if not _info.only_supports_sparse_grads:
         add_optimizer(_info)

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from e2e.engine import private
-from e2e.engine.values import storage_of
 from e2e.reduce import syntax
 from e2e.reduce.sketch import Call, Data, Facts, Method, Sketch
 from e2e.reduce.worker.tensors import dtype_name, to_data, to_tensor
+from e2e.reference.values import storage_of
+from e2e.torch_internals import eager
 
 
 class Scope:
@@ -88,11 +88,11 @@ def _facts(sketch: Sketch, method: Method, scope: Scope) -> Facts:
     writes = []
     for step in method.steps:
         operands = {name: scope[name] for name in step.reads if name in tensors}
-        counts = {name: private.write_count(value) for name, value in operands.items()}
+        counts = {name: eager.write_count(value) for name, value in operands.items()}
         scope.run(step.code)
         meet(*step.binds)
         written = [
-            name for name, value in operands.items() if private.write_count(value) != counts[name]
+            name for name, value in operands.items() if eager.write_count(value) != counts[name]
         ]
         writes.append(frozenset(owners[name] for name in written))
     kinds = {name: (dtype_name(t.dtype), tuple(t.shape)) for name, t in tensors.items()}

@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
-from e2e.authoring.case import Case, Help
-from e2e.engine import loading, trace
-from e2e.engine.backend import Entry
-from e2e.engine.export import export_function
-from e2e.engine.flat import FlatCall
-from e2e.engine.listing import CaseInfo
-from e2e.engine.plan import plan
-from e2e.engine.progress import Progress
-from e2e.engine.state import Slot
+from e2e.authoring.case import Case
+from e2e.authoring.workarounds import Workaround, Workarounds
+from e2e.isolation import loading
+from e2e.isolation.listing import CaseInfo
+from e2e.program.entry import Entry
+from e2e.program.export import export_function
+from e2e.program.plan import plan
+from e2e.program.tensor_call import TensorCall
 from e2e.reduce import syntax
 from e2e.reduce.sketch import Call, Data, Held, Kind, Method, Sketch
 from e2e.reduce.worker.origins import Origins
 from e2e.reduce.worker.recording import Functions, Operators, Recording
 from e2e.reduce.worker.tensors import Unprintable, to_data
+from e2e.reference import trace
+from e2e.reference.state import Slot
 
 _RESERVED = frozenset(dir(nn.Module()))
 
@@ -45,14 +45,14 @@ class _Lift:
     def __init__(self, case: Case, level: str) -> None:
         self._case, self._level = case, level
         self._origins = Origins(case)
-        progress = Progress(Path(), case.without)
+        workarounds = Workarounds(case.without)
         recorded = trace.record(case)
         with self._origins.noting_layers():
-            self._plan = plan(case, recorded, progress)
-        self._traced = Help.TRACED_STEP in progress.help
+            self._plan = plan(case, recorded, workarounds)
+        self._traced = Workaround.TRACED_STEP in workarounds.used
         self._slots: dict[str, Slot] = {}
         taken, seen = set(_RESERVED), set()
-        for name, slot in self._plan.program._slots.items():
+        for name, slot in self._plan.slots.items():
             if id(slot.get()) not in seen:
                 seen.add(id(slot.get()))
                 taken.add(own := syntax.identifier(name, taken))
@@ -78,7 +78,7 @@ class _Lift:
         tolerance = (own.rtol, own.atol) if own else None
         return Sketch(methods, calls, state, self._case.without, tolerance).pruned()
 
-    def _record(self, entry: Entry, flat: FlatCall) -> tuple[Method, Mapping[str, Data]]:
+    def _record(self, entry: Entry, flat: TensorCall) -> tuple[Method, Mapping[str, Data]]:
         parameters: list[str] = []
         for name in flat.name_arguments(flat.tensors()):
             parameters.append(syntax.identifier(name, {*self._taken, *parameters}))
@@ -94,7 +94,7 @@ class _Lift:
             return results
 
         if self._level == "exported":
-            export_function(self._plan.program.module, run, entry.examples, entry.dynamic_shapes)
+            export_function(self._plan.module, run, entry.examples, entry.dynamic_shapes)
         else:
             run(*flat.tensors())
         method, constants = recorded[0]

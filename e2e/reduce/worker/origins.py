@@ -17,12 +17,13 @@ from torch import Tensor, nn
 
 from e2e.authoring import registry
 from e2e.authoring.case import Case
-from e2e.engine import diagnostics, private
-from e2e.engine.dropout import Masks
-from e2e.engine.trace import Call, instantiate, resolve
+from e2e.isolation import diagnostics
 from e2e.reduce.sketch import Origin, Step
 from e2e.reduce.worker.recording import Functions, Operators
 from e2e.reduce.worker.spelling import operator_name
+from e2e.reference.dropout import Masks
+from e2e.reference.trace import Call, instantiate, resolve
+from e2e.torch_internals import trees
 
 _LIBRARY = re.compile(rf"^<|/torch/|^{re.escape(str(Path(contextlib.__file__).parent))}/(?!site-)")
 
@@ -89,7 +90,7 @@ class Origins:
         def function(func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
             result = func(*args, **kwargs)
             backward.clear()
-            for leaf in private.flatten(result)[0]:
+            for leaf in trees.flatten(result)[0]:
                 if isinstance(leaf, Tensor) and leaf.grad_fn:
                     origin = self.here()
                     role = f"the backward pass of {origin.role}".rstrip()

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from e2e.engine import private
-from e2e.engine.values import storage_of
 from e2e.reduce import literals, syntax
 from e2e.reduce.sketch import Data, Method, Origin, Step
 from e2e.reduce.worker.spelling import Speller, operator_name
 from e2e.reduce.worker.tensors import Unprintable, to_data
+from e2e.reference.values import storage_of
+from e2e.torch_internals import eager
 
 Handler = Callable[[Any, Sequence[Any], Mapping[str, Any]], Any]
 
@@ -36,7 +36,7 @@ class Functions(TorchFunctionMode):
         return self._handle(func, args, kwargs or {})
 
 
-class Operators(private.DispatchMode):
+class Operators(eager.DispatchMode):
     """Sees the ATen operators that run in the end, those of backward passes included."""
 
     def __init__(self, handle: Handler) -> None:

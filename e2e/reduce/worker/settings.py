@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from e2e.engine.discovery import BackendRef
+from e2e.backend.discovery import BackendRef
 
 
 def settings(ref: BackendRef) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from torch.export import ExportedProgram
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
 from e2e import Executable, Program, compile_stateless
-from e2e.engine.export import result_dtypes
-from e2e.engine.stateless import Function
+from e2e.backend.stateless import Function
+from e2e.program.export import result_dtypes
 from e2e_backends.arrays import to_array, to_tensors
 from e2e_backends.dialects_iree import LinalgIree
 from e2e_backends.torch_export import TorchExport, interpret

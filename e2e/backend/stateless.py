@@ -1,0 +1,159 @@
+"""Stateful programs on a compiler of pure functions: state goes in as arguments and comes back."""
+
+import functools
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from e2e.authoring.workarounds import Workaround
+from e2e.backend.interface import Executable, Program
+from e2e.program.entry import Entry
+from e2e.program.export import Decompositions, export_function
+from e2e.reference.state import swapped
+from e2e.reference.values import replica, resolved
+from e2e.torch_internals import tracing
+
+Function = Callable[[list[Tensor]], Sequence[Any]]
+Compiler = Callable[[str, "torch.export.ExportedProgram"], Function]
+_TOKEN = "<token>"
+"""Stands for a result that only orders the graph's side effects."""
+_Exported = tuple["torch.export.ExportedProgram", list[str]]
+
+
+def compile_stateless(
+    program: Program, compile_graph: Compiler, *, decompositions: Decompositions | None = None
+) -> Executable:
+    """Export each entry as a pure graph, and compile it with `compile_graph(name, exported)`.
+
+    That gives a function from a list of the graph's user inputs to all of the graph's results.
+    The inputs are contiguous, and are checked afterwards: hand the compiled code their own memory.
+    `decompositions` is for `run_decompositions`; None means PyTorch's default table.
+    """
+    state = program.state()
+    passed = bool(state) and program._workarounds.use(Workaround.STATE_AS_ARGUMENTS)
+    groups = _groups(program) if passed else []
+    compiled = {}
+    for entry in program.entries:
+        program.enter("export")
+        make = functools.partial(_decomposed, program, entry, groups, decompositions)
+        exported, rebound = program._cache.exported(entry.name, decompositions, make, _dump, _load)
+        # Read before compiling: torch-mlir's importer changes the program that it is given.
+        targets = _targets(exported)
+        program.enter("compile")
+        compiled[entry] = _Compiled(compile_graph(entry.name, exported), targets, rebound)
+    return _Executable(compiled, groups, {name: _copy(value) for name, value in state.items()})
+
+
+def _groups(program: Program) -> list[list[str]]:
+    """The names of the state, with those of one tensor together."""
+    groups: dict[int, list[str]] = {}
+    for name, value in program.state().items():
+        groups.setdefault(id(value), []).append(name)
+    return list(groups.values())
+
+
+def _decomposed(
+    program: Program, entry: Entry, groups: list[list[str]], table: Decompositions | None
+) -> _Exported:
+    exported, rebound = _export(program, entry, groups)
+    exported = exported.run_decompositions(None if table is None else dict(table))
+    if groups:
+        # The module's own state is still listed, unused, and importers look all of it up here.
+        exported.state_dict.update(_transient_buffers(exported))
+    program.artifact(f"{entry.name}.export.txt").write_text(str(exported), encoding="utf-8")
+    return exported, rebound
+
+
+def _dump(value: _Exported) -> bytes:
+    return pickle.dumps((tracing.save_exported(value[0]), value[1]))
+
+
+def _load(data: bytes) -> _Exported:
+    exported, rebound = pickle.loads(data)
+    return tracing.load_exported(exported), rebound
+
+
+def _export(program: Program, entry: Entry, groups: list[list[str]]) -> _Exported:
+    """The entry with the state as leading arguments, and the state that it rebinds as results."""
+    slots = {name: program._slots[name] for group in groups for name in group}
+    rebound: list[str] = []
+
+    def pure(*tensors: Tensor) -> tuple[Tensor, ...]:
+        given = {name: t for group, t in zip(groups, tensors, strict=False) for name in group}
+        with swapped(slots.values(), given.values()):
+            results = entry.function(*tensors[len(groups) :])
+            new = {
+                name: slot.get() for name, slot in slots.items() if slot.get() is not given[name]
+            }
+        rebound[:] = new
+        return *new.values(), *results
+
+    examples = [_example(entry._state.get(group[0]), slots[group[0]].get()) for group in groups]
+    shapes = [*(None for _ in groups), *entry.dynamic_shapes]
+    return export_function(program.module, pure, [*examples, *entry.examples], shapes), rebound
+
+
+def _example(at_first_call: object, at_start: Tensor) -> Tensor:
+    """State may have been rebound to another shape by the time an entry is first called."""
+    tensor = at_first_call if isinstance(at_first_call, Tensor) else at_start
+    return replica(resolved(tensor))
+
+
+def _transient_buffers(exported: "torch.export.ExportedProgram") -> dict[str, Any]:
+    names = exported.graph_signature.non_persistent_buffers
+    return {name: exported.constants[name] for name in names}
+
+
+def _targets(exported: "torch.export.ExportedProgram") -> list[int | str | None]:
+    """For each result, the input (by position) or buffer (by name) that it updates, if any."""
+    signature = exported.graph_signature
+    positions = {name: index for index, name in enumerate(signature.user_inputs)}
+    return [
+        _TOKEN
+        if spec.kind.name == "TOKEN"
+        else spec.target and positions.get(spec.target, spec.target.removeprefix("root."))
+        for spec in signature.output_specs
+    ]
+
+
+def _copy(tensor: Tensor) -> Tensor:
+    return resolved(tensor).clone(memory_format=torch.contiguous_format)
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    function: Function
+    targets: Sequence[int | str | None]
+    rebound: Sequence[str]
+
+
+@dataclass
+class _Executable:
+    compiled: Mapping[Entry, _Compiled]
+    groups: Sequence[Sequence[str]]
+    values: dict[str, Tensor] = field(default_factory=dict)
+
+    def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Tensor]]:
+        compiled = self.compiled[entry]
+        inputs = [_copy(self.values[group[0]]) for group in self.groups]
+        inputs += [resolved(arg).contiguous() for arg in args]
+        everything = compiled.function(list(inputs))
+        results = list(everything[len(compiled.targets) :])
+        for target, value in reversed(list(zip(compiled.targets, everything, strict=False))):
+            if target is None:
+                results.insert(0, value)
+            elif isinstance(target, int):
+                inputs[target] = value
+            elif target != _TOKEN:
+                self.values[target] = value
+        for group, value in zip(self.groups, inputs, strict=False):
+            self.values |= dict.fromkeys(group, value)
+        self.values |= dict(zip(compiled.rebound, results, strict=False))
+        return results[len(compiled.rebound) :], inputs[len(self.groups) :]
+
+    def state(self) -> Mapping[str, Tensor]:
+        return self.values

@@ -1,0 +1,109 @@
+"""Importing case files, inside the worker."""
+
+import ast
+import bisect
+import functools
+import hashlib
+import importlib
+import importlib.util
+import re
+import sys
+import tokenize
+from collections.abc import Sequence
+from pathlib import Path
+
+from e2e.authoring import registry
+from e2e.authoring.case import Case
+from e2e.errors import HarnessError, UserError
+from e2e.isolation import upstream
+from e2e.isolation.diagnostics import users_traceback
+from e2e.isolation.listing import CaseInfo
+from e2e.reference.trace import seed
+
+_SOURCE_LIMIT = 6000
+
+_registered_by: dict[str, Path] = {}
+
+
+def list_cases(files: Sequence[Path]) -> list[CaseInfo]:
+    """The cases that loading `files` has registered."""
+    known = set(files)
+    resolve = functools.cache(Path.resolve)
+    infos = []
+    for case in registry.CASES.values():
+        home, line = registry.location(case)
+        file = resolve(home) if resolve(home) in known else _registered_by[case.name]
+        source = case.description or _source(home, line)
+        about = case.tier, case.tags, case.timeout_seconds, source, case.operator, case.direction
+        infos.append(CaseInfo(case.name, file, line, *about))
+    return infos
+
+
+def find_case(info: CaseInfo) -> Case:
+    load(info.file)
+    if info.name not in registry.CASES:
+        raise HarnessError(f"{info.file} no longer registers {info.name}")
+    return registry.CASES[info.name]
+
+
+@functools.cache
+def load(file: Path) -> None:
+    seed()  # For any tensor that the file makes as it is imported.
+    try:
+        _import(file)
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{file} does not import:\n{users_traceback(error)}") from None
+    for name in registry.CASES.keys() - _registered_by.keys():
+        _registered_by[name] = file
+
+
+def _import(file: Path) -> None:
+    """Import it under the name that its neighbours would use, so that it runs only once."""
+    if upstream.is_upstream(file):
+        upstream.import_file(file)
+        return
+    root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
+    parts = [part for part in file.relative_to(root).with_suffix("").parts if part != "__init__"]
+    if str(root) not in sys.path:
+        sys.path.append(str(root))
+    if all(part.isidentifier() for part in parts) and _is_under(parts[0], root):
+        importlib.import_module(".".join(parts))
+        return
+    # Something else has that name already.
+    name = f"e2e_case_file_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec and spec.loader
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
+def _is_under(top: str, root: Path) -> bool:
+    spec = importlib.util.find_spec(top)
+    own = (root / f"{top}.py", root / top / "__init__.py")
+    return bool(spec and spec.origin and Path(spec.origin).resolve() in own)
+
+
+@functools.cache
+def _source(file: Path, line: int) -> str:
+    """The definition at `line`, after the classes and functions of the file that it names."""
+    starts, texts, named = _definitions(file)
+    own = bisect.bisect_right(starts, line) - 1
+    if own < 0:
+        return ""
+    used = {named[name] for name in re.findall(r"\w+", texts[own]) if name in named} - {own}
+    return "\n\n".join(texts[index] for index in (*sorted(used), own))[-_SOURCE_LIMIT:]
+
+
+@functools.lru_cache(maxsize=4)
+def _definitions(file: Path) -> tuple[list[int], list[str], dict[str, int]]:
+    """Of the file's statements: the first line and the text of each, and which defines a name."""
+    try:
+        with tokenize.open(file) as stream:
+            lines = stream.readlines()
+    except OSError:  # The case was made by `exec`.
+        return [], [], {}
+    body = ast.parse("".join(lines)).body
+    starts = [min(n.lineno for n in (s, *getattr(s, "decorator_list", ()))) for s in body]
+    texts = ["".join(lines[at - 1 : s.end_lineno]) for at, s in zip(starts, body, strict=True)]
+    named = {s.name: index for index, s in enumerate(body) if hasattr(s, "name")}
+    return starts, texts, named

@@ -1,0 +1,134 @@
+"""Running cases in isolation: however the worker ends, the case gets a result."""
+
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from e2e.backend.discovery import BackendRef
+from e2e.cache.store import Store
+from e2e.errors import HarnessError, UserError
+from e2e.isolation import diagnostics
+from e2e.isolation.listing import CaseInfo, slow_imports
+from e2e.isolation.logbook import Logbook, Position
+from e2e.isolation.process import Died, OutOfMemory, TimedOut, WorkerProcess
+from e2e.results.records import Outcome, Result, Stage
+
+_IMPORT_SECONDS = 600
+_GROWTH_BYTES = 2**30
+_DESCRIPTION = ("area", "tier", "source", "operator", "direction")
+
+
+class Supervisor:
+    """Owns one fork server. It starts importing at once, and must be closed."""
+
+    def __init__(
+        self,
+        backends: Sequence[BackendRef],
+        memory_limit_gb: float,
+        static_shapes: bool = False,
+        *,
+        store: Store | None = None,
+        files: Sequence[Path] = (),
+    ) -> None:
+        """`files` are those that will be run, if known: what they need is imported only once."""
+        self._process = WorkerProcess(backends, memory_limit_gb, store, slow_imports(files))
+        self._store = store
+        self._memory_limit_gb = memory_limit_gb
+        self._static_shapes = static_shapes
+        self._scratch = self._process.folder / "artifacts"
+        self._logbook = Logbook(self._process.folder / "position")
+        self._least_memory = 0
+
+    def close(self) -> None:
+        self._process.close()
+        if self._store:
+            self._store.prune()
+
+    def toolchains(self) -> Mapping[str, Mapping[str, str]]:
+        """For each backend, the versions of what it has loaded."""
+        versions: Mapping[str, Mapping[str, str]] = self._set_up("starting a backend", "toolchains")
+        return versions
+
+    def list_cases(self, files: Sequence[Path]) -> list[CaseInfo]:
+        for file in files:  # One by one, so that a crash has a name.
+            self._set_up(f"importing {file}", "load", file)
+        cases: list[CaseInfo] = self._set_up("listing the cases", "list_cases", files)
+        return cases
+
+    def run(self, info: CaseInfo, backend: str, *, fresh: bool = False) -> Result:
+        """Run a case; if `fresh` without the cache, and in a process that has run no other."""
+        if fresh:
+            self._process.discard()
+        self._prepare(info, backend)
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir()
+        self._least_memory = self._least_memory or self._process.memory()
+        result = self._attempt(info, backend, cached=not fresh)
+        if result.outcome is not Outcome.PASS and (log := self._process.log()):
+            (self._scratch / "stderr.txt").write_text(log, encoding="utf-8")
+        # Code that gave a wrong answer may have written where it should not have.
+        suspect = result.outcome is not Outcome.PASS and result.stage in (Stage.RUN, Stage.COMPARE)
+        if suspect or self._process.memory() > self._least_memory + _GROWTH_BYTES:
+            self._process.discard()
+        about = {key: getattr(info, key) for key in _DESCRIPTION}
+        return replace(result, backend=backend, **about)
+
+    def call(self, function: str, *arguments: Any) -> Any:
+        """Call `module:name` in the worker. If that ends the worker, it is a `UserError`."""
+        return self._set_up(f"calling {function}", "call", function, arguments)
+
+    def keep_artifacts(self, folder: Path) -> bool:
+        """Move what the last case wrote to `folder`; False if it wrote nothing."""
+        if not any(self._scratch.iterdir()):
+            return False
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(self._scratch, folder)
+        return True
+
+    def _prepare(self, info: CaseInfo, backend: str) -> None:
+        if (info.file, backend) in self._process.prepared:
+            return
+        try:
+            self._set_up(f"importing {info.file}", "prepare", info, backend)
+        except UserError as error:
+            raise HarnessError(str(error)) from None
+        self._process.prepared.add((info.file, backend))
+
+    def _attempt(self, info: CaseInfo, backend: str, cached: bool) -> Result:
+        self._logbook.write(Position())
+        request = ("run", info, backend, self._scratch, self._logbook, self._static_shapes, cached)
+        try:
+            result: Result = self._process.ask(*request, timeout=info.timeout_seconds)
+            return result
+        except Died as death:
+            outcome, verb = Outcome.CRASH, "crashed"
+            signature = diagnostics.of_death(death.status, self._process.log())
+            detail = signature
+        except OutOfMemory:
+            outcome, verb, signature = Outcome.CRASH, "was stopped", "out of memory"
+            detail = f"out of memory, over the limit of {self._memory_limit_gb:g} GB"
+        except TimedOut:
+            outcome, verb, signature = Outcome.TIMEOUT, "timed out", "no result in time"
+            detail = f"no result after {info.timeout_seconds:g} s"
+        seen = self._logbook.read()
+        stage, seconds = seen.stage, dict(seen.seconds)
+        seconds[stage.value] = round(seconds.get(stage, 0) + time.monotonic() - seen.when, 4)
+        printed = diagnostics.excerpt(self._process.log())
+        message = diagnostics.message(f"{verb} at {stage}: {detail}", printed)
+        result = Result(info.name, backend, outcome, stage, signature, message)
+        return replace(result, seconds=seconds, help=seen.help, cached=seen.cached)
+
+    def _set_up(self, doing: str, *request: Any) -> Any:
+        try:
+            return self._process.ask(*request, timeout=_IMPORT_SECONDS)
+        except Died as death:
+            cause = f"ended the process: {diagnostics.of_death(death.status, '')}"
+        except TimedOut:
+            cause = f"took over {_IMPORT_SECONDS} s"
+        except OutOfMemory:
+            cause = f"took over the memory limit of {self._memory_limit_gb:g} GB"
+        raise UserError(f"{doing} {cause}\n{diagnostics.excerpt(self._process.log())}".rstrip())

@@ -1,0 +1,128 @@
+"""The child of the fork server: it answers the supervisor's requests until it is killed."""
+
+import contextlib
+import faulthandler
+import functools
+import gc
+import os
+import pkgutil
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from e2e.authoring.case import Case
+from e2e.authoring.workarounds import Workaround
+from e2e.backend.discovery import BackendRef
+from e2e.backend.interface import Backend
+from e2e.cache.stages import Cache
+from e2e.errors import UserError
+from e2e.isolation import loading
+from e2e.isolation.listing import CaseInfo
+from e2e.isolation.logbook import Logbook
+from e2e.isolation.runner import run_case
+from e2e.reference.trace import Trace, record
+from e2e.results.records import Result
+from e2e.torch_internals import fast_decomposition
+
+
+def serve(
+    connection: Connection, backends: Sequence[BackendRef], log: Path, cache: Cache | None
+) -> None:
+    """Each request is a method's name and its arguments; each reply is a kind and a value."""
+    faulthandler.enable(all_threads=False)
+    worker = _Worker(backends, log, cache)
+    while True:
+        method, *arguments = connection.recv()
+        try:
+            connection.send(("done", getattr(worker, method)(*arguments)))
+        except UserError as error:
+            connection.send(("refused", str(error)))
+        except Exception:
+            connection.send(("failed", traceback.format_exc()))
+
+
+class _Worker:
+    def __init__(self, backends: Sequence[BackendRef], log: Path, cache: Cache | None) -> None:
+        self._loaders = {ref.name: functools.cache(ref.load) for ref in backends}
+        self._log = log
+        self._cache = cache
+        self._folder = Path.cwd()
+        self._traces: dict[tuple[str, bool], Trace] = {}
+
+    def toolchains(self) -> dict[str, Mapping[str, str]]:
+        return {name: _toolchain(name, load()) for name, load in self._loaders.items()}
+
+    def load(self, file: Path) -> None:
+        with _without_collections():
+            loading.load(file)
+
+    def list_cases(self, files: Sequence[Path]) -> list[CaseInfo]:
+        with _without_collections():
+            return loading.list_cases(files)
+
+    def call(self, function: str, arguments: Sequence[Any]) -> Any:
+        return pkgutil.resolve_name(function)(*arguments)
+
+    def prepare(self, info: CaseInfo, backend: str) -> None:
+        """Do the imports, which do not count against the case's time."""
+        loading.find_case(info)
+        self._loaders[backend]()
+
+    def run(
+        self,
+        info: CaseInfo,
+        backend: str,
+        folder: Path,
+        logbook: Logbook,
+        static_shapes: bool,
+        cached: bool,
+    ) -> Result:
+        # What an earlier case set must not reach this one.
+        torch.set_grad_enabled(True)
+        torch.set_default_dtype(torch.float32)
+        torch.set_num_threads(1)
+        if torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(False)
+        os.chdir(self._folder)
+
+        case = loading.find_case(info)
+        with fast_decomposition.enabled():
+            return run_case(
+                case,
+                self._loaders[backend](),
+                folder,
+                tell=logbook.write,
+                static_shapes=static_shapes,
+                log=lambda: self._log.read_text(encoding="utf-8", errors="replace"),
+                cache=self._cache if cached else None,
+                recorder=self._record,
+            )
+
+    def _record(self, case: Case) -> Trace:
+        """A case runs on one backend after another, and one trace serves them all."""
+        key = case.name, Workaround.DROPOUT_MASKS in case.without
+        if key not in self._traces:
+            self._traces.clear()
+            self._traces[key] = record(case)
+        return self._traces[key]
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Importing and parsing make many objects and no garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _toolchain(name: str, backend: Backend) -> dict[str, str]:
+    try:
+        return {str(tool): str(version) for tool, version in backend.toolchain().items()}
+    except Exception as error:
+        raise UserError(f"backend {name} cannot name its toolchain: {error!r}") from None

@@ -1,0 +1,1 @@
+"""Whether what compiled code left behind agrees with eager (docs/comparison.md)."""

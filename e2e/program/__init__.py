@@ -1,0 +1,1 @@
+"""From a recorded run to the functions that a backend compiles."""

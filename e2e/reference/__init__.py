@@ -1,0 +1,1 @@
+"""The eager run: its calls, their arguments, the state, and the account of all tensors."""

@@ -1,0 +1,87 @@
+"""What tells one program from another, beyond the files of its code."""
+
+import hashlib
+import os
+import re
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from e2e.reference.values import plain, resolved
+
+
+class Operations(TorchFunctionMode):
+    """A digest of every operation that eager runs, and of every value that goes into one.
+
+    So a constant counts wherever it came from: a data file, a variable of the environment.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names: set[str] = set()
+        self._hash = hashlib.sha256()
+        self._tensors: dict[int, tuple[weakref.ref[Tensor], int]] = {}
+        self._count = 0
+
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
+    def add(self, value: Any) -> None:
+        if isinstance(value, Tensor):
+            self._add_tensor(value)
+        elif isinstance(value, list | tuple):
+            self._text(f"[{len(value)}")
+            for item in value:
+                self.add(item)
+        elif isinstance(value, Mapping):
+            self.add(list(value.items()))
+        elif isinstance(value, slice):
+            self.add(["slice", value.start, value.stop, value.step])
+        elif isinstance(value, np.ndarray):
+            self._text(f"{value.dtype}{value.shape}")
+            self._hash.update(value.tobytes())
+        else:
+            self._text(re.sub(r" at 0x[0-9a-f]+", "", repr(value)))
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        name = getattr(func, "__name__", "")
+        self.names.add(name)
+        self.add([getattr(func, "__module__", ""), name, args, kwargs])
+        result = func(*args, **kwargs or {})
+        for leaf in result if isinstance(result, list | tuple) else [result]:
+            if isinstance(leaf, Tensor):
+                self._number(leaf)
+        return result
+
+    def _add_tensor(self, tensor: Tensor) -> None:
+        known = self._tensors.get(id(tensor))
+        if known and known[0]() is tensor:
+            self._text(f"#{known[1]}")
+            return
+        self._number(tensor)
+        self._text(f"{tensor.dtype}{tensor.layout}{tensor.requires_grad}")
+        try:
+            values = resolved(plain(tensor))
+            self._text(f"{values.shape}{values.stride()}")
+            flat = values.contiguous().as_strided([values.numel()], [1])
+            self._hash.update(flat.view(torch.uint8).numpy().data)
+        except (RuntimeError, TypeError):  # It has no values to read, as inside `vmap`.
+            self._hash.update(os.urandom(16))
+
+    def _number(self, tensor: Tensor) -> None:
+        self._count += 1
+        self._tensors[id(tensor)] = weakref.ref(tensor), self._count
+
+    def _text(self, text: str) -> None:
+        self._hash.update(text.encode(errors="backslashreplace") + b"\0")

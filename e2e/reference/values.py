@@ -1,0 +1,92 @@
+"""Copying and naming the values that cross a call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from e2e.torch_internals import trees
+
+Number = bool | int | float | complex
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one call left behind, by name. Eager and compiled code each give one."""
+
+    output: Mapping[str, Any]
+    input: Mapping[str, Tensor]
+    state: Mapping[str, Any]
+
+
+def snapshot(value: Any) -> Any:
+    """A copy that later writes do not reach."""
+    return value.detach().clone() if isinstance(value, Tensor) else value
+
+
+def snapshots(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: snapshot(value) for name, value in values.items()}
+
+
+def replica(tensor: Tensor) -> Tensor:
+    """A copy that a program cannot tell from the original: its strides are the same too."""
+    if tensor.layout is not torch.strided or 0 in tensor.stride() or tensor.is_quantized:
+        copy = tensor.detach().clone()
+    else:
+        copy = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype)
+        copy.copy_(tensor.detach())
+    return copy.requires_grad_(tensor.requires_grad)
+
+
+def identical(left: Any, right: Any) -> bool:
+    """Equal in type, shape and every value, with NaN equal to itself."""
+    if not (isinstance(left, Tensor) and isinstance(right, Tensor)):
+        return type(left) is type(right) and repr(left) == repr(right)
+    if left.shape != right.shape or left.dtype != right.dtype:
+        return False
+    left, right = plain(left), plain(right)
+    return left.equal(right) or bool((left.eq(right) | (left.isnan() & right.isnan())).all())
+
+
+def plain(tensor: Tensor) -> Tensor:
+    """The tensor's values in a form that ordinary operators accept."""
+    if tensor.dtype is torch.complex32:
+        return tensor.detach().to(torch.complex64)
+    return tensor.dequantize() if tensor.is_quantized else tensor.detach().to_dense()
+
+
+def resolved(tensor: Tensor) -> Tensor:
+    """Detached, and with any lazy conjugation or negation applied to its memory."""
+    return tensor.detach().resolve_conj().resolve_neg()
+
+
+def widened(tensor: Tensor) -> Tensor:
+    """In double precision, if it holds floats."""
+    if tensor.is_complex():
+        return tensor.to(torch.complex128)
+    return tensor.double() if tensor.is_floating_point() else tensor
+
+
+def number_dtype(number: object) -> torch.dtype:
+    """The dtype that holds a Python number, or its symbolic stand-in, without loss."""
+    if isinstance(number, bool | torch.SymBool):
+        return torch.bool
+    if isinstance(number, int | torch.SymInt):
+        return torch.int64
+    return torch.complex128 if isinstance(number, complex) else torch.float64
+
+
+def named_results(result: Any) -> dict[str, Any]:
+    """The leaves of a result under names such as `result[0]['loss']`."""
+    leaves, _ = trees.flatten(result)
+    paths = trees.leaf_paths(result)
+    return {f"result{path}": leaf for path, leaf in zip(paths, leaves, strict=True)}
+
+
+def storage_of(tensor: Tensor) -> int | None:
+    """Equal for tensors that share memory."""
+    if tensor.layout is not torch.strided or not tensor.numel():
+        return None
+    return tensor.untyped_storage().data_ptr()

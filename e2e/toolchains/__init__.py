@@ -1,0 +1,1 @@
+"""Toolchains as users name them: specs, overlays, releases, and what each really loads."""

@@ -1,0 +1,111 @@
+"""The interpreter and import path that a SPEC stands for."""
+
+import importlib.metadata
+import importlib.util
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from packaging.requirements import Requirement
+
+from e2e.errors import UserError
+from e2e.toolchains import cache, overlay, pip
+from e2e.toolchains.spec import Spec
+
+HARNESS_PACKAGES = ("e2e", "e2e_backends")
+# The dependencies that are under test. Another interpreter is never lent these.
+_TOOLCHAIN = ("torch", "iree", "numpy", "ml_dtypes", "ml-dtypes")
+
+
+@dataclass(frozen=True)
+class Environment:
+    spec: Spec
+    overlay: Path | None = None
+    """The directory whose packages were asked for."""
+    lent: tuple[Path, ...] = ()
+    """Directories that give another interpreter this harness and what it needs."""
+
+    def command(self, module: str) -> list[str]:
+        # The current directory would come before the overlay; only a checkout needs it.
+        in_checkout = _location("e2e").parent == Path.cwd()
+        python = str(self.spec.python or sys.executable)
+        return [python, *([] if in_checkout else ["-P"]), "-m", module]
+
+    def variables(self) -> dict[str, str]:
+        path = self._import_path()
+        return {**os.environ, **({"PYTHONPATH": path} if path else {})}
+
+    def shell(self, command: str) -> str:
+        """An `e2e` command line, changed to run in this environment."""
+        if self.spec.python:
+            command = f"{shlex.quote(str(self.spec.python))} -m {command}"
+        if self.overlay or self.lent:
+            command = f"PYTHONPATH={shlex.quote(self._import_path())} {command}"
+        return command
+
+    def _import_path(self) -> str:
+        parts = [self.overlay, *self.lent, os.environ.get("PYTHONPATH")]
+        return os.pathsep.join(str(part) for part in parts if part)
+
+
+def prepare(spec: Spec) -> Environment:
+    if spec.python:
+        return Environment(spec, lent=_lend_harness(spec.python))
+    return Environment(spec, spec.directory or overlay.overlay_for(spec))
+
+
+def _lend_harness(python: Path) -> tuple[Path, ...]:
+    """Both sides must run this harness and these cases, whatever the other interpreter has."""
+    _check_interpreter(python)
+    ours = importlib.metadata.distribution("torch-e2e")
+    files = {
+        "METADATA": f"Metadata-Version: 2.1\nName: {ours.name}\nVersion: {ours.version}\n",
+        "entry_points.txt": ours.read_text("entry_points.txt") or "",
+    }
+    links = {name: str(_location(name)) for name in HARNESS_PACKAGES}
+    harness = cache.entry("harness", [files, links])
+    metadata = harness / f"torch_e2e-{ours.version}.dist-info"
+    with FileLock(harness.with_suffix(".lock")):
+        metadata.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            if not (metadata / name).exists():
+                (metadata / name).write_text(text)
+        for name, target in links.items():
+            if not (harness / name).is_symlink():
+                (harness / name).symlink_to(target, target_is_directory=True)
+
+    needs = [
+        str(need)
+        for need in map(Requirement, ours.requires or ())
+        if not need.marker and not need.name.startswith(_TOOLCHAIN)
+    ]
+    try:
+        lacking = overlay.build(pip.resolve(needs, python), python=python)
+    except UserError as error:
+        raise UserError(f"cannot add what the harness needs ({' '.join(needs)}): {error}") from None
+    return (harness, lacking) if lacking else (harness,)
+
+
+def _check_interpreter(python: Path) -> None:
+    try:
+        answer = subprocess.run(
+            [python, "-c", "import sys; print(sys.version_info >= (3, 11))"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=60,
+        ).stdout.split()[-1:]
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise UserError(f"{python} does not run: {error}") from None
+    if answer != [b"True"]:
+        raise UserError(f"{python} is not Python 3.11 or later")
+
+
+def _location(package: str) -> Path:
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise UserError(f"{package} is not installed: install torch-e2e with pip")
+    return Path(spec.origin).parent

@@ -1,0 +1,71 @@
+"""What each backend really loads in an environment, as the probe found it."""
+
+import contextlib
+import json
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from e2e.toolchains.environment import Environment
+from e2e.toolchains.origins import Package
+from e2e.toolchains.process import last_words, started
+
+_TIMEOUT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """One backend."""
+
+    toolchain: Mapping[str, str] = field(default_factory=dict)
+    packages: Mapping[str, Package] = field(default_factory=dict)
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Inventory:
+    environment: Environment
+    backends: Mapping[str, Loaded] = field(default_factory=dict)
+    available: Sequence[str] = ()
+    defaults: Sequence[str] = ()
+    error: str = ""
+    """Why no backend could be tried."""
+
+
+def take_inventory(environments: Sequence[Environment], backends: Sequence[str]) -> list[Inventory]:
+    """Probe the environments side by side; with no `backends`, for every one that they have."""
+    with contextlib.ExitStack() as stack:
+        probes = []
+        for environment in environments:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="e2e-probe-")))
+            output, log = folder / "found.json", folder / "log"
+            arguments = [str(output), str(environment.overlay or ""), *backends]
+            process = started(environment, "e2e.toolchains.probe", arguments, log, log)
+            probes.append((environment, stack.enter_context(process), output, log))
+        return [_read(*probe) for probe in probes]
+
+
+def _read(
+    environment: Environment, process: "subprocess.Popen[bytes]", output: Path, log: Path
+) -> Inventory:
+    try:
+        status = process.wait(_TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        return Inventory(environment, error=f"it was still importing after {_TIMEOUT_SECONDS} s")
+    if not output.exists():
+        cause = last_words(log, 1) or f"the process died with status {status}"
+        return Inventory(environment, error=f"it does not import: {cause}")
+    found = json.loads(output.read_text())
+    if "error" in found:
+        return Inventory(environment, error=found["error"])
+    backends = {
+        name: Loaded(
+            backend.get("toolchain", {}),
+            {key: Package(**fields) for key, fields in backend.get("packages", {}).items()},
+            backend.get("error", ""),
+        )
+        for name, backend in found["backends"].items()
+    }
+    return Inventory(environment, backends, found["available"], found["defaults"])

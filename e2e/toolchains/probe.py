@@ -1,0 +1,76 @@
+"""Run inside a SPEC's environment: loads each backend and writes down what that imported.
+
+python -m e2e.toolchains.probe OUTPUT OVERLAY [BACKEND...]
+"""
+
+import dataclasses
+import importlib
+import json
+import multiprocessing
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from e2e.backend.discovery import DEFAULT_BACKENDS, BackendRef, available_backends, choose_backends
+from e2e.config import load_config
+from e2e.errors import UserError
+from e2e.toolchains.origins import Origins
+
+# Cases import these, whatever the backend.
+_LOADED_BY_CASES = ("torchvision",)
+
+
+def probe(overlay: Path | None, names: list[str]) -> dict[str, Any]:
+    config = load_config(Path.cwd())
+    available = available_backends(config)
+    chosen = choose_backends(names, config) if names else list(available.values())
+    origins = Origins(overlay)
+    if sum(reference.target.startswith("e2e_backends.") for reference in chosen) > 1:
+        importlib.import_module("torch")  # Once, not once for each child.
+    return {
+        "available": list(available),
+        "defaults": list(DEFAULT_BACKENDS),
+        "backends": {reference.name: _in_child(reference, origins) for reference in chosen},
+    }
+
+
+def _in_child(reference: BackendRef, origins: Origins) -> dict[str, Any]:
+    """A process for each backend, so that none is charged with another's imports or crash."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    context = multiprocessing.get_context("fork")
+    child = context.Process(target=_load, args=(reference, origins, sender))
+    child.start()
+    sender.close()
+    try:
+        answer: dict[str, Any] = receiver.recv()
+    except EOFError:
+        child.join()
+        return {"error": f"the process died while importing it (status {child.exitcode})"}
+    child.kill()
+    child.join()
+    return answer
+
+
+def _load(reference: BackendRef, origins: Origins, sender: Connection) -> None:
+    try:
+        toolchain = dict(reference.load().toolchain())
+    except Exception as error:
+        sender.send({"error": _describe(error)})
+        return
+    packages = origins.loaded([*toolchain, *_LOADED_BY_CASES])
+    fields = {name: dataclasses.asdict(package) for name, package in packages.items()}
+    sender.send({"toolchain": toolchain, "packages": fields})
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+
+
+if __name__ == "__main__":
+    output, directory, *backends = sys.argv[1:]
+    try:
+        found = probe(Path(directory) if directory else None, backends)
+    except Exception as failure:
+        found = {"error": _describe(failure)}
+    Path(output).write_text(json.dumps(found))

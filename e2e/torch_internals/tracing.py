@@ -1,0 +1,74 @@
+"""Tracing with autograd, and what an exported program knows."""
+
+import contextlib
+import copy
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+from unittest import mock
+
+import torch
+from torch import Tensor
+
+
+def guards_hold(exported: "torch.export.ExportedProgram", tensors: Sequence[Tensor]) -> bool:
+    """Whether all that export assumed of its inputs' sizes is true of `tensors`."""
+    names = set(exported.graph_signature.user_inputs)
+    inputs = [n.meta["val"] for n in exported.graph.nodes if n.name in names]
+    shapes = inputs[0].fake_mode.shape_env
+    return bool(shapes.evaluate_guards_for_args(inputs, tensors, ignore_static=False))
+
+
+def save_exported(exported: "torch.export.ExportedProgram") -> bytes:
+    """`torch.export.save` takes longer, and drops metadata that torch-mlir's importer reads."""
+    from torch.fx._graph_pickler import GraphPickler, Options
+
+    exported = copy.copy(exported)
+    exported._example_inputs = None
+    return GraphPickler.dumps(exported, Options(ops_filter=None))
+
+
+def load_exported(data: bytes) -> "torch.export.ExportedProgram":
+    from torch._subclasses.fake_tensor import FakeTensorMode
+    from torch.fx._graph_pickler import GraphPickler
+    from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+    exported = GraphPickler.loads(data, FakeTensorMode(shape_env=ShapeEnv()))
+    assert isinstance(exported, torch.export.ExportedProgram)
+    for module in exported.graph_module.modules():
+        if isinstance(module, torch.fx.GraphModule):
+            module.recompile()
+    return exported
+
+
+def trace_with_autograd(
+    function: Callable[..., Any], examples: Sequence[Tensor], dynamic: Sequence[Sequence[int]]
+) -> torch.fx.GraphModule:
+    """The graph of `function`, backward passes included, with the `dynamic` sizes symbolic."""
+    from torch._subclasses.fake_tensor import FakeTensorMode
+    from torch.fx.experimental import symbolic_shapes as shapes
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    mode = FakeTensorMode(shape_env=shapes.ShapeEnv(), allow_non_fake_inputs=True)
+    kinds = (shapes.DimDynamic.STATIC, shapes.DimDynamic.DYNAMIC)
+    fakes = [
+        mode.from_tensor(
+            tensor,
+            symbolic_context=shapes.StatelessSymbolicContext(
+                dynamic_sizes=[kinds[dim in dims] for dim in range(tensor.dim())]
+            ),
+        )
+        for tensor, dims in zip(examples, dynamic, strict=True)
+    ]
+    graph: torch.fx.GraphModule = make_fx(function, tracing_mode="symbolic")(*fakes)
+    return graph
+
+
+@contextlib.contextmanager
+def step_counts_as_tensors() -> Iterator[None]:
+    """Keep optimizers from calling `.item()` on their step count, as they do outside a compiler."""
+    with contextlib.ExitStack() as stack:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("torch.optim.") and hasattr(module, "_get_value"):
+                stack.enter_context(mock.patch.object(module, "_get_value", lambda value: value))
+        yield

@@ -1,0 +1,38 @@
+import os
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from e2e.toolchains.environment import Environment
+from e2e.toolchains.process import exit_on_sigterm, started
+from e2e.toolchains.spec import Spec
+from tests.gate import toys
+
+# As the fork server does, the grandchild leaves the process group.
+SLEEPER = """
+import subprocess
+child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+print(child.pid, flush=True)
+child.wait()
+"""
+
+
+def test_a_cancelled_gate_leaves_no_process_behind(tmp_path):
+    environment = Environment(Spec(""), toys.write(tmp_path / "code", {"sleeper.py": SLEEPER}))
+    log = Path("log")
+    with (
+        pytest.raises(KeyboardInterrupt),
+        exit_on_sigterm(),
+        started(environment, "sleeper", [], log, log) as process,
+    ):
+        while not log.read_text().endswith("\n"):
+            time.sleep(0.02)
+        grandchild = psutil.Process(int(log.read_text()))
+        os.kill(os.getpid(), signal.SIGTERM)
+        process.wait()
+    assert process.returncode is not None
+    psutil.wait_procs([grandchild], timeout=1)
+    assert not grandchild.is_running() or grandchild.status() == psutil.STATUS_ZOMBIE
