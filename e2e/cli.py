@@ -3,11 +3,10 @@
 import argparse
 import importlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 
-from e2e.errors import UserError
+from e2e.exits import guarded
 
 COMMANDS = {
     "run": "run the catalogue, or the given case files, through pytest",
@@ -25,7 +24,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status; bad input gives 2."""
+    """Run one command and return its exit status; bad input or a harness error gives 2."""
     argv = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a diagnostic in an ASCII locale.
@@ -40,24 +39,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not argv or argv[0] not in COMMANDS:
         parser.parse_args(argv[:1])  # Prints the help or the error, and exits.
 
-    name = argv[0]
+    return guarded(f"e2e {argv[0]}", lambda: _run(argv[0], parsers[argv[0]], argv[1:]))
+
+
+def _run(name: str, parser: argparse.ArgumentParser, arguments: Sequence[str]) -> int:
     command = importlib.import_module(f"e2e.commands.{name}")
-    command.configure(parsers[name])
+    command.configure(parser)
     if getattr(command, "PASSES_ON", False):
         # What the command does not know is for pytest, in the order given.
-        args, rest = parsers[name].parse_known_args(argv[1:])
-        args.rest, args.given = rest, argv[1:]
+        args, rest = parser.parse_known_args(arguments)
+        args.rest, args.given = rest, arguments
     else:
-        args = parsers[name].parse_args(argv[1:])
-    try:
-        return int(command.run(args))
-    except BrokenPipeError:
-        # The reader, such as `head`, has seen enough; keep the final flush from failing too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (UserError, OSError) as error:
-        print(f"e2e {name}: error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print(f"e2e {name}: interrupted", file=sys.stderr)
-        return 130
+        args = parser.parse_args(arguments)
+    return int(command.run(args))

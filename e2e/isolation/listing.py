@@ -1,6 +1,6 @@
 """What is known of cases outside the worker, where torch is not imported."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,6 +58,18 @@ def case_files(paths: Iterable[Path], tier: str = "default") -> list[Path]:
         else:
             files.append(path)
     return list(dict.fromkeys(file.resolve() for file in files))
+
+
+def without_cases(
+    named: Iterable[Path], cases: Sequence[CaseInfo], skipped: Iterable[Path], tier: str
+) -> Iterator[str]:
+    """A warning for each file or folder that was named and adds nothing to the run."""
+    anywhere = {case.file for case in cases}
+    fine = {case.file for case in cases if case.in_tier(tier)} | set(skipped)
+    for path in dict.fromkeys(path.resolve() for path in named):
+        if not any(file.is_relative_to(path) for file in fine):
+            higher = any(file.is_relative_to(path) for file in anywhere)
+            yield f"warning: {path} registers no case{f' of the {tier} tier' * higher}"
 
 
 def slow_imports(files: Sequence[Path]) -> list[str]:

@@ -9,6 +9,7 @@ import importlib.util
 import re
 import sys
 import tokenize
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,11 +19,13 @@ from e2e.errors import HarnessError, UserError
 from e2e.isolation import upstream
 from e2e.isolation.diagnostics import users_traceback
 from e2e.isolation.listing import CaseInfo
+from e2e.isolation.skipping import Skipped, skip_reason
 from e2e.reference.trace import seed
 
 _SOURCE_LIMIT = 6000
 
 _registered_by: dict[str, Path] = {}
+_skipped: set[Path] = set()
 
 
 def list_cases(files: Sequence[Path]) -> list[CaseInfo]:
@@ -33,6 +36,8 @@ def list_cases(files: Sequence[Path]) -> list[CaseInfo]:
     for case in registry.CASES.values():
         home, line = registry.location(case)
         file = resolve(home) if resolve(home) in known else _registered_by[case.name]
+        if file in _skipped:
+            continue
         source = case.description or _source(home, line)
         about = case.tier, case.tags, case.timeout_seconds, source, case.operator, case.direction
         infos.append(CaseInfo(case.name, file, line, *about))
@@ -51,10 +56,23 @@ def load(file: Path) -> None:
     seed()  # For any tensor that the file makes as it is imported.
     try:
         _import(file)
-    except (Exception, SystemExit) as error:
-        raise UserError(f"{file} does not import:\n{users_traceback(error)}") from None
+    except BaseException as error:
+        if not (reason := skip_reason(error)):
+            raise UserError(f"{file} does not import:\n{users_traceback(error)}") from None
+        _skipped.add(file)
+        _forget_unfinished(error)
+        raise Skipped(str(file), reason) from None
+    finally:
+        for name in registry.CASES.keys() - _registered_by.keys():
+            _registered_by[name] = file
+
+
+def _forget_unfinished(skip: BaseException) -> None:
+    """The files that a skip cut short are run again by the next import, and register again."""
+    unfinished = {Path(frame.filename) for frame in traceback.extract_tb(skip.__traceback__)}
     for name in registry.CASES.keys() - _registered_by.keys():
-        _registered_by[name] = file
+        if registry.location(registry.CASES[name])[0] in unfinished:
+            del registry.CASES[name]
 
 
 def _import(file: Path) -> None:

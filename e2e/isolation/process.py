@@ -20,10 +20,11 @@ from e2e.backend.discovery import BackendRef
 from e2e.cache.store import Store
 from e2e.errors import HarnessError, UserError
 from e2e.isolation import diagnostics
+from e2e.isolation.output import read_output
+from e2e.isolation.skipping import Skipped
 
 _POLL_SECONDS = 0.05
 _DESCENDANT_SECONDS = 0.5
-_LOG_BYTES = 200_000
 _ENVIRONMENT = {
     # One thread each: workers do not fight over cores, and sums do not depend on their number.
     "OMP_NUM_THREADS": "1",
@@ -79,7 +80,7 @@ class WorkerProcess:
         self._control.send((list(backends), self._log, store, list(preloaded)))
 
     def ask(self, *request: Any, timeout: float) -> Any:
-        """Have the worker answer a request. If it cannot, it is gone when this raises."""
+        """Have the worker answer a request. It is gone if this raises anything but `Skipped`."""
         process, connection = self._child or self._fork()
         os.truncate(self._log, 0)
         try:
@@ -92,14 +93,14 @@ class WorkerProcess:
             raise
         if kind == "done":
             return value
+        if kind == "skipped":
+            raise Skipped("the case", value)
         self.discard()
         raise UserError(value) if kind == "refused" else HarnessError(value)
 
     def log(self) -> str:
-        """The end of what has been printed since the last request."""
-        with self._log.open("rb") as stream:
-            stream.seek(max(0, self._log.stat().st_size - _LOG_BYTES))
-            return stream.read().decode(errors="replace")
+        """What has been printed since the last request, abridged if it is long."""
+        return read_output(self._log)
 
     def memory(self) -> int:
         """The worker's resident bytes, or 0 if there is none."""

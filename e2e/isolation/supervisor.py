@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from e2e.isolation import diagnostics
 from e2e.isolation.listing import CaseInfo, slow_imports
 from e2e.isolation.logbook import Logbook, Position
 from e2e.isolation.process import Died, OutOfMemory, TimedOut, WorkerProcess
+from e2e.isolation.skipping import Skipped
 from e2e.results.records import Outcome, Result, Stage
 
 _IMPORT_SECONDS = 600
@@ -52,14 +53,25 @@ class Supervisor:
         versions: Mapping[str, Mapping[str, str]] = self._set_up("starting a backend", "toolchains")
         return versions
 
-    def list_cases(self, files: Sequence[Path]) -> list[CaseInfo]:
+    def list_cases(
+        self, files: Sequence[Path], on_skip: Callable[[Path, str], None] | None = None
+    ) -> list[CaseInfo]:
+        """`on_skip` is told of a file that skips itself, and why. Without it, that is `Skipped`."""
         for file in files:  # One by one, so that a crash has a name.
-            self._set_up(f"importing {file}", "load", file)
+            try:
+                self._set_up(f"importing {file}", "load", file)
+            except Skipped as skipped:
+                if on_skip is None:
+                    raise Skipped(str(file), skipped.reason) from None
+                on_skip(file, skipped.reason)
         cases: list[CaseInfo] = self._set_up("listing the cases", "list_cases", files)
         return cases
 
     def run(self, info: CaseInfo, backend: str, *, fresh: bool = False) -> Result:
-        """Run a case; if `fresh` without the cache, and in a process that has run no other."""
+        """Run a case; if `fresh` without the cache, and in a process that has run no other.
+
+        A case that calls `pytest.skip` has no result: this raises `Skipped`.
+        """
         if fresh:
             self._process.discard()
         self._prepare(info, backend)
@@ -94,6 +106,8 @@ class Supervisor:
             return
         try:
             self._set_up(f"importing {info.file}", "prepare", info, backend)
+        except Skipped:
+            raise
         except UserError as error:
             raise HarnessError(str(error)) from None
         self._process.prepared.add((info.file, backend))
@@ -104,6 +118,8 @@ class Supervisor:
         try:
             result: Result = self._process.ask(*request, timeout=info.timeout_seconds)
             return result
+        except Skipped as skipped:
+            raise Skipped(info.name, skipped.reason) from None
         except Died as death:
             outcome, verb = Outcome.CRASH, "crashed"
             signature = diagnostics.of_death(death.status, self._process.log())

@@ -23,7 +23,9 @@ from e2e.errors import UserError
 from e2e.isolation import loading
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.logbook import Logbook
+from e2e.isolation.output import read_output
 from e2e.isolation.runner import run_case
+from e2e.isolation.skipping import skip_reason
 from e2e.reference.trace import Trace, record
 from e2e.results.records import Result
 from e2e.torch_internals import fast_decomposition
@@ -39,10 +41,15 @@ def serve(
         method, *arguments = connection.recv()
         try:
             connection.send(("done", getattr(worker, method)(*arguments)))
-        except UserError as error:
-            connection.send(("refused", str(error)))
-        except Exception:
-            connection.send(("failed", traceback.format_exc()))
+        except BaseException as error:  # pytest's outcomes are no `Exception`.
+            if reason := skip_reason(error):
+                connection.send(("skipped", reason))
+            elif isinstance(error, UserError):
+                connection.send(("refused", str(error)))
+            elif isinstance(error, SystemExit):
+                raise
+            else:
+                connection.send(("failed", traceback.format_exc()))
 
 
 class _Worker:
@@ -97,7 +104,7 @@ class _Worker:
                 folder,
                 tell=logbook.write,
                 static_shapes=static_shapes,
-                log=lambda: self._log.read_text(encoding="utf-8", errors="replace"),
+                log=lambda: read_output(self._log),
                 cache=self._cache if cached else None,
                 recorder=self._record,
             )

@@ -21,16 +21,21 @@ def pytest_configure(config: "pytest.Config") -> None:
     import pytest
 
     from e2e.plugin.collection import Collection
-    from e2e.plugin.reporting import Reporting
+    from e2e.plugin.reporting import Reporting, clear_results
     from e2e.plugin.settings import read_settings
 
+    if config.option.help:
+        return
+    controller = not hasattr(config, "workerinput")
     try:
-        settings = None if config.option.help else read_settings(config)
+        if controller:
+            clear_results(config)
+        settings = read_settings(config)
     except UserError as error:
         raise pytest.UsageError(str(error)) from None
     if settings is None:
         return
-    reporting = None if hasattr(config, "workerinput") else Reporting(config, settings)
+    reporting = Reporting(config, settings) if controller else None
     if reporting:
         # xdist would hand one worker a quarter of its share at once, and so all the long cases.
         if getattr(config.option, "maxschedchunk", 0) is None:

@@ -9,12 +9,12 @@ from typing import Any
 import pytest
 
 from e2e.errors import HarnessError, UserError
-from e2e.isolation.listing import CATALOGUE, CaseInfo
+from e2e.isolation.listing import CATALOGUE, CaseInfo, without_cases
 from e2e.isolation.supervisor import Supervisor
-from e2e.plugin.items import CaseFile, CaseItem, Context
+from e2e.plugin.items import CaseFile, CaseItem, Context, short_path
 from e2e.plugin.reporting import CHANNEL, Collected, Reporting
-from e2e.plugin.settings import Settings
-from e2e.results.file import to_json
+from e2e.plugin.settings import Settings, check_names
+from e2e.results.lines import to_line
 
 _USUAL_SECONDS = 120
 
@@ -27,9 +27,11 @@ class Collection:
         self._settings = settings
         self._reporting = reporting
         self._context: Context | None = None
-        self._cases: list[CaseInfo] = []
+        self._skipped: dict[Path, str] = {}
         self._files: dict[Path, list[CaseInfo]] = {}
         self._collected = Collected()
+        # pytest would leave out folders with names such as `build`, and refuse a path with `[`.
+        self._takes_over = config.option.e2e_run or config.option.upstream is not None
 
     # Not first: xdist's controller ends this hook before it gets here, and so starts no server.
     def pytest_collection(self, session: pytest.Session) -> None:
@@ -42,46 +44,46 @@ class Collection:
             files=settings.files,
         )
         config.add_cleanup(supervisor.close)
+        if self._takes_over:
+            config.args = []
         try:
             toolchains = supervisor.toolchains()
-            self._cases = supervisor.list_cases(settings.files)
+            cases = supervisor.list_cases(settings.files, on_skip=self._skipped.__setitem__)
+            if not self._skipped:  # Or the case may be in a file that is skipped.
+                check_names(config.option, settings, cases)
         except (UserError, HarnessError) as error:
             self._collected.problem = str(error)
             return
         self._context = Context(settings, supervisor, toolchains)
         self._collected.toolchains = {name: dict(tools) for name, tools in toolchains.items()}
-        self._collected.cases = {case.name: case.tier for case in self._cases}
-        for case in self._cases:
+        self._collected.cases = {case.name: case.tier for case in cases}
+        self._collected.skipped = {short_path(file): why for file, why in self._skipped.items()}
+        self._collected.warnings = list(
+            without_cases(settings.named, cases, self._skipped, config.option.tier)
+        )
+        for case in cases:
             if case.in_tier(config.option.tier):
                 self._files.setdefault(case.file, []).append(case)
-        for tag in {tag for case in self._cases for tag in case.tags}:
+        for tag in {tag for case in cases for tag in case.tags}:
             config.addinivalue_line("markers", f"{tag}: a tag of cases")
-        if config.option.e2e_run or config.option.upstream is not None:
-            # File by file, since pytest would leave out folders with names such as `build`.
-            single = [argument for argument in config.option.file_or_dir if "::" in argument]
-            named = {Path(argument.partition("::")[0]).resolve() for argument in single}
-            config.args = [*single, *(str(file) for file in self._files if file not in named)]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        report = yield
+        if isinstance(collector, pytest.Session) and self._takes_over:
+            report.result += [self._node(collector, f) for f in (*self._files, *self._skipped)]
+        elif isinstance(collector, CaseFile) and report.skipped:
+            report.longrepr = (str(collector.path), 1, report.longrepr[2])  # Not our line.
+        return report
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(
         self, file_path: Path, parent: pytest.Collector
     ) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
         others = yield
-        file = file_path.resolve()
-        if file not in self._settings.files:
-            return [] if self._config.option.e2e_run else others
-        if self._context is None:
-            return []
-        # Under the session, so that `-k` does not match the names of the folders above it, and
-        # with an ID that is the same wherever the package is installed.
-        node = CaseFile.from_parent(
-            parent.session,
-            path=file_path,
-            nodeid=self._node_id(file),
-            cases=self._files.get(file, []),
-            context=self._context,
-        )
-        return [node]
+        if file_path.resolve() not in self._settings.files:
+            return others
+        return [self._node(parent.session, file_path)] if self._context else []
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         for tag in item.info.tags if isinstance(item, CaseItem) else ():
@@ -92,6 +94,7 @@ class Collection:
         items.sort(key=_slowness, reverse=True)  # Before other plugins, which may reorder.
         yield
         option = self._config.option
+        self._keep(items, {item for item in items if self._is_named(item)})
         if option.only is not None:
             wanted = set(option.only)
             self._keep(items, {item for item in items if item.name in wanted})
@@ -119,8 +122,32 @@ class Collection:
         report = yield
         if call.when == "setup" and isinstance(item, CaseItem) and item.record:
             # xdist sends a report's attributes along, from other machines too.
-            report.e2e_record = to_json(item.record)
+            report.e2e_record = to_line(item.record)
+            if report.skipped:
+                report.longrepr = (str(item.path), item.info.line, report.longrepr[2])
         return report
+
+    def _is_named(self, item: pytest.Item) -> bool:
+        if not isinstance(item, CaseItem):
+            return True
+        cases = self._config.option.e2e_cases
+        tests = [test for file, test in self._settings.single if file == item.info.file]
+        return (not cases or item.info.name in cases) and (
+            not tests or item.info.name in tests or item.name in tests
+        )
+
+    def _node(self, session: pytest.Session, path: Path) -> CaseFile:
+        # Under the session, so that `-k` does not match the names of the folders above it, and
+        # with an ID that is the same wherever the package is installed.
+        file = path.resolve()
+        return CaseFile.from_parent(
+            session,
+            path=path,
+            nodeid=self._node_id(file),
+            cases=self._files.get(file, []),
+            skipped=self._skipped.get(file),
+            context=self._context,
+        )
 
     def _keep(self, items: list[pytest.Item], kept: set[Any]) -> None:
         self._config.hook.pytest_deselected(items=[item for item in items if item not in kept])

@@ -10,12 +10,14 @@ from typing import Any
 
 import pytest
 
-from e2e.errors import HarnessError
+from e2e.errors import HarnessError, UserError
 from e2e.isolation.listing import CaseInfo
+from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
 from e2e.plugin.settings import Settings
 from e2e.results.expectations import Known, is_expected
-from e2e.results.records import Fault, Outcome, Result, Verdict
+from e2e.results.lines import storable
+from e2e.results.records import HarnessFailure, Outcome, Record, Result, Skip, Verdict
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,17 @@ def rerun_options(config: pytest.Config) -> list[str]:
 
 
 class CaseFile(pytest.File):
-    def __init__(self, *, cases: Sequence[CaseInfo], context: Context, **kwargs: Any) -> None:
+    def __init__(
+        self, *, cases: Sequence[CaseInfo], skipped: str | None, context: Context, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
+        self._skipped = skipped
         self._cases = cases
         self._context = context
 
     def collect(self) -> Iterator["CaseItem"]:
+        if self._skipped:
+            pytest.skip(self._skipped, allow_module_level=True)
         for info in self._cases:
             for backend in self._context.toolchains:
                 name = f"{info.name}[{backend}]"
@@ -57,7 +64,7 @@ class CaseItem(pytest.Item):
         super().__init__(**kwargs)
         self.info = info
         self.backend = backend
-        self.record: Result | Fault | None = None
+        self.record: Record | None = None
         self._context = context
         self._kept: Path | None = None
         expectations = context.settings.expectations[backend, info.in_catalogue]
@@ -71,9 +78,13 @@ class CaseItem(pytest.Item):
             return
         try:
             self.record = self._judge()
-        except (HarnessError, OSError) as error:
-            self.record = Fault(self.info.name, self.backend, str(error))
-        if isinstance(self.record, Fault):
+        except Skipped as skipped:
+            self.record = Skip(self.info.name, self.backend, skipped.reason, self._path())
+        except (HarnessError, UserError, OSError) as error:
+            self.record = HarnessFailure(self.info.name, self.backend, storable(str(error)))
+        if isinstance(self.record, Skip):
+            pytest.skip(self.record.reason)
+        if isinstance(self.record, HarnessFailure):
             pytest.fail(f"{self.name}: harness error\n{self.record.message}", pytrace=False)
 
     def runtest(self) -> None:
@@ -101,7 +112,10 @@ class CaseItem(pytest.Item):
         expected = is_expected(result.cause, self._known)
         # What came from the cache left no IR to keep.
         if not expected or (result.cached and result.outcome is not Outcome.PASS):
-            again = self._attempt(folder, fresh=True)
+            try:
+                again = self._attempt(folder, fresh=True)
+            except Skipped:
+                again = result  # What was seen stands.
             if expected and is_expected(again.cause, self._known):
                 result = again
             elif again.cause == result.cause:
@@ -112,15 +126,20 @@ class CaseItem(pytest.Item):
                 attempts = [result.cause, again.cause]
                 result = replace(failing, verdict=Verdict.FLAKY, attempts=attempts)
         reason = next((k.reason for k in self._known if k.admits(result.cause)), "")
-        path = "" if self.info.in_catalogue else _short(self.info.file)
-        return replace(result, reason=reason, path=path)
+        return replace(result, reason=reason, path=self._path())
+
+    def _path(self) -> str:
+        return "" if self.info.in_catalogue else short_path(self.info.file)
 
     def _attempt(self, folder: Path, fresh: bool) -> Result:
         supervisor = self._context.supervisor
         result = supervisor.run(self.info, self.backend, fresh=fresh)
         if result.outcome is not Outcome.PASS and supervisor.keep_artifacts(folder):
             self._kept = folder
-        return result
+        # As the results file will have it, and so the expectations.
+        return replace(
+            result, signature=storable(result.signature), message=storable(result.message)
+        )
 
     def _explain(self, result: Result) -> str:
         fixed = result.outcome is Outcome.PASS
@@ -130,7 +149,7 @@ class CaseItem(pytest.Item):
             lines += [f"  flaky:  first {first}", f"          then, in a fresh process, {second}"]
         lines += [f"  known:  {known}" for known in self._known]
         if result.help:
-            lines.append(f"  help:   {', '.join(result.help)}")
+            lines.append(f"  workarounds: {', '.join(result.help)}")
         if fixed:
             lines.append("  record: run with --results FILE, then e2e update FILE")
         lines.append(f"  rerun:  {result.rerun(rerun_options(self.config))}")
@@ -139,6 +158,6 @@ class CaseItem(pytest.Item):
         return "\n".join(lines)
 
 
-def _short(file: Path) -> str:
+def short_path(file: Path) -> str:
     here = Path.cwd().resolve()
-    return str(file.relative_to(here) if file.is_relative_to(here) else file)
+    return storable(str(file.relative_to(here) if file.is_relative_to(here) else file))

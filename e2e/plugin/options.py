@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from e2e.results.records import TIERS
+from e2e.results.records import MAX_SHARDS, TIERS
 
 
 def add_options(add: Callable[..., object]) -> None:
@@ -21,6 +21,14 @@ def add_options(add: Callable[..., object]) -> None:
         choices=TIERS,
         default="default",
         help="which cases to run; each tier holds the one before (default: default)",
+    )
+    add(
+        "--case",
+        action="append",
+        default=[],
+        dest="e2e_cases",
+        metavar="NAME",
+        help="run only the case of exactly this name; repeatable",
     )
     add("--results", metavar="FILE", help="write the results here, as JSON Lines")
     add("--expectations", metavar="DIR", help="the folder of BACKEND.toml files to go by")
@@ -49,6 +57,8 @@ def _shard(text: str) -> tuple[int, int]:
     parts = re.fullmatch(r"(\d+)/(\d+)", text)
     if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
         raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, as in 2/4")
+    if int(parts[2]) > MAX_SHARDS:
+        raise argparse.ArgumentTypeError(f"a run has at most {MAX_SHARDS:,} shards")
     return int(parts[1]), int(parts[2])
 
 

@@ -1,17 +1,20 @@
 """The side of the plugin that the user sees: the header, the results file and the summary."""
 
+import os
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from e2e.errors import UserError
 from e2e.plugin import summary
 from e2e.plugin.items import rerun_options
 from e2e.plugin.settings import Settings
-from e2e.results.file import Writer, fault_from_json, now, result_from_json
-from e2e.results.records import Header
+from e2e.results.file import Writer, check_replaceable, now, read_run, write_run
+from e2e.results.lines import from_line
+from e2e.results.records import Header, Outcome, Record, Result, Skip
 
 CHANNEL = "e2e_channel"
 
@@ -24,10 +27,31 @@ class Collected:
     toolchains: dict[str, dict[str, str]] = field(default_factory=dict)
     cases: dict[str, str] = field(default_factory=dict)
     """The tier of every case loaded."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The files that skip themselves, each with its reason."""
+    warnings: list[str] = field(default_factory=list)
     selected: int = 0
     selection: str = ""
     partial: bool = False
     planned: int = 0
+
+    @property
+    def is_run(self) -> bool:
+        """Whether there is something to report, if only that all the files are skipped."""
+        return bool(self.selected or (self.skipped and not self.cases))
+
+
+def clear_results(config: pytest.Config) -> None:
+    """Before anything can go wrong, so that an earlier run is never taken for this one."""
+    if not config.option.results or config.option.collectonly:
+        return
+    path = Path(config.option.results)
+    try:
+        check_replaceable(path)
+        if path.is_file():
+            os.truncate(path, 0)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from None
 
 
 class Reporting:
@@ -39,6 +63,8 @@ class Reporting:
         self._writer: Writer | None = None
         self._counts: dict[str, Counter[str]] = {ref.name: Counter() for ref in settings.backends}
         self._ended: set[tuple[str, str]] = set()
+        self._skips: list[Skip] = []
+        self._unjudged: list[Result] = []
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
@@ -68,11 +94,14 @@ class Reporting:
             return
         self._collected = collected
         option = self._config.option
-        if option.results and collected.selected and not option.collectonly:
+        if option.results and collected.is_run and not option.collectonly:
             try:
                 self._writer = Writer(Path(option.results), self._header(collected))
             except OSError as error:
                 raise pytest.UsageError(f"cannot write {option.results}: {error}") from None
+        for path, reason in collected.skipped.items():
+            for backend in collected.toolchains:
+                self._add(Skip("", backend, reason, path))
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if terminal and not (option.collectonly and option.verbose < 0):
             terminal.ensure_newline()
@@ -82,14 +111,13 @@ class Reporting:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if (sent := getattr(report, "e2e_record", None)) is None:
             return
-        is_result = sent["kind"] == "result"
-        record = result_from_json(sent) if is_result else fault_from_json(sent)
+        record = from_line(sent)
+        assert isinstance(record, Record)
         if (record.case, record.backend) in self._ended:
             return  # Another plugin repeats tests; a results file has one line for each.
         self._ended.add((record.case, record.backend))
         self._counts[record.backend].update(summary.columns(record))
-        if self._writer:
-            self._writer.add(record)
+        self._add(record)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         collected = self._collected
@@ -97,9 +125,10 @@ class Reporting:
             if len(self._ended) == collected.planned:
                 self._writer.end()
             self._writer.close()
+            self._discount_skips(collected)
         # More shards than cases leaves some shards empty, which is no mistake.
         empty = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-        if empty and collected and collected.selected:
+        if empty and collected and collected.is_run:
             session.exitstatus = pytest.ExitCode.OK
 
     def pytest_terminal_summary(self, terminalreporter: Any, exitstatus: int) -> None:
@@ -109,11 +138,31 @@ class Reporting:
             terminalreporter.section("outcomes")
             for line in summary.table(self._counts):
                 terminalreporter.write_line(line)
-        for line in summary.stale(self._settings, self._collected.cases):
+        notes = [*summary.unjudged(self._unjudged), *summary.skipped(self._skips)]
+        notes += self._collected.warnings
+        if not self._collected.skipped:
+            notes += summary.stale(self._settings, self._collected.cases)
+        for line in notes:
             terminalreporter.write_line(line, yellow=True)
-        if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not self._collected.selected:
+        if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not self._collected.is_run:
             text = summary.nothing_selected(self._config.option, self._collected.cases)
             terminalreporter.write_line(f"ERROR: {text}", red=True)
+
+    def _add(self, record: Record) -> None:
+        if isinstance(record, Skip):
+            self._skips.append(record)
+        elif isinstance(record, Result) and record.outcome is Outcome.PASS and record.unjudged:
+            self._unjudged.append(record)
+        if self._writer:
+            self._writer.add(record)
+
+    def _discount_skips(self, collected: Collected) -> None:
+        """A reader that knows of no skips would miss their lines, and call the run cut short."""
+        path = Path(self._config.option.results)
+        if (skips := sum(bool(skip.case) for skip in self._skips)) and path.is_file():
+            run = read_run(path)
+            header = replace(run.header, planned=collected.planned - skips)
+            write_run(path, replace(run, header=header))
 
     def _header(self, collected: Collected) -> Header:
         option = self._config.option

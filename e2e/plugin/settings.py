@@ -1,6 +1,8 @@
 """A run's options, checked before anything slow starts."""
 
+import difflib
 import fnmatch
+from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +15,17 @@ from e2e.cache.store import Store
 from e2e.config import Config, load_config
 from e2e.errors import UserError
 from e2e.isolation import upstream
-from e2e.isolation.listing import CATALOGUE, case_files
+from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
 from e2e.results.expectations import Expectations
 
 
 @dataclass(frozen=True)
 class Settings:
     files: Sequence[Path]
+    named: Sequence[Path]
+    """The files and folders that the user gave."""
+    single: Sequence[tuple[Path, str]]
+    """Arguments of the form `FILE::CASE` or `FILE::CASE[BACKEND]`."""
     backends: Sequence[BackendRef]
     expectations: Mapping[tuple[str, bool], Expectations]
     """By backend, and by whether they are for the catalogue or for the user's own cases."""
@@ -39,9 +45,10 @@ def read_settings(config: pytest.Config) -> Settings | None:
         if not paths and config.option.upstream is None:
             return None
     option = config.option
+    named = paths if option.file_or_dir else []
     if option.upstream is not None:
-        named = paths if option.file_or_dir else [CATALOGUE] if option.with_catalogue else []
-        paths = [*named, *upstream.suite_files(folder / option.upstream)]
+        others = named or ([CATALOGUE] if option.with_catalogue else [])
+        paths = [*others, *upstream.suite_files(folder / option.upstream)]
     files = case_files(paths or [CATALOGUE], option.tier)
     if not files:
         raise UserError(f"no case files in {', '.join(given)}")
@@ -55,13 +62,36 @@ def read_settings(config: pytest.Config) -> Settings | None:
         for backend in backends
         for catalogue in kinds
     }
-    narrowed = any("::" in argument for argument in given) or (
+    parts = (argument.partition("::") for argument in given if "::" in argument)
+    single = [((folder / file).resolve(), test) for file, _, test in parts]
+    narrowed = bool(single) or (
         True in kinds and not set(case_files([CATALOGUE], option.tier)) <= set(files)
     )
     cache = Path(option.cache_dir) if option.cache_dir else None
     idle = option.no_cache or option.collectonly
     store = None if idle else Store.open(cache, project.cache_limit_gb)
-    return Settings(files, backends, expectations, project, narrowed, store)
+    return Settings(files, named, single, backends, expectations, project, narrowed, store)
+
+
+def check_names(option: Namespace, settings: Settings, cases: Sequence[CaseInfo]) -> None:
+    """Each case that is asked for by its exact name must be there to run."""
+    by_name = {case.name: case for case in cases}
+    single = [(file, test) for file, test in settings.single if file in settings.files]
+    for name in (*option.e2e_cases, *(test.partition("[")[0] for _, test in single)):
+        if name in by_name and not by_name[name].in_tier(option.tier):
+            raise UserError(f"{name} needs --tier {by_name[name].tier}")
+        if name not in by_name:
+            hint = "".join(
+                f"; did you mean {n}?" for n in difflib.get_close_matches(name, by_name, 1)
+            )
+            if option.tier != "full" and name.startswith(DATABASE_PREFIXES):
+                hint = "; PyTorch's databases need --tier full"
+            raise UserError(f"there is no case {name}{hint}")
+    for file, test in single:
+        name = test.partition("[")[0]
+        tests = [name, *(f"{name}[{backend.name}]" for backend in settings.backends)]
+        if by_name[name].file != file or test not in tests:
+            raise UserError(f"{file} has no test {test} on the backends of this run")
 
 
 def _cases_at(path: Path, config: pytest.Config) -> Path | None:

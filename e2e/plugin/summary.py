@@ -2,15 +2,17 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
 from e2e.plugin.settings import Settings
-from e2e.results.records import Fault, Outcome, Result, Verdict
+from e2e.results.records import Outcome, Record, Result, Skip, Verdict
+from e2e.text import count, printable
 
 Toolchains = Mapping[str, Mapping[str, str]]
 
-_HARNESS = "harness error"
+_HARNESS, _SKIPPED = "harness error", "skipped"
+_MOST_LINES, _MOST_PLACES, _WIDTH = 10, 3, 200
 
 
 def merged(toolchains: Toolchains) -> dict[str, str]:
@@ -32,18 +34,52 @@ def header(settings: Settings, toolchains: Toolchains) -> Iterator[str]:
             yield f"{backend}: the expectations were recorded on {', '.join(differences)}"
 
 
-def columns(record: Result | Fault) -> list[str]:
+def columns(record: Record) -> list[str]:
     """The columns of the table in which a record counts."""
-    return [record.outcome, record.verdict] if isinstance(record, Result) else [_HARNESS]
+    if isinstance(record, Result):
+        return [record.outcome, record.verdict]
+    return [_SKIPPED if isinstance(record, Skip) else _HARNESS]
 
 
 def table(counts: Mapping[str, Counter[str]]) -> Iterator[str]:
     names = [*Outcome, Verdict.UNEXPECTED, Verdict.FLAKY]
-    shown = [*map(str, names), *([_HARNESS] if any(c[_HARNESS] for c in counts.values()) else [])]
+    rare = [name for name in (_SKIPPED, _HARNESS) if any(row[name] for row in counts.values())]
+    shown = [*map(str, names), *rare]
     width = max(map(len, ["backend", *counts]))
     yield "  ".join(["backend".ljust(width), *shown])
-    for backend, count in counts.items():
-        yield "  ".join([backend.ljust(width), *(str(count[n]).rjust(len(n)) for n in shown)])
+    for backend, row in counts.items():
+        yield "  ".join([backend.ljust(width), *(str(row[n]).rjust(len(n)) for n in shown)])
+
+
+def unjudged(passes: Sequence[Result]) -> Iterator[str]:
+    """The passes in which some values were not judged: how many, where and why."""
+    lines = []
+    for result in sorted(passes, key=lambda result: result.key):
+        places: Counter[str] = Counter()
+        for each in result.unjudged:
+            noun = "argument" if each.what == "input" else each.what
+            places[f"{noun} {each.name} ({each.cause})"] += each.count
+        shown = ", ".join(place for place, _ in places.most_common(_MOST_PLACES))
+        more = f" and {len(places) - _MOST_PLACES} more" * (len(places) > _MOST_PLACES)
+        values = count(places.total(), "value")
+        lines.append(f"{result.case}[{result.backend}]: {values} in {shown}{more}")
+    if lines:
+        yield f"{count(len(lines), 'test')} passed with values that were not judged:"
+        yield from _bounded(lines)
+
+
+def skipped(skips: Sequence[Skip]) -> Iterator[str]:
+    """A case that is skipped for one reason on all backends has one line."""
+    if lines := sorted({f"{skip.case or skip.path}: {skip.reason}" for skip in skips}):
+        yield "skipped, and so not tested:"
+        yield from _bounded(lines)
+
+
+def _bounded(lines: Sequence[str]) -> Iterator[str]:
+    for line in map(printable, lines[:_MOST_LINES]):
+        yield f"  {line[:_WIDTH]}{'...' * (len(line) > _WIDTH)}"
+    if len(lines) > _MOST_LINES:
+        yield f"  and {len(lines) - _MOST_LINES:,} more, which --results FILE records"
 
 
 def stale(settings: Settings, cases: Mapping[str, str]) -> Iterator[str]:

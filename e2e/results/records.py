@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 FORMAT = 1
 TIERS = ("smoke", "default", "full")
+MAX_SHARDS = 100_000
 
 
 class Outcome(StrEnum):
@@ -118,19 +119,44 @@ class Result:
         return Cause(self.outcome, self.stage, self.signature)
 
     def rerun(self, options: Sequence[str] = ()) -> str:
-        """The shell command that runs this case again; `options` are those of its run."""
-        words = ["e2e", "run", *([self.path] if self.path else []), "-k", self.case]
+        """The shell command that runs this test and no other; `options` are those of its run."""
+        path = f"./{self.path}" if self.path.startswith(("-", "@")) else self.path
+        words = ["e2e", "run", *([path] if path else []), "--case", self.case]
         words += ["--backend", self.backend, *(["--tier", "full"] if self.tier == "full" else [])]
         return shlex.join([*words, *options])
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
-    """A fault of the harness, in place of a result."""
+class HarnessFailure:
+    """A harness error, in place of a result. It is stored as the kind `fault`."""
+
+    case: str = ""
+    backend: str = ""
+    message: str = ""
+
+
+Fault = HarnessFailure
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """A test that called `pytest.skip`, in place of a result. It is evidence of nothing."""
 
     case: str
+    """Empty if the whole file was skipped, so that its cases are not known."""
     backend: str
-    message: str
+    reason: str = ""
+    path: str = ""
+
+
+Record = Result | HarnessFailure | Skip
+
+
+@dataclass(frozen=True)
+class End:
+    """The last line of a run that was not cut short."""
+
+    finished: str | None = None
 
 
 @dataclass(frozen=True)
@@ -152,7 +178,7 @@ class Header:
     selection: str = ""
     """A digest of the tests chosen before sharding, equal in all shards of a run."""
     planned: int | None = None
-    """How many results a whole file holds."""
+    """How many results and harness errors a whole file holds. Skips do not count."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Fields that this release does not know, kept so that rewriting a file loses nothing."""
 
@@ -163,7 +189,8 @@ class Run:
 
     header: Header
     results: Sequence[Result]
-    faults: Sequence[Fault] = ()
+    faults: Sequence[HarnessFailure] = ()
     finished: str | None = None
     complete: bool = True
     """False when the `end` line is absent: the run was cut short."""
+    skips: Sequence[Skip] = ()

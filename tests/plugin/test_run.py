@@ -109,7 +109,7 @@ def test_the_results_file_is_strict_json_and_whole(project, first):
         "toolchain: their-compiler 2.0",
         "theirs: the expectations were recorded on their-compiler 1.0 (loaded: 2.0)",
         "My_Wrong[theirs]: wrong output after call 1 of 1\n  result f32[2,4]: 8 of 8 values differ",
-        "  rerun:  e2e run 'my cases.py' -k My_Wrong --backend theirs",
+        "  rerun:  e2e run 'my cases.py' --case My_Wrong --backend theirs",
         "  IR:     artifacts/My_Wrong/theirs/",
         "My_Fixed[theirs]: passes, but is expected to fail",
         "flaky:  first crash at compile: SIGABRT",

@@ -1,0 +1,23 @@
+"""`pytest.skip` in a case or its file, on the way from the worker to pytest."""
+
+import sys
+
+from e2e.errors import UserError
+
+
+class Skipped(UserError):
+    """A case or a file asked not to be run. To a command that needs it, that is bad input."""
+
+    def __init__(self, subject: str, reason: str) -> None:
+        super().__init__(f"{subject} is skipped: {reason}")
+        self.reason = reason
+
+
+def skip_reason(error: BaseException) -> str | None:
+    """None unless `error` is a skip. Only a case that has imported pytest can raise one."""
+    pytest = sys.modules.get("pytest")
+    if isinstance(error, Skipped):
+        return error.reason
+    if pytest and isinstance(error, pytest.skip.Exception):
+        return str(error.msg or "no reason given").encode(errors="backslashreplace").decode()
+    return None
