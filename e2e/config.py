@@ -1,9 +1,9 @@
 """The `[tool.e2e]` table of the nearest pyproject.toml."""
 
-import math
 import re
+import sys
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,8 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         position = re.search(r"at line (\d+)", str(error))
         line = position[1] if position else len(text.splitlines())
         raise UserError(f"{path}:{line}: not valid TOML: {error}") from None
+    except (RecursionError, ValueError):
+        raise UserError(f"{path}: a value is nested too deeply, or a number too long") from None
 
 
 def load_config(start: Path) -> Config:
@@ -63,7 +65,10 @@ def load_config(start: Path) -> Config:
                 raise UserError(f"{path}: `{key}` in [{name}] cannot be {item!r}")
         return value
 
-    tools = table(parse_toml(read_text(path), path).get("tool", {}), "tool")
+    document = parse_toml(read_text(path), path)
+    tools = table(document.get("tool", {}), "tool")
+    for misspelt in _misspellings(document):
+        raise UserError(f"{path}: the settings belong in [tool.e2e], not in [{misspelt}]")
     limits = {"memory-limit-gb": Config.memory_limit_gb, "cache-limit-gb": Config.cache_limit_gb}
     known = {"backends": dict, "expectations": str, **dict.fromkeys(limits, int | float)}
     settings = table(tools.get("e2e", {}), "tool.e2e", known)
@@ -79,7 +84,20 @@ def load_config(start: Path) -> Config:
         variants[name] = Variant(variant["base"], flags)
     limits = {key: settings.get(key, default) for key, default in limits.items()}
     for key, limit in limits.items():
-        if not 0 < limit < math.inf:
+        if isinstance(limit, bool) or not 0 < limit < sys.float_info.max:
             raise UserError(f"{path}: `{key}` in [tool.e2e] must be a positive number")
     folder = settings.get("expectations")
     return Config(variants, path.parent / folder if folder else None, *limits.values())
+
+
+def _misspellings(document: Mapping[str, Any]) -> Iterator[str]:
+    """Tables that can only be meant for us."""
+    ours = re.compile(r"(tools?\W)?((py)?torch[-_.]?)?e2e(\.backends.*)?", re.IGNORECASE)
+    for top, inner in document.items():
+        is_tools = top.lower() in ("tool", "tools") and isinstance(inner, dict)
+        names = [f"{top}.{name}" for name in inner] if is_tools else [top]
+        if is_tools and isinstance(inner.get("torch"), dict):
+            names += [f"{top}.torch.{name}" for name in inner["torch"]]
+        for name in names:
+            if ours.fullmatch(name) and (top, name) != ("tool", "tool.e2e"):
+                yield name

@@ -1,11 +1,15 @@
 """Where a backend's expectations are kept."""
 
+import site
+import sysconfig
+from dataclasses import replace
 from pathlib import Path
 
 from e2e.backend.discovery import BackendRef
 from e2e.config import Config
 from e2e.errors import UserError
-from e2e.results.expectations import Expectations, load_expectations
+from e2e.results.expectations import Expectations
+from e2e.results.expectations_file import load_expectations
 
 OWN_FOLDER = Path("expectations")
 
@@ -20,18 +24,33 @@ def expectations_file(
     folder = chosen or config.expectations or shipped or OWN_FOLDER
     if folder.is_file():
         raise UserError(f"{folder} is a file; expectations are a folder of BACKEND.toml files")
-    return folder / f"{backend.name}.toml"
+    return folder / f"{file_name(backend.name)}.toml"
 
 
-def source_file(backend: BackendRef, chosen: Path | None, config: Config, catalogue: bool) -> Path:
-    """The file to read: a variant without one of its own goes by that of its base."""
-    path = expectations_file(backend, chosen, config, catalogue)
-    base = BackendRef(backend.base, backend.target, backend.base)
-    return path if path.exists() else expectations_file(base, chosen, config, catalogue)
+def base_of(backend: BackendRef) -> BackendRef | None:
+    """None unless it is a variant."""
+    return None if backend.name == backend.base else replace(backend, name=backend.base, flags=())
 
 
 def read_expectations(
     backend: BackendRef, chosen: Path | None, config: Config, catalogue: bool
 ) -> Expectations:
-    path = source_file(backend, chosen, config, catalogue)
-    return load_expectations(path) if path.exists() else Expectations()
+    """A variant goes by those of its base, but for what a file of its own says."""
+    path = expectations_file(backend, chosen, config, catalogue)
+    own = load_expectations(path) if path.exists() else None
+    if own and not own.overlay:
+        return own
+    base = base_of(backend)
+    inherited = read_expectations(base, chosen, config, catalogue) if base else None
+    return own.over(inherited) if own else inherited or Expectations()
+
+
+def is_installed(path: Path) -> bool:
+    """Whether a file belongs to an installed package, where no update may write."""
+    homes = [sysconfig.get_path("purelib"), site.getusersitepackages(), *site.getsitepackages()]
+    return any(path.resolve().is_relative_to(Path(home).resolve()) for home in homes)
+
+
+def file_name(backend: str) -> str:
+    """What stands for a backend in the names of files. Windows and CI's archives refuse a colon."""
+    return backend.replace(":", "-")

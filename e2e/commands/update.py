@@ -1,18 +1,20 @@
 """`e2e update`: rewrite expectations from a run."""
 
 import argparse
-import sysconfig
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from e2e.backend.discovery import BackendRef, available_backends
-from e2e.backend.locations import expectations_file, source_file
-from e2e.config import load_config, read_text
+from e2e.backend.discovery import BackendRef, available_backends, choose_backends
+from e2e.backend.locations import base_of, expectations_file, is_installed
+from e2e.config import Config, load_config, read_text
 from e2e.errors import UserError
 from e2e.files import replacing
+from e2e.results.expectations_file import parse_expectations
 from e2e.results.file import read_run
 from e2e.results.records import Result, Run
 from e2e.results.update import Update, updated
+from e2e.text import count, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,65 +29,87 @@ def run(args: argparse.Namespace) -> int:
     if not results.results:
         raise UserError(f"{args.results} holds no results")
     recorded = results.header.expectations
-    chosen = args.expectations or (Path(recorded) if recorded else None)
+    drafts = _Drafts(results, args.expectations or (Path(recorded) if recorded else None))
     groups: dict[tuple[str, bool], list[Result]] = {}
     for result in results.results:
         groups.setdefault((result.backend, not result.path), []).append(result)
 
-    # Nothing is written until every file is known to be sound.
-    texts: dict[Path, str] = {}
-    reports = []
-    for (backend, catalogue), group in groups.items():
-        path, text = _locate(backend, chosen, catalogue)
-        update = _update(texts.get(path, text), path, results, group)
-        texts[path] = update.text
-        reports.append(_report(path, update))
-    for path, text in texts.items():
-        _write(path, text)
-    print("\n".join(reports))
+    # Nothing is written until every file is known to be sound. A variant builds on its base.
+    order = sorted(groups, key=lambda group: group[0] in drafts.config.variants)
+    lines = [line for group in order for line in drafts.update(*group, groups[group])]
+    drafts.write()
     if not results.complete:
-        print("The run was cut short; cases that it did not reach are left as they were.")
-    for fault in results.faults:
-        print(f"{fault.case}[{fault.backend}] had a harness error, which cannot be expected.")
+        lines.append("The run was cut short; cases that it did not reach are left as they were.")
+    for failure in results.faults:
+        test = f"{failure.case}[{failure.backend}]"
+        lines.append(f"{test} had a harness error, which cannot be expected.")
+    print("\n".join(map(printable, lines)))
     return 0
 
 
-def _locate(name: str, chosen: Path | None, catalogue: bool) -> tuple[Path, str]:
-    """The file to write, and the text to start from."""
-    if Path(name).name != name:
-        raise UserError(f"{name!r} is no backend's name")
-    config = load_config(Path.cwd())
-    backend = available_backends(config).get(name, BackendRef(name, "", name))
-    path = expectations_file(backend, chosen, config, catalogue)
-    if path.resolve().is_relative_to(Path(sysconfig.get_path("purelib")).resolve()):
-        raise UserError(
-            f"{path} belongs to an installed package: "
-            "copy its folder, and name the copy with --expectations DIR"
+class _Drafts:
+    """The new texts of the files that a run speaks of."""
+
+    def __init__(self, run: Run, chosen: Path | None) -> None:
+        self.config = load_config(Path.cwd())
+        self._run = run
+        self._chosen = chosen
+        self._texts: dict[Path, str] = {}
+
+    def update(self, name: str, catalogue: bool, results: Sequence[Result]) -> Iterator[str]:
+        """Returns the report."""
+        backend = _backend(name, self.config)
+        path = expectations_file(backend, self._chosen, self.config, catalogue)
+        if is_installed(path):
+            raise UserError(
+                f"{path} belongs to an installed package: "
+                "copy its folder, and name the copy with --expectations DIR"
+            )
+        inherited = None
+        if base := base_of(backend):
+            source = expectations_file(base, self._chosen, self.config, catalogue)
+            inherited = parse_expectations(self._text(source), source)
+        header = self._run.header
+        loaded = header.backends.get(name, header.toolchain)
+        toolchain = {tool: version for tool, version in header.toolchain.items() if tool in loaded}
+        whole = self._run.complete and not (
+            header.partial or header.shard or header.tier == "smoke"
         )
-    source = source_file(backend, chosen, config, catalogue)
-    return path, read_text(source) if source.exists() else ""
+        text = self._text(path)
+        update = updated(text, path, results, toolchain, whole, inherited)
+        if update.text != text:
+            self._texts[path] = update.text
+        return _report(path, update)
+
+    def write(self) -> None:
+        for path, text in self._texts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as draft:
+                draft.write_bytes(text.encode())
+
+    def _text(self, path: Path) -> str:
+        return self._texts.get(path) or (read_text(path) if path.exists() else "")
 
 
-def _update(text: str, path: Path, run: Run, results: Sequence[Result]) -> Update:
-    header = run.header
-    loaded = header.backends.get(results[0].backend, header.toolchain)
-    toolchain = {name: version for name, version in header.toolchain.items() if name in loaded}
-    whole = run.complete and not (header.partial or header.shard or header.tier == "smoke")
-    return updated(text, path, results, toolchain, whole)
+def _backend(name: str, config: Config) -> BackendRef:
+    """It need not be installed here."""
+    if not re.fullmatch(r"[^/\0]+", name):
+        raise UserError(f"{name!r} is no backend's name")
+    if ":" in name:
+        return choose_backends([name], config)[0]
+    return available_backends(config).get(name, BackendRef(name, "", name))
 
 
-def _report(path: Path, update: Update) -> str:
-    lines = [f"{path}: {len(update.recorded)} recorded, {len(update.fixed)} now passing"]
-    lines += [f"  + {result.case}: {result.cause}" for result in update.recorded]
-    lines += [f"  - {result.case}" for result in update.fixed]
-    lines += [f"  ? {result.case} was flaky, and is left as it was" for result in update.flaky]
-    return "\n".join(lines)
-
-
-def _write(path: Path, text: str) -> None:
-    if path.exists() and read_text(path) == text:
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(text.encode())
+def _report(path: Path, update: Update) -> Iterator[str]:
+    recorded = len(update.recorded) + len(update.worse)
+    yield f"{path}: {recorded} recorded, {len(update.fixed)} now passing"
+    yield from (f"  + {result.case}: {result.cause}" for result in update.recorded)
+    yield from (f"  ! {result.case}: {how}" for result, how in update.worse)
+    yield from (f"  - {result.case}" for result in update.fixed)
+    yield from (f"  ? {result.case} was flaky, and is left as it was" for result in update.flaky)
+    if update.measured:
+        yield f"  added the severity of {count(len(update.measured), 'known wrong answer')}"
+    for case, comments in update.comments.items():
+        yield f"  removed with {case}: {' '.join(comments)}"
+    for known in update.emptied:
+        yield f"  no case is left, but the cause is kept for its reason or comments: {known}"

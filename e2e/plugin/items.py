@@ -10,12 +10,15 @@ from typing import Any
 
 import pytest
 
+from e2e.backend.locations import file_name
 from e2e.errors import HarnessError, UserError
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
 from e2e.plugin.settings import Settings
-from e2e.results.expectations import Known, is_expected
+from e2e.results.allowances import varies
+from e2e.results.endings import same_ending
+from e2e.results.expectations import Known, expects, worsening
 from e2e.results.lines import storable
 from e2e.results.records import HarnessFailure, Outcome, Record, Result, Skip, Verdict
 
@@ -104,29 +107,34 @@ class CaseItem(pytest.Item):
         return self.path, max(self.info.line - 1, 0), self.name
 
     def _judge(self) -> Result:
-        folder = Path(self.config.option.artifacts, self.info.name, self.backend)
+        folder = Path(self.config.option.artifacts, self.info.name, file_name(self.backend))
         shutil.rmtree(folder, ignore_errors=True)
         with contextlib.suppress(OSError):
             folder.parent.rmdir()
         result = self._attempt(folder, fresh=False)
-        expected = is_expected(result.cause, self._known)
         # What came from the cache left no IR to keep.
-        if not expected or (result.cached and result.outcome is not Outcome.PASS):
-            try:
-                again = self._attempt(folder, fresh=True)
-            except Skipped:
-                again = result  # What was seen stands.
-            if expected and is_expected(again.cause, self._known):
-                result = again
-            elif again.cause == result.cause:
-                result = replace(again, verdict=Verdict.UNEXPECTED)
-            else:
-                failing = result if again.outcome is Outcome.PASS else again
-                failing = result if result.outcome is Outcome.MISMATCH else failing
-                attempts = [result.cause, again.cause]
-                result = replace(failing, verdict=Verdict.FLAKY, attempts=attempts)
+        if not expects(result, self._known) or (
+            result.cached and result.outcome is not Outcome.PASS
+        ):
+            result = _settled(result, self._again(folder, result), self._known)
+        elif self._is_unmeasured(result):
+            result = replace(result, varies=varies(result, self._again(folder, result)))
         reason = next((k.reason for k in self._known if k.admits(result.cause)), "")
         return replace(result, reason=reason, path=self._path())
+
+    def _again(self, folder: Path, first: Result) -> Result:
+        try:
+            return self._attempt(folder, fresh=True)
+        except Skipped:
+            return first  # What was seen stands.
+
+    def _is_unmeasured(self, result: Result) -> bool:
+        """Before `e2e update` records how wrong an answer is, it must know if that is steady."""
+        return (
+            bool(self.config.option.results)
+            and result.outcome is Outcome.MISMATCH
+            and any(known.lacks_severity(result.case) for known in self._known)
+        )
 
     def _path(self) -> str:
         return "" if self.info.in_catalogue else short_path(self.info.file)
@@ -148,14 +156,35 @@ class CaseItem(pytest.Item):
             first, second = result.attempts
             lines += [f"  flaky:  first {first}", f"          then, in a fresh process, {second}"]
         lines += [f"  known:  {known}" for known in self._known]
+        if worse := worsening(result, self._known):
+            lines.append(f"  worse:  {worse}")
         if result.help:
             lines.append(f"  workarounds: {', '.join(result.help)}")
-        if fixed:
+        if fixed or worse:
             lines.append("  record: run with --results FILE, then e2e update FILE")
-        lines.append(f"  rerun:  {result.rerun(rerun_options(self.config))}")
+        options = rerun_options(self.config)
+        if folder := self.config.option.expectations:
+            options.append(f"--expectations={folder}")
+        lines.append(f"  rerun:  {result.rerun(options)}")
         if self._kept:
             lines.append(f"  IR:     {self._kept}{os.sep}")
         return "\n".join(lines)
+
+
+def _settled(first: Result, second: Result, known: Sequence[Known]) -> Result:
+    """The one result of two attempts."""
+    unexpected = [each for each in (first, second) if not expects(each, known)]
+    wrong_twice = first.outcome is second.outcome is Outcome.MISMATCH
+    unsteady = wrong_twice and varies(first, second)
+    if not unexpected:
+        return replace(second, varies=unsteady)
+    if same_ending(first.cause, second.cause):
+        return replace(unexpected[-1], verdict=Verdict.UNEXPECTED, varies=unsteady)
+    failing = (
+        first if second.outcome is Outcome.PASS or first.outcome is Outcome.MISMATCH else second
+    )
+    attempts = [first.cause, second.cause]
+    return replace(failing, verdict=Verdict.FLAKY, attempts=attempts, varies=unsteady)
 
 
 def short_path(file: Path) -> str:

@@ -4,8 +4,10 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from e2e.backend.locations import file_name
 from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
 from e2e.plugin.settings import Settings
+from e2e.results.expectations import version_of
 from e2e.results.records import Outcome, Record, Result, Skip, Verdict
 from e2e.text import count, printable
 
@@ -24,14 +26,21 @@ def header(settings: Settings, toolchains: Toolchains) -> Iterator[str]:
     for (backend, _), expectations in settings.expectations.items():
         loaded = toolchains[backend]
         differences = [
-            f"{tool} {version} (loaded: {loaded[tool]})"
+            f"{tool} {version} (loaded: {version_of(tool, loaded)})"
             for tool, version in expectations.toolchain.items()
-            if loaded.get(tool, version) != version
+            if version_of(tool, loaded) not in (None, version)
         ]
         if expectations.path is None:
-            yield f"{backend}: no expectations file, so every case must pass"
+            absent = f"{file_name(backend)}.toml"
+            yield f"{backend}: no expectations file, so every case must pass (looked for {absent})"
         elif differences:
             yield f"{backend}: the expectations were recorded on {', '.join(differences)}"
+        named = {package for known in expectations.causes for package in known.versions}
+        for package in sorted(p for p in named if version_of(p, loaded) is None):
+            yield (
+                f"warning: {expectations.path}: a cause with `versions` of {package} does not "
+                f"apply, as {backend} loads only {', '.join(loaded)}"
+            )
 
 
 def columns(record: Record) -> list[str]:
@@ -87,7 +96,9 @@ def stale(settings: Settings, cases: Mapping[str, str]) -> Iterator[str]:
     if settings.narrowed and any(file.is_relative_to(CATALOGUE) for file in settings.files):
         return
     for expectations in {each.path: each for each in settings.expectations.values()}.values():
-        named = {case for known in expectations.causes for case in known.cases}
+        named = {
+            case for known in expectations.causes if not known.inherited for case in known.cases
+        }
         if not any(file.parent == DATABASES for file in settings.files):
             named = {name for name in named if not name.startswith(DATABASE_PREFIXES)}
         if unknown := sorted(named - cases.keys()):

@@ -1,23 +1,18 @@
-"""Expectations files: the known failures of one backend, grouped by cause."""
+"""Expectations: the known failures of one backend, grouped by cause."""
 
-import re
+import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from e2e.config import parse_toml, read_text
 from e2e.errors import UserError
-from e2e.results.records import Cause, Outcome, Stage
-
-FORMAT = 1
-_KEYS = ("outcome", "stage", "signature", "reason", "link", "versions", "cases")
-
-Choice = TypeVar("Choice", bound=StrEnum)
+from e2e.results.endings import same_ending
+from e2e.results.records import Cause, Outcome, Result, Stage
+from e2e.results.severity import Severity, why_worse
 
 
 @dataclass(frozen=True)
@@ -31,24 +26,34 @@ class Known:
     reason: str = ""
     link: str = ""
     versions: Mapping[str, SpecifierSet] = field(default_factory=dict)
+    severities: Mapping[str, Severity] = field(default_factory=dict)
+    """How wrong the answer of a case may be. One that is absent may be wrong in any degree."""
+    inherited: bool = False
+    """Whether a variant has it from its base."""
 
     def applies_to(self, toolchain: Mapping[str, str]) -> bool:
         try:
             return all(
-                wanted.contains(Version(toolchain.get(package, "")), prereleases=True)
+                wanted.contains(Version(version_of(package, toolchain) or ""), prereleases=True)
                 for package, wanted in self.versions.items()
             )
         except InvalidVersion:
             return False
 
     def admits(self, cause: Cause) -> bool:
+        listed = (cause._replace(signature=signature) for signature in self.signatures)
         return cause.outcome in self.outcomes and (
             cause.outcome is Outcome.PASS
             or (
                 (not self.stages or cause.stage in self.stages)
-                and (not self.signatures or cause.signature in self.signatures)
+                and (not self.signatures or any(same_ending(each, cause) for each in listed))
             )
         )
+
+    def lacks_severity(self, case: str) -> bool:
+        """Whether one is to be recorded. Undefined behaviour has none: it may give anything."""
+        steady = set(self.outcomes) == {Outcome.MISMATCH} and not self.inherited
+        return steady and case not in self.severities
 
     def __str__(self) -> str:
         stages = f" at {' or '.join(self.stages)}" if self.stages else ""
@@ -62,103 +67,53 @@ class Expectations:
     toolchain: Mapping[str, str] = field(default_factory=dict)
     """What they were recorded on."""
     path: Path | None = None
+    overlay: bool = False
+    """Whether they say only how a variant differs from its base."""
+
+    def over(self, base: "Expectations | None") -> "Expectations":
+        """With the causes of `base` behind their own, if they are an overlay."""
+        if not self.overlay:
+            return self
+        if base is None:
+            raise UserError(
+                f"{self.path} has `overlay = true`, but pyproject.toml has no variant of its name"
+            )
+        inherited = [replace(known, inherited=True) for known in base.causes]
+        return replace(self, causes=[*self.causes, *inherited])
 
     def of(self, case: str, toolchain: Mapping[str, str]) -> list[Known]:
         """The ways in which the case is known to fail on this toolchain. None: it must pass."""
-        return [k for k in self.causes if case in k.cases and k.applies_to(toolchain)]
+        known = [k for k in self._by_case.get(case, ()) if k.applies_to(toolchain)]
+        return [k for k in known if not k.inherited] or known
+
+    @functools.cached_property
+    def _by_case(self) -> Mapping[str, Sequence[Known]]:
+        index: dict[str, list[Known]] = {}
+        for known in self.causes:
+            for case in set(known.cases):
+                index.setdefault(case, []).append(known)
+        return index
 
 
 def is_expected(cause: Cause, known: Sequence[Known]) -> bool:
     return any(k.admits(cause) for k in known) if known else cause.outcome is Outcome.PASS
 
 
-def load_expectations(path: Path) -> Expectations:
-    return parse_expectations(read_text(path), path)
+def worsening(result: Result, known: Sequence[Known]) -> str | None:
+    """How a known wrong answer has become worse than is recorded, if it has."""
+    if result.outcome is not Outcome.MISMATCH or not (seen := Severity.of(result)):
+        return None
+    allowed = [k.severities.get(result.case) for k in known if k.admits(result.cause)]
+    ways = [why_worse(each, seen) if each else None for each in allowed]
+    return ways[0] if ways and all(ways) else None
 
 
-def parse_expectations(text: str, path: Path) -> Expectations:
-    document = parse_toml(text, path)
-    top = _Table(document, text, path, None)
-    version = top.get("format", int, FORMAT)
-    if version > FORMAT:
-        top.fail("format", f"format {version} is newer than this release reads: upgrade torch-e2e")
-    top.only(("format", "toolchain", "cause"))
-    toolchain = top.get("toolchain", dict, {})
-    if not all(isinstance(value, str) for value in toolchain.values()):
-        top.fail("toolchain", "each version in [toolchain] must be in quotes")
-    tables = document.get("cause", [])
-    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        top.fail("cause", "each cause starts with [[cause]], in double brackets")
-    causes = [_known(_Table(table, text, path, index)) for index, table in enumerate(tables)]
-    return Expectations(causes, toolchain, path)
+def expects(result: Result, known: Sequence[Known]) -> bool:
+    """Whether a result leaves its run green."""
+    return is_expected(result.cause, known) and not worsening(result, known)
 
 
-def _known(table: "_Table") -> Known:
-    table.only(_KEYS)
-    outcomes = table.choices("outcome", Outcome)
-    if set(outcomes) <= {Outcome.PASS}:
-        table.fail("outcome", "a cause needs an `outcome` other than pass")
-    for key in ("cases",) if len(set(outcomes)) > 1 else ("stage", "signature", "cases"):
-        if key not in table.values or (key != "cases" and table.values[key] == []):
-            table.fail(key, f"this cause has no `{key}`")
-    versions = {}
-    for package, wanted in table.get("versions", dict, {}).items():
-        try:
-            versions[package] = SpecifierSet(str(wanted))
-        except InvalidSpecifier:
-            table.fail("versions", f'{wanted!r} is no version range, such as ">=3.6,<3.9"')
-    return Known(
-        outcomes,
-        table.choices("stage", Stage),
-        table.strings("signature"),
-        table.strings("cases"),
-        table.get("reason", str, ""),
-        table.get("link", str, ""),
-        versions,
-    )
-
-
-@dataclass(frozen=True)
-class _Table:
-    """A parsed table that can say on which line it is wrong."""
-
-    values: Mapping[str, Any]
-    text: str
-    path: Path
-    index: int | None
-    """Which `[[cause]]` it is; None for the top of the file."""
-
-    def get(self, key: str, kind: type, default: Any) -> Any:
-        value = self.values.get(key, default)
-        if not isinstance(value, kind):
-            self.fail(key, f"`{key}` cannot be {value!r}")
-        return value
-
-    def strings(self, key: str) -> list[str]:
-        value = self.values.get(key, [])
-        items = value if isinstance(value, list) else [value]
-        if not all(isinstance(item, str) for item in items):
-            self.fail(key, f"`{key}` takes text in quotes, not {value!r}")
-        return items
-
-    def choices(self, key: str, kind: type[Choice]) -> list[Choice]:
-        for item in self.strings(key):
-            if item not in list(kind):
-                self.fail(key, f"unknown {key} {item!r}; there are: {', '.join(kind)}")
-        return [kind(item) for item in self.strings(key)]
-
-    def only(self, keys: Sequence[str]) -> None:
-        for key in self.values:
-            if key not in keys:
-                self.fail(key, f"unknown key `{key}`; there are: {', '.join(keys)}")
-
-    def fail(self, key: str, problem: str) -> NoReturn:
-        headers = re.finditer(r"^[ \t]*\[\[\s*cause\s*\]\]", self.text, re.MULTILINE)
-        starts = [header.start() for header in headers]
-        start, end = 0, len(self.text)
-        if self.index is not None and self.index < len(starts):
-            start, end = [*starts, end][self.index : self.index + 2]
-        pattern = re.compile(rf"^[ \t\[\"']*(cause\.)?{re.escape(key)}\b", re.MULTILINE)
-        found = pattern.search(self.text, start, end)
-        line = self.text.count("\n", 0, found.start() if found else start) + 1
-        raise UserError(f"{self.path}:{line}: {problem}")
+def version_of(package: str, toolchain: Mapping[str, str]) -> str | None:
+    """As to pip, `IREE_base_compiler` is `iree-base-compiler`."""
+    wanted = canonicalize_name(package)
+    return next((v for name, v in toolchain.items() if canonicalize_name(name) == wanted), None)

@@ -142,7 +142,7 @@ def _starts_as_results(path: Path) -> bool:
         _, line = next(_lines(path), (0, ""))
     except DamagedFile:
         return False
-    return not line or bool(re.match(r'\s*\{.*"kind":\s*"run"', line))
+    return bool(re.match(r'\s*\{.*"kind":\s*"run"', line)) or not path.stat().st_size
 
 
 def _abridged(result: Result) -> Result:

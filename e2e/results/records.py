@@ -92,7 +92,7 @@ class Result:
     """The largest relative difference from eager, whether or not it passed."""
     help: Sequence[str] = ()
     cached: Sequence[str] = ()
-    """What came from the cache: `export`, `compile` or both."""
+    """What came from the cache: any of `export`, `import` and `compile`."""
     attempts: Sequence[Cause] = ()
     """Every attempt, where they differed. The other fields then describe a failing one."""
     reason: str = ""
@@ -109,6 +109,8 @@ class Result:
     direction: str = ""
     """`forward` or `backward`, where there is an operator."""
     unjudged: Sequence[Unjudged] = ()
+    varies: bool = False
+    """Whether two attempts gave different wrong values, as when they are read from stray memory."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -1,112 +1,181 @@
 """Rewriting an expectations file from results, leaving alone whatever they do not speak of."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import tomlkit
+from packaging.utils import canonicalize_name
 
-from e2e.results.expectations import FORMAT, Known, is_expected, parse_expectations
+from e2e.errors import UserError
+from e2e.results import allowances
+from e2e.results.editing import CauseText, Document
+from e2e.results.expectations import Expectations, Known, expects, is_expected, worsening
+from e2e.results.expectations_file import FORMAT, parse_expectations
 from e2e.results.records import Cause, Outcome, Result, Verdict
+from e2e.results.severity import Severity
+from e2e.results.toml_text import Notes
+
+_PASS = Cause(Outcome.PASS, None, "")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Update:
-    text: str
-    recorded: Sequence[Result]
+    text: str = ""
+    recorded: list[Result] = field(default_factory=list)
     """Failures that the file did not have, or had otherwise."""
-    fixed: Sequence[Result]
-    flaky: Sequence[Result]
+    fixed: list[Result] = field(default_factory=list)
+    worse: list[tuple[Result, str]] = field(default_factory=list)
+    """Known wrong answers that became worse, and how."""
+    measured: list[Result] = field(default_factory=list)
+    """Known wrong answers whose severity the file did not have."""
+    flaky: list[Result] = field(default_factory=list)
     """Left as they were: one run cannot say what to expect of them."""
+    emptied: list[Known] = field(default_factory=list)
+    """Causes that lost their last case, and stay because someone wrote about them."""
+    comments: dict[str, list[str]] = field(default_factory=dict)
+    """Those that went with a case that the file no longer names."""
 
 
 def updated(
-    text: str, path: Path, results: Sequence[Result], toolchain: Mapping[str, str], whole: bool
+    text: str,
+    path: Path,
+    results: Sequence[Result],
+    toolchain: Mapping[str, str],
+    whole: bool,
+    base: Expectations | None = None,
 ) -> Update:
-    """The file's new text. Only a `whole` run may say that the file is now of its toolchain."""
-    old = parse_expectations(text, path)
-    windows = "\r\n" in text
-    document: Any = tomlkit.parse(text.replace("\r\n", "\n") or f"format = {FORMAT}\n")
-    tables = list(document.get("cause", []))
-    active = [(k, t) for k, t in zip(old.causes, tables, strict=True) if k.applies_to(toolchain)]
+    """The file's new text. Only a `whole` run may say that the file is now of its toolchain.
 
-    flaky = [result for result in results if result.verdict is Verdict.FLAKY]
-    changed = [
-        result
-        for result in sorted(results, key=lambda result: result.case)
-        if result.verdict is not Verdict.FLAKY
-        and not is_expected(result.cause, old.of(result.case, toolchain))
-    ]
-    names = {result.case for result in changed}
-    touched = [table for known, table in active if names.intersection(known.cases)]
-    for table in touched:
-        _remove(table, names)
-
-    if toolchain and (whole or not old.toolchain):
-        versions = document.setdefault("toolchain", tomlkit.table())
-        versions.update({k: v for k, v in toolchain.items() if old.toolchain.get(k) != v})
-    recorded = [result for result in changed if result.outcome is not Outcome.PASS]
-    new: dict[Cause, list[str]] = {}
-    for result in recorded:
-        home = next((table for known, table in active if _is_home(known, result.cause)), None)
-        if home is None:
-            new.setdefault(result.cause, []).append(result.case)
-        else:
-            _insert(home, result.case)
-
-    for index in reversed(range(len(tables))):
-        emptied = any(tables[index] is table for table in touched) and not tables[index]["cases"]
-        # What someone wrote about a cause is theirs to delete.
-        if emptied and not _annotated(old.causes[index], tables[index]):
-            del document["cause"][index]
-    text = tomlkit.dumps(document)
-    text = "\n".join([text.rstrip("\n") + "\n", *(_table(*item) for item in new.items())])
-    parse_expectations(text, path)
-    fixed = [result for result in changed if result.outcome is Outcome.PASS]
-    return Update(text.replace("\n", "\r\n") if windows else text, recorded, fixed, flaky)
+    A variant has a `base`. Its file, if it is new, holds only what differs from that.
+    """
+    is_new = not text.strip()
+    start = f"format = {FORMAT}\n" + "overlay = true\n" * (base is not None) if is_new else text
+    editor = _Editor(start, path, toolchain, base)
+    for result in sorted(results, key=lambda result: result.case):
+        editor.consider(result)
+    update = editor.update
+    changed = update.recorded or update.fixed or update.worse or update.measured
+    if is_new and base is not None and not changed:
+        update.text = text
+        return update
+    versions = editor.versions(whole)
+    update.text = editor.edited(versions) if changed or versions else start
+    if update.text != start:
+        parse_expectations(update.text, path)
+    return update
 
 
-def _is_home(known: Known, cause: Cause) -> bool:
-    """Whether a new failure belongs to a cause.
+class _Editor:
+    """Decides what to change, result by result, and then goes over the text once."""
+
+    def __init__(
+        self, text: str, path: Path, toolchain: Mapping[str, str], base: Expectations | None
+    ) -> None:
+        self.update = Update()
+        self._text = text
+        self._toolchain = toolchain
+        self._own = parse_expectations(text, path)
+        self._all = self._own.over(base)
+        self._base = base if self._own.overlay else None
+        self._leaving: set[str] = set()
+        self._joining: dict[Cause, list[Result]] = defaultdict(list)
+        self._severities: dict[int, dict[str, Severity]] = defaultdict(dict)
+        """New ones, by the `id` of their cause."""
+
+    def consider(self, result: Result) -> None:
+        known = self._all.of(result.case, self._toolchain)
+        passed = result.outcome is Outcome.PASS
+        if result.verdict is Verdict.FLAKY:
+            self.update.flaky.append(result)
+        elif not passed and result.stage is None:
+            raise UserError(f"{result.case}[{result.backend}] failed at no stage")
+        elif not is_expected(result.cause, known):
+            (self.update.fixed if passed else self.update.recorded).append(result)
+            self._leaving.add(result.case)
+            inherited = self._base.of(result.case, self._toolchain) if self._base else []
+            if not expects(result, inherited):
+                self._joining[_PASS if passed else result.cause].append(result)
+        elif seen := allowances.allowance(result):
+            self._measure(result, seen, known)
+
+    def versions(self, whole: bool) -> dict[str, str]:
+        """The new `[toolchain]`; empty if it stays as it is."""
+        old = self._own.toolchain
+        spelt = {canonicalize_name(name): name for name in old}
+        ran = {spelt.get(canonicalize_name(n), n): v for n, v in self._toolchain.items()}
+        new = {**old, **ran}
+        return new if new != old and (whole or not old) else {}
+
+    def edited(self, versions: Mapping[str, str]) -> str:
+        document = Document(self._text)
+        if versions:
+            document.set_toolchain(versions)
+        causes = zip(self._own.causes, document.causes, strict=True)
+        active = [(known, text) for known, text in causes if known.applies_to(self._toolchain)]
+        notes: dict[str, Notes] = {}
+        for known, text in active:
+            if not self._leaving.isdisjoint(known.cases):
+                for name, taken in text.remove(self._leaving).items():
+                    taken.above = [*notes.get(name, ()), *filter(None, taken.above)]
+                    notes[name] = taken
+        dropped = set()
+        for known, text in active:
+            home = _home_of(known)
+            joining = self._joining.pop(home, []) if home else []
+            if self._fill(text, known, joining, notes):
+                # What someone wrote about a cause is theirs to delete.
+                if known.reason or known.link or text.has_comments:
+                    self.update.emptied.append(known)
+                else:
+                    dropped.add(text)
+        document.causes = [text for text in document.causes if text not in dropped]
+        for cause, joining in self._joining.items():
+            fields = {name: str(part) for name, part in cause._asdict().items()}
+            text = document.new_cause({"outcome": "pass"} if cause == _PASS else fields)
+            self._fill(text, Known([], [], [], []), joining, notes)
+        self.update.comments = {name: list(each) for name, each in notes.items() if any(each)}
+        return str(document)
+
+    def _measure(self, result: Result, seen: Severity, known: Sequence[Known]) -> None:
+        admitting = [each for each in known if each.admits(result.cause)]
+        if how := worsening(result, known):
+            self.update.worse.append((result, how))
+            if admitting[0].inherited:
+                self._joining[result.cause].append(result)
+            else:
+                widest = allowances.widest(admitting[0].severities[result.case], seen)
+                self._severities[id(admitting[0])][result.case] = widest
+        elif unmeasured := [each for each in admitting if each.lacks_severity(result.case)]:
+            self.update.measured.append(result)
+            for each in unmeasured:
+                self._severities[id(each)][result.case] = seen
+
+    def _fill(
+        self, text: CauseText, known: Known, joining: Sequence[Result], notes: dict[str, Notes]
+    ) -> bool:
+        """Give a cause its new cases and severities. True if it has lost its last case."""
+        if joining:
+            text.add({result.case: notes.pop(result.case, Notes()) for result in joining})
+        staying = set(known.cases) - self._leaving
+        severities = {case: each for case, each in known.severities.items() if case in staying}
+        severities |= self._severities[id(known)]
+        severities |= {r.case: seen for r in joining if (seen := allowances.allowance(r))}
+        lost = not self._leaving.isdisjoint(known.severities)
+        if lost or any(known.severities.get(case) != each for case, each in severities.items()):
+            text.set_severities({c: allowances.to_toml(severities[c]) for c in sorted(severities)})
+        return bool(known.cases and not staying and not joining)
+
+
+def _home_of(known: Known) -> Cause | None:
+    """The way of failing by which a new case joins this cause.
 
     A diagnostic identifies its cause. The place of a wrong answer or the name of a signal does
     not, so those never take on the reason given for another case.
     """
-    exact = (known.outcomes, known.stages, known.signatures) == tuple([part] for part in cause)
-    return exact and (cause.outcome is Outcome.ERROR or not (known.reason or known.link))
-
-
-def _annotated(known: Known, table: Any) -> bool:
-    comments = any(
-        line.partition("#")[0].count('"') % 2 == 0 and "#" in line
-        for line in table.as_string().splitlines()
-    )
-    return bool(known.reason or known.link or comments or table.trivia.comment)
-
-
-def _remove(table: Any, names: set[str]) -> None:
-    cases = _cases(table)
-    for index in reversed(range(len(cases))):
-        if cases[index] in names:
-            del cases[index]
-
-
-def _insert(table: Any, name: str) -> None:
-    cases = _cases(table)
-    cases.insert(sum(case < name for case in cases), name)
-    if "\n" not in cases.as_string():
-        cases.multiline(True)
-
-
-def _cases(table: Any) -> Any:
-    if isinstance(table["cases"], str):
-        table["cases"] = [str(table["cases"])]
-    return table["cases"]
-
-
-def _table(cause: Cause, cases: Sequence[str]) -> str:
-    fields = {name: str(part) for name, part in cause._asdict().items()}
-    array = tomlkit.array()
-    array.extend(cases)
-    return "[[cause]]\n" + tomlkit.dumps({**fields, "cases": array.multiline(True)})
+    if (known.reason or known.link) and known.outcomes != [Outcome.ERROR]:
+        return None
+    if known.outcomes == [Outcome.PASS]:
+        return _PASS
+    exact = len(known.outcomes) == len(known.stages) == len(known.signatures) == 1
+    return Cause(known.outcomes[0], known.stages[0], known.signatures[0]) if exact else None

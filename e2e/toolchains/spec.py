@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,9 @@ from e2e.errors import UserError
 # pip's options that say where releases come from. Others could write outside the overlay.
 _FLAGS = ("--pre", "--no-index")
 _SOURCES = ("-f", "--find-links", "-i", "--index-url", "--extra-index-url")
+# Where a space does not end a requirement. A lone `~` starts a path.
+_CONTINUES, _UNFINISHED = (*"<>=!,@()[]", "~="), tuple("<>=,@([")
+_HASH = re.compile(r"\s--hash[= ]\s*\w+:\w+")
 _FORMS = "a SPEC is `current`, pip requirements, a wheel, a directory or a Python interpreter"
 
 
@@ -62,7 +66,9 @@ def parse_spec(text: str) -> Spec:
             requirements.append(_requirement(word))
     if not requirements and not wheels:
         raise UserError(f"it names no package; {_FORMS}")
-    if "\n" in text or "#" in text:
+    if hashed := _HASH.search(text):
+        print("warning: the versions in a SPEC are used, but not its hashes", file=sys.stderr)
+    if hashed or "\n" in text or "#" in text:
         text = shlex.join(_words(text))
     return Spec(text, tuple(requirements), tuple(options), tuple(wheels))
 
@@ -84,9 +90,10 @@ def _from_path(text: str) -> Spec:
 
 
 def _words(text: str) -> Iterator[str]:
-    """Takes the text of a requirements file too: comments, markers, spaces around operators."""
-    for line in text.removeprefix("\ufeff").splitlines():
-        line = re.sub(r"(^|\s)#.*", "", line).strip()
+    """Takes the text of a requirements file too: comments, continued lines, markers, spaces."""
+    lines = [re.sub(r"(^|\s)#.*", "", line) for line in text.removeprefix("\ufeff").splitlines()]
+    for line in re.sub(r"\\[ \t]*(\n|$)", " ", "\n".join(lines)).splitlines():
+        line = _HASH.sub("", line).strip()
         if re.match(r"""[^'"]*;""", line):
             yield line
             continue
@@ -96,7 +103,7 @@ def _words(text: str) -> Iterator[str]:
             raise UserError(f"cannot split it into words: {error}") from None
         joined: list[str] = []
         for word in words:
-            if joined and (word.startswith(tuple("<>=!,@")) or joined[-1][-1:] in tuple("<>=,@")):
+            if joined and (word.startswith(_CONTINUES) or joined[-1].endswith(_UNFINISHED)):
                 joined[-1] += word
             else:
                 joined.append(word)

@@ -77,6 +77,7 @@ def run(project, *options):
 @pytest.fixture(scope="module")
 def first(project):
     options = ["--backend=theirs", "--results=first.jsonl", "--junitxml=junit.xml", "-n2"]
+    options.append(write(project / "helpers.py", "SIZE = 4"))
     status, printed = run(project, *options)
     assert status == 1, printed
     return printed
@@ -115,6 +116,7 @@ def test_the_results_file_is_strict_json_and_whole(project, first):
         "flaky:  first crash at compile: SIGABRT",
         "My_DriverBug[theirs]: harness error",
         "names cases that are not in this run's files: My_Gone",
+        "helpers.py registers no case",
         "theirs      2         1      2      1",
     ],
 )
@@ -142,6 +144,20 @@ def test_after_an_update_the_last_failures_are_expected(project, first):
     assert (status, "2 passed" in printed, "2 xfailed" in printed) == (0, True, True), printed
 
 
+def test_results_are_not_written_over_a_case_file(project):
+    status, printed = run(project, "--backend=theirs", "--results", "my cases.py")
+    assert (status, "my cases.py is not a results file" in printed) == (4, True)
+    assert "def My(" in (project / "my cases.py").read_text()
+
+
+def test_a_test_can_be_named_as_pytest_prints_it(project):
+    test = "my cases.py::My_Right[theirs]"
+    status, printed = e2e(
+        project, "run", test, "--backend=theirs", "--backend=skewed", "--co", "-q"
+    )
+    assert (status, [line for line in printed.splitlines() if "::" in line]) == (0, [test]), printed
+
+
 def test_a_variant_gets_its_flags(project):
     _, printed = run(project, "--backend=skewed", "-k", "My_Right", "--artifacts=later")
     assert "My_Right[skewed]: wrong output" in printed
@@ -157,6 +173,7 @@ def test_a_variant_gets_its_flags(project):
         (["--backend=theirs", "broken.py"], "broken.py:1: import nowhere"),
         (["--backend=theirs", "twice.py"], "duplicate case name My_Right"),
         (["--backend=theirs", "--expectations=bad"], "theirs.toml:2: not valid TOML"),
+        (["--backend=theirs", "--case=My_Rihgt"], "no case My_Rihgt; did you mean My_Right?"),
         (["missing.py"], "no such case file or folder"),
         (["--shard=3/2"], "is not I/N"),
         (["--upstream=site"], "there is no"),
@@ -166,8 +183,10 @@ def test_bad_input_is_an_error_that_names_the_cause(project, options, message):
     write(project / "broken.py", "import nowhere")
     write(project / "twice.py", CASES)
     write(project / "bad/theirs.toml", "format = 1\n[[cause")
-    status, printed = run(project, *options)
+    earlier = write(project / "earlier.jsonl", '{"kind": "run", "format": 1}')
+    status, printed = run(project, *options, "--results", earlier)
     assert status in (2, 4, 5)
+    assert not earlier.read_text() or "--shard=3/2" in options  # That is refused before the start.
     assert message in printed
     assert "Traceback" not in printed
     assert "INTERNALERROR" not in printed

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from e2e.errors import UserError
-from e2e.results.expectations import is_expected, load_expectations, parse_expectations
+from e2e.results.expectations import is_expected
+from e2e.results.expectations_file import load_expectations, parse_expectations
 from e2e.results.records import Cause, Outcome, Result, Stage, Verdict
 from e2e.results.update import updated
 
@@ -65,6 +66,26 @@ def test_outcome_stage_and_signature_must_all_agree(case, cause, toolchain, expe
     assert is_expected(cause, parse_expectations(TEXT, PATH).of(case, toolchain)) is expected
 
 
+@pytest.mark.parametrize(
+    ("stage", "signature", "expected"),
+    [
+        (Stage.LOWER, "SIGABRT: LLVM ERROR: out of memory", True),
+        (Stage.LOWER, "out of memory", True),
+        (Stage.RUN, "SIGSEGV", False),
+    ],
+)
+def test_a_known_memory_fault_may_end_in_another_crash_of_its_stage(stage, signature, expected):
+    text = TEXT.replace('"error"', '"crash"').replace("no lowering", "SIGSEGV")
+    known = parse_expectations(text, PATH).of("A", NOW)
+    assert is_expected(Cause(Outcome.CRASH, stage, signature), known) is expected
+
+
+def test_a_package_is_named_as_to_pip():
+    expectations = parse_expectations(TEXT.replace("{ iree =", "{ IREE_Base ="), PATH)
+    assert is_expected(WRONG, expectations.of("Ranged", {"iree-base": "3.7.0"}))
+    assert not is_expected(WRONG, expectations.of("Ranged", {"iree-base": "3.9.0"}))
+
+
 def test_a_bom_and_crlf_are_fine(tmp_path):
     path = tmp_path / PATH
     path.write_bytes(TEXT.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -79,6 +100,9 @@ def test_a_bom_and_crlf_are_fine(tmp_path):
         ("reason =", "raeson =", ":11: unknown key `raeson`"),
         ('signature = "input x"\n', "", ":17: this cause has no `signature`"),
         (">=3.6,<3.9", "3.6 to 3.9", ":21: '3.6 to 3.9' is no version range"),
+        ('["Ranged"]', '["Ranged"]\n[cause.severity]\nRanged = 3', ":24: the severity of Ranged"),
+        ('"error"', '"pass"', ":8: a cause needs an `outcome` other than pass"),
+        ('["Ranged"]', "[" * 5000, ": a value is nested too deeply"),
         ("format = 1", "format = 2", ":1: format 2 is newer"),
     ],
 )

@@ -9,6 +9,23 @@ from e2e.toolchains.environment import prepare
 from e2e.toolchains.spec import Spec, parse_spec
 from tests.gate import toys
 
+COMPILED = """\
+#    pip-compile --generate-hashes \\
+--index-url https://example.org/
+
+a==1 \\
+    --hash=sha256:0a1b \\
+    --hash=sha256:2c3d
+    # via b
+b==2 ; os_name == "nt" \\
+    --hash=sha256:4e5f
+"""
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
 
 @pytest.mark.parametrize(
     ("text", "requirements", "options"),
@@ -18,6 +35,14 @@ from tests.gate import toys
         ("\ufeff# pins\r\na==1  # why\r\n\r\nb==2\r\n", ["a==1", "b==2"], ()),
         ('a==1; os_name == "nt"\nb==2', ['a==1; os_name == "nt"', "b==2"], ()),
         ("--pre -f 'my wheels' a==1", ["a==1"], ("--pre", "-f", "my wheels")),
+        ("numpy ~= 2.0 b ~=1.1 c~= 3.0", ["numpy~=2.0", "b~=1.1", "c~=3.0"], ()),
+        ("a (>= 1, != 2) b [x, y] === 3", ["a!=2,>=1", "b[x,y]===3"], ()),
+        (COMPILED, ["a==1", 'b==2; os_name == "nt"'], ("--index-url", "https://example.org/")),
+        (
+            COMPILED.replace("\n", "\r\n").rpartition("    --hash")[0],
+            ["a==1", 'b==2; os_name == "nt"'],
+            ("--index-url", "https://example.org/"),
+        ),
         ("pytest", ["pytest"], ()),
         ("a==1 " * 100, ["a==1"] * 100, ()),
     ],
@@ -26,6 +51,11 @@ def test_requirements(text, requirements, options):
     spec = parse_spec(text)
     assert ([str(r) for r in spec.requirements], spec.pip_options) == (requirements, options)
     assert parse_spec(spec.text) == spec  # Reports print the text in rerun commands.
+
+
+def test_hashes_are_not_dropped_in_silence(capsys):
+    parse_spec(COMPILED)
+    assert "not its hashes" in capsys.readouterr().err
 
 
 def test_paths():

@@ -1,0 +1,65 @@
+"""The severity that expectations record of a wrong answer, with room for how it may vary."""
+
+import decimal
+import math
+from typing import Any
+
+from e2e.results.records import Outcome, Result
+from e2e.results.severity import KINDS, NON_FINITE, VALUES, Severity, why_worse
+
+# No computation is off by so much: these are arbitrary bits, which may be NaN the next time.
+_GARBAGE_ERROR = 1e10
+# From here on, a wrong value has nothing to do with the right one.
+_UNRELATED_ERROR = 0.5
+# Rounded down, so that ten times the error that was seen is always refused.
+_TWO_DIGITS = decimal.Context(prec=2, rounding=decimal.ROUND_DOWN)
+
+
+def allowance(result: Result) -> Severity | None:
+    """The most that a later run may show of this wrong answer; None for another outcome."""
+    if result.outcome is not Outcome.MISMATCH or not (seen := Severity.of(result)):
+        return None
+    call = 1 if result.varies else seen.call
+    if result.varies or (seen.error or 0) >= _GARBAGE_ERROR:
+        return Severity(call, seen.kinds | {VALUES, NON_FINITE}, None)
+    error = seen.error and float(_TWO_DIGITS.create_decimal(repr(seen.error)))
+    return Severity(call, seen.kinds, error)
+
+
+def varies(one: Result, other: Result) -> bool:
+    """Whether a wrong answer changed between two attempts by more than its last digits."""
+    first, second = Severity.of(one), Severity.of(other)
+    if first is None or second is None:
+        return first != second
+    unrelated = max(first.error or 0, second.error or 0) >= _UNRELATED_ERROR
+    moved = not math.isclose(first.error or 0, second.error or 0, rel_tol=0.01)
+    return bool(why_worse(first, second) or why_worse(second, first) or (unrelated and moved))
+
+
+def widest(one: Severity, other: Severity) -> Severity:
+    """What allows both."""
+    error = None if one.error is None or other.error is None else max(one.error, other.error)
+    return Severity(min(one.call, other.call), one.kinds | other.kinds, error)
+
+
+def to_toml(severity: Severity) -> dict[str, Any]:
+    values: dict[str, Any] = {"call": severity.call}
+    if severity.kinds != {VALUES}:
+        values["kinds"] = [kind for kind in KINDS if kind in severity.kinds]
+    if severity.error is not None:
+        values["error"] = severity.error
+    return values
+
+
+def from_toml(values: Any) -> Severity | None:
+    """None if they are no severity."""
+    if not isinstance(values, dict) or not values.keys() <= {"call", "kinds", "error"}:
+        return None
+    call, kinds, error = values.get("call", 1), values.get("kinds", [VALUES]), values.get("error")
+    sound = (
+        type(call) is int
+        and isinstance(kinds, list)
+        and all(kind in KINDS for kind in kinds)
+        and (error is None or (type(error) in (int, float) and 0 <= error < 1e308))
+    )
+    return Severity(call, frozenset(kinds), error) if sound else None
