@@ -25,7 +25,7 @@ import msgspec
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from e2e.results.file import to_json
+from e2e.results.lines import to_json
 from e2e.results.operators import DIRECTIONS
 from e2e.results.records import FORMAT, Outcome, Result
 

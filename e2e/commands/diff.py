@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from e2e.dashboard.decoder import decode_result
 from e2e.gate.render import show
-from e2e.gate.report import Entry, gaps, make_report, version_change
+from e2e.gate.report import Item, gaps, make_report, version_change
 from e2e.results.diff import diff_runs
 from e2e.results.file import read_run
 
@@ -17,13 +16,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    base, candidate = (read_run(p, shortcut=decode_result) for p in (args.base, args.candidate))
+    base, candidate = read_run(args.base), read_run(args.candidate)
     before, after = base.header.toolchain, candidate.header.toolchain
     toolchain = [
         version_change(name, before.get(name, "not loaded"), after.get(name, "not loaded"))
         for name in sorted(before.keys() | after.keys())
         if before.get(name) != after.get(name)
-    ] or [Entry(["the same versions on both sides"])]
+    ] or [Item(["the same versions on both sides"])]
     options = [" ".join(run.header.options) or "none" for run in (base, candidate)]
     if options[0] != options[1]:
         toolchain.append(version_change("run options", *options))

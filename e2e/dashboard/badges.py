@@ -4,10 +4,13 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from e2e.dashboard.history import History
 from e2e.dashboard.payload import STATUSES, Payload
+from e2e.dashboard.status import Statuses, Tone
+from e2e.dashboard.timeline import History
+from e2e.results.evidence import NOTHING_PASSES
 
 GREEN, AMBER, RED = "#1a7f37", "#9a6700", "#cf222e"
+_COLOURS = {Tone.GOOD: GREEN, Tone.UNSURE: AMBER, Tone.BAD: RED}
 
 
 @dataclass(frozen=True)
@@ -19,29 +22,24 @@ class Badge:
 
 
 def badges(history: History, payload: Payload) -> list[Badge]:
-    """One for each of the payload's backends, from the latest run that has it."""
-    return [_badge(history, payload, number) for number in range(len(payload.backends))]
+    """One for each of the payload's backends, from the latest run that should have had it."""
+    statuses = Statuses(history)
+    return [_badge(statuses, payload, number) for number in range(len(payload.backends))]
 
 
-def _badge(history: History, payload: Payload, number: int) -> Badge:
+def _badge(statuses: Statuses, payload: Payload, number: int) -> Badge:
     backend = payload.backends[number]
-    run = next(r for r in reversed(range(len(history.runs))) if any(payload.counts(r)[number]))
-    entry, counts = history.runs[run], payload.counts(run)[number]
-    regressed, standing = (
-        sum(history.tests[change.test][1] == backend for change in changes)
-        for changes in (entry.regressions, entry.standing)
+    run = statuses.latest_for(backend)
+    status, counts = statuses.of(run, backend), payload.counts(run)[number]
+    figures = (
+        f"{counts[STATUSES.index('pass')]}/{sum(counts)} pass" if any(counts) else "no results"
     )
-    notes = {
-        f"{regressed} regressed": regressed,
-        f"{standing} still regressed": standing,
-        "cut short": entry.cut_short,
-        "harness errors": entry.faults,
-        "partial run": entry.header.partial,
-    }
-    remarks = [note for note, applies in notes.items() if applies]
-    message = ", ".join([f"{counts[STATUSES.index('pass')]}/{sum(counts)} pass", *remarks])
+    tallies = {"regressed": status.regressions, "still regressed": status.standing}
+    remarks = [f"{number} {words}" for words, number in tallies.items() if number]
+    remarks += [label for label in status.labels if label != NOTHING_PASSES.label]  # 0/N says it.
     label = "".join(char if char.isprintable() else "?" for char in backend)
-    return Badge(_path(backend), label, message, RED if regressed else AMBER if remarks else GREEN)
+    message = ", ".join([figures, *remarks])
+    return Badge(_path(backend), label, message, _COLOURS[status.tone])
 
 
 def _path(backend: str) -> str:

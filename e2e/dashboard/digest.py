@@ -6,20 +6,20 @@ list of distinct endings, with one whole `Result` for each ending, and an array 
 
 import gc
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from e2e.dashboard.decoder import decode_result
 from e2e.dashboard.sources import LeftOut, Source
 from e2e.errors import UserError
-from e2e.results.diff import is_flaky, places
+from e2e.results.changes import State, fails_unexpectedly
+from e2e.results.evidence import Coverage
 from e2e.results.file import read_run
-from e2e.results.records import Cause, Fault, Result, Stage
+from e2e.results.records import Result, Stage
 
 MEASURES = ("error", *Stage)
 FILES_PER_BATCH = 24
@@ -28,32 +28,22 @@ MAX_PROCESSES = 4  # Each holds a run and a batch's endings in memory.
 _BUILDING = (Stage.EXPORT, Stage.IMPORT, Stage.LOWER, Stage.COMPILE)
 
 
-class State(NamedTuple):
-    """All that decides whether a change between two results is a regression."""
-
-    cause: Cause
-    attempts: tuple[Cause, ...]
-    places: tuple[tuple[str, str], ...]
-    flaky: bool
-
-
-def state_of(result: Result) -> State:
-    return State(
-        result.cause, tuple(result.attempts), tuple(sorted(places(result))), is_flaky(result)
-    )
-
-
 @dataclass(frozen=True)
 class Digest:
     """One run."""
 
     source: Source
-    cut_short: bool
-    faults: Sequence[Fault]
+    coverage: Coverage
+    finished: str | None
+    unexpected: Mapping[str, int]
+    """By backend, how many tests failed against the expectations."""
+    backends: frozenset[str]
     endings: NDArray[np.int32]
     """For each result, an index into the batch's `endings`."""
     measures: NDArray[np.uint16]
     """For each result, its `MEASURES` as `quantise` gives them."""
+    errors: NDArray[np.float64]
+    """For each wrong answer its exact error, which can make it worse; else NaN."""
 
 
 @dataclass
@@ -92,22 +82,20 @@ def _digest(sources: Sequence[Source]) -> Batch:
     stages = tuple(Stage)
     for source in sources:
         try:
-            run = read_run(source.path, shortcut=decode_result)
-            rows = [(result.error, *map(_spent(result).get, stages)) for result in run.results]
-            measures = quantise(np.array(rows, np.float64).reshape(-1, len(MEASURES)))
+            run = read_run(source.path)
         except UserError as error:
-            batch.left_out.append(LeftOut(source.path, str(error)))
+            batch.left_out.append(LeftOut(source.path, str(error), source.header))
             continue
-        except OverflowError as error:
-            batch.left_out.append(LeftOut(source.path, f"{source.path}: {error}"))
-            continue
+        rows = [(result.error, *map(_spent(result).get, stages)) for result in run.results]
+        measures = quantise(np.array(rows, np.float64).reshape(-1, len(MEASURES)))
+        errors = np.array([r.error if r.mismatches else None for r in run.results], np.float64)
         endings = [indices.setdefault(_ending(result), len(indices)) for result in run.results]
         latest.update(zip(endings, run.results, strict=True))
-        lacking = len(run.results) + len(run.faults) < (run.header.planned or 0)
-        cut_short = lacking or not run.complete
-        batch.runs.append(
-            Digest(source, cut_short, run.faults, np.array(endings, np.int32), measures)
-        )
+        unexpected = Counter(r.backend for r in run.results if fails_unexpectedly(r))
+        named = ({r.backend for r in records} for records in (run.results, run.faults, run.skips))
+        backends = frozenset(run.header.backends).union(*named)
+        about = source, Coverage.of(run), run.finished, unexpected, backends
+        batch.runs.append(Digest(*about, np.array(endings, np.int32), measures, errors))
     batch.endings = list(latest.values())
     return batch
 
@@ -121,7 +109,7 @@ def _spent(result: Result) -> Mapping[str, float]:
 
 
 def _ending(result: Result) -> object:
-    """Tells results apart at least as finely as their test and `State` do, and is quick."""
+    """Tells results apart at least as finely as `load_history` does, and is quick."""
     return (
         result.case,
         result.backend,
@@ -130,5 +118,6 @@ def _ending(result: Result) -> object:
         result.signature,
         result.verdict,
         result.attempts,
-        frozenset(places(result)) if result.mismatches else None,
+        State.of(result) if result.mismatches else None,
+        bool(result.unjudged),
     )

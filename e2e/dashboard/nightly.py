@@ -17,7 +17,8 @@ from e2e.dashboard.history import load_history
 from e2e.dashboard.site import write_site
 from e2e.dashboard.verdict import Judgement, judge
 from e2e.errors import UserError
-from e2e.results.diff import Decision
+from e2e.exits import guarded
+from e2e.results.evidence import Decision
 from e2e.results.file import DamagedFile, read_run, write_run
 from e2e.results.merge import Shard, merge, moment
 from e2e.results.records import Run
@@ -29,14 +30,15 @@ def publish(shards: Path, history: Path, site: Path, name: str | None = None) ->
         run = merge(_with_gaps_filled(_read_shards(shards)))
     except UserError as error:
         if any(history.glob("*.gz")):
-            write_site(load_history([history]), site)
+            cause = str(error).replace(str(shards), shards.name)
+            write_site(dataclasses.replace(load_history([history]), lost_run=cause), site)
         return Judgement(Decision.NO_VERDICT, obstacles=[str(error)])
     # A second attempt at a night replaces the first, or it would be compared with it and pass.
     path = history / f"{name or format(moment(run.header.started), '%Y%m%d-%H%M%S')}.jsonl.gz"
     write_run(path, run)
     loaded = load_history([history])
     write_site(loaded, site)
-    return judge(loaded, run, path.name)
+    return judge(loaded, run, path)
 
 
 def _read_shards(folder: Path) -> list[Shard]:
@@ -79,6 +81,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("site", type=Path, help="the folder to build the dashboard in")
     parser.add_argument("--name", type=_name, help="of the run in the history (default: its start)")
     args = parser.parse_args(argv)
+    return guarded("nightly", lambda: _run(args))
+
+
+def _run(args: argparse.Namespace) -> int:
     try:
         judgement = publish(args.shards, args.history, args.site, args.name)
     except (UserError, OSError) as error:

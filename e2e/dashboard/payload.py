@@ -5,24 +5,28 @@ is a chunk that is loaded when it is looked at. Users' text is never the key of 
 """
 
 import base64
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from e2e.dashboard.digest import MEASURES, State
-from e2e.dashboard.history import ABSENT, Change, Ending, History
-from e2e.results.diff import Kind
+from e2e.dashboard.digest import MEASURES
+from e2e.dashboard.status import Statuses, toolchain_spans, unfitness
+from e2e.dashboard.timeline import ABSENT, Change, Ending, History
+from e2e.results.changes import Kind, State
+from e2e.results.evidence import Finding
 from e2e.results.merge import moment
 from e2e.results.operators import DIRECTIONS
-from e2e.results.records import Outcome, Stage
+from e2e.results.records import Outcome, Result, Stage
+from e2e.results.severity import Severity, error_limit, most_allowed
 
 Json = dict[str, Any]
 
 CASES_PER_CHUNK = 16
 MAX_MESSAGE = 20_000
-MAX_FAULTS = 50
+MAX_LISTED = 50
 # What a cell of the matrix can show. A flaky pass is not a pass.
 STATUSES = (*Outcome, "flaky")
 
@@ -31,18 +35,25 @@ class Payload:
     def __init__(self, history: History) -> None:
         self._history = history
         self.cases = sorted({case for case, _ in history.tests})
-        self.backends = sorted({backend for _, backend in history.tests})
+        self.backends = sorted({backend for run in history.runs for backend in run.backends})
         cases, backends = _numbered(self.cases), _numbered(self.backends)
         self._places = [(cases[case], backends[backend]) for case, backend in history.tests]
         self._tests = np.full((len(backends), len(cases)), ABSENT, np.int32)
         for test, (case, backend) in enumerate(self._places):
             self._tests[backend, case] = test
 
-        states = _numbered(ending.state for ending in history.endings)
-        self._states = list(states)
-        # Each of these ends with the entry that ABSENT, as an index, picks.
-        self._state_of = np.array([*(states[e.state] for e in history.endings), ABSENT])
-        self._status_of = np.array([*(_status(state) for state in states), len(STATUSES)])
+        self.states = _numbered(ending.state for ending in history.endings)
+        # A cell shows a state, and is found by the reason that the expectations give for it.
+        shown = {(ending.state, ending.result.reason): ending for ending in history.endings}
+        self._shown = [self._state(ending) for ending in shown.values()]
+        numbers = _numbered(shown)
+        # Each of these ends with the item that ABSENT, as an index, picks.
+        self._state_of = np.array(
+            [*(numbers[e.state, e.result.reason] for e in history.endings), ABSENT]
+        )
+        self._status_of = np.array([*(_status(state) for state, _ in shown), len(STATUSES)])
+        self._statuses = Statuses(history)
+        self._options = _numbered(tuple(run.header.options) for run in history.runs)
         self._grid = np.pad(history.grid, ((0, 0), (0, 1)), constant_values=ABSENT)
 
         self._areas = [""] * len(cases)
@@ -75,7 +86,7 @@ class Payload:
             "kinds": [[kind.name, kind.value, kind.is_regression] for kind in Kind],
             "casesPerChunk": CASES_PER_CHUNK,
             "runs": [self._summary(run, name) for run, name in enumerate(self._run_ids())],
-            "leftOut": [file.public_message for file in self._history.left_out],
+            "leftOut": [self._history.public_message(file) for file in self._history.left_out],
         }
 
     def counts(self, run: int) -> list[list[int]]:
@@ -84,24 +95,32 @@ class Payload:
         statuses = self._status_of[self._cells(run)]
         return [np.bincount(row, minlength=size)[:size].tolist() for row in statuses]
 
-    def run_chunk(self, run: int) -> Json:
-        entry, cells = self._history.runs[run], self._cells(run)
-        changes = [*entry.changes, *entry.standing]
-        before = self._state_of[[change.before for change in changes]]
-        used = np.setdiff1d(np.concatenate([cells.ravel(), before]), [ABSENT])
-        local = np.full(len(self._states) + 1, ABSENT)
+    def run_chunk(self, number: int) -> Json:
+        history, cells = self._history, self._cells(number)
+        run, coverage = history.runs[number], history.runs[number].coverage
+        changes = [*run.changes, *run.standing]
+        sides = [self._side(side, c.test) for c in changes for side in (c.base, c.latest)]
+        used = np.setdiff1d(np.concatenate([cells.ravel(), sides]), [ABSENT]).astype(int)
+        local = np.full(len(self._shown) + 1, ABSENT)
         local[used] = np.arange(len(used))
 
-        def row(change: Change) -> list[int | str]:
-            before = int(local[self._state_of[change.before]])
-            return [*self._places[change.test], change.kind.name, before, change.base, change.run]
+        def row(change: Change) -> list[Any]:
+            test, runs = change.test, (change.base, change.latest)
+            states = [int(local[self._side(side, test)]) for side in runs]
+            errors = [_finite(history.errors[side, test]) for side in runs]
+            return [*self._places[test], change.kind.name, states, errors, *runs, change.run]
 
         return {
-            "states": [_state(self._states[state]) for state in used.tolist()],
+            "states": [self._shown[state] for state in used.tolist()],
             "cells": local[cells].tolist(),
-            "changes": [row(change) for change in entry.changes],
-            "standing": [row(change) for change in entry.standing],
-            "faults": [[f.case, f.backend, _cut(f.message)] for f in entry.faults[:MAX_FAULTS]],
+            "errors": list(self._errors(number)),
+            "absences": list(self._absences(number)),
+            "changes": [row(change) for change in run.changes],
+            "standing": [row(change) for change in run.standing],
+            "faults": [[f.case, f.backend, _cut(f.message)] for f in coverage.faults[:MAX_LISTED]],
+            "skips": [
+                [s.case or s.path, s.backend, _cut(s.reason)] for s in coverage.skips[:MAX_LISTED]
+            ],
         }
 
     def case_chunks(self) -> Iterator[list[Json]]:
@@ -118,32 +137,65 @@ class Payload:
         """By backend and case: an index into the states, or ABSENT."""
         return self._state_of[self._grid[run, self._tests]]
 
+    def _side(self, run: int, test: int) -> int:
+        return ABSENT if run == ABSENT else int(self._state_of[self._grid[run, test]])
+
+    def _errors(self, run: int) -> Iterator[list[Any]]:
+        """For each wrong answer: its error, and the least error that would be worse."""
+        for test in np.flatnonzero(np.isfinite(self._history.errors[run])).tolist():
+            result = self._history.result(run, test)
+            if allowed := most_allowed(result):
+                yield [*self._places[test], result.error, _finite(error_limit(allowed))]
+
+    def _absences(self, run: int) -> Iterator[list[Any]]:
+        """The tests that the run lacks for a reason of their own."""
+        coverage = self._history.runs[run].coverage
+        if coverage.faults or coverage.skips:
+            for test in np.flatnonzero(self._history.grid[run] == ABSENT).tolist():
+                absence = coverage.absence(self._history.examples[test])
+                if absence is not coverage.usual_absence:
+                    yield [*self._places[test], absence.value]
+
     def _run_ids(self) -> Iterator[str]:
         """Names for URLs, which stay the same as the history grows."""
         seen: Counter[str] = Counter()
-        for entry in self._history.runs:
-            stamp = f"{moment(entry.header.started):%Y%m%d-%H%M%S}"
+        for run in self._history.runs:
+            stamp = f"{moment(run.header.started):%Y%m%d-%H%M%S}"
             seen[stamp] += 1
             yield stamp if seen[stamp] == 1 else f"{stamp}-{seen[stamp]}"
 
-    def _summary(self, run: int, name: str) -> Json:
-        entry = self._history.runs[run]
+    def _summary(self, number: int, name: str) -> Json:
+        run, status = self._history.runs[number], self._statuses.of(number)
+        header, coverage = run.header, run.coverage
+        flags = [doubt.label for doubt in unfitness(coverage, "")] + ["partial"] * header.partial
+        # The page has a notice of its own for a run cut short, and one for harness errors.
+        doubts = [d for d in (*status.obstacles, *status.cautions) if d.label not in flags]
         return {
             "id": name,
-            "file": entry.name,
-            "started": moment(entry.header.started).isoformat(timespec="seconds"),
-            "toolchain": sorted(entry.header.toolchain.items()),
-            "tier": entry.header.tier,
-            "options": entry.header.options,
-            "partial": entry.header.partial,
-            "selection": entry.header.selection,
-            "planned": entry.header.planned,
-            "cutShort": entry.cut_short,
-            "faults": len(entry.faults),
-            "base": entry.base,
-            "counts": self.counts(run),
-            "regressions": len(entry.regressions),
-            "fixes": len(entry.fixes),
+            "file": self._history.file_names[run.source.path],
+            "started": moment(header.started).isoformat(timespec="seconds"),
+            "toolchain": sorted(header.toolchain.items()),
+            "tier": header.tier,
+            "options": header.options,
+            "optionsNumber": self._options[tuple(header.options)],
+            "partial": header.partial,
+            "selection": header.selection,
+            "planned": header.planned,
+            "cutShort": coverage.cut_short,
+            "faults": len(coverage.faults),
+            "skips": len(coverage.skips),
+            "flags": list(dict.fromkeys(flags)),
+            "absence": coverage.usual_absence.value,
+            "findings": Finding.of_run(coverage).value,
+            "previous": run.previous,
+            "base": run.base,
+            "spans": toolchain_spans(run, number),
+            "tone": status.tone,
+            "labels": status.labels,
+            "doubts": [doubt.sentence for doubt in doubts[:MAX_LISTED]],
+            "counts": self.counts(number),
+            "regressions": len(run.regressions),
+            "fixes": len(run.fixes),
         }
 
     def _past(self, test: int) -> Json | None:
@@ -166,15 +218,29 @@ class Payload:
     def _detail(self, ending: Ending) -> Json:
         result = ending.result
         return {
-            **_state(ending.state),
+            **self._state(ending),
             "run": ending.run,
             "message": _cut(result.message),
             "mismatches": [[m.call, m.what, m.name, m.detail] for m in result.mismatches],
             "verdict": result.verdict,
-            "reason": result.reason,
+            "unjudged": [
+                [u.call, u.what, u.name, u.count, u.cause, u.detail] for u in result.unjudged
+            ],
             "help": result.help,
-            "rerun": result.rerun(self._history.runs[ending.run].header.options),
+            "reruns": [result.rerun(options) for options in self._options],
         }
+
+    def _state(self, ending: Ending) -> Json:
+        state = ending.state
+        optional: dict[str, Sequence[Any] | bool] = {
+            "attempts": [attempt._asdict() for attempt in state.attempts],
+            "flaky": state.flaky,
+            "reason": ending.result.reason,
+            "severity": _severity(ending.result),
+        }
+        present = {name: value for name, value in optional.items() if value}
+        status = STATUSES[_status(state)]
+        return {"id": self.states[state], **state.cause._asdict(), "status": status, **present}
 
 
 def _numbered(items: Iterable[Any]) -> dict[Any, int]:
@@ -187,14 +253,13 @@ def _status(state: State) -> int:
     return STATUSES.index("flaky" if state.flaky and outcome is not Outcome.MISMATCH else outcome)
 
 
-def _state(state: State) -> Json:
-    optional: dict[str, Sequence[Any] | bool] = {
-        "attempts": [attempt._asdict() for attempt in state.attempts],
-        "places": state.places,
-        "flaky": state.flaky,
-    }
-    present = {name: value for name, value in optional.items() if value}
-    return {**state.cause._asdict(), "status": STATUSES[_status(state)], **present}
+def _severity(result: Result) -> str:
+    severity = Severity.of(result)
+    return f"{' and '.join(sorted(severity.kinds))} from call {severity.call}" if severity else ""
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def _cut(message: str) -> str:

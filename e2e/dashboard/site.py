@@ -10,13 +10,24 @@ from typing import Any
 import jinja2
 
 from e2e.dashboard.badges import badges
+from e2e.dashboard.comparisons import comparison_tables
 from e2e.dashboard.folder import MARK, write_folder
-from e2e.dashboard.history import History
 from e2e.dashboard.payload import Payload
 from e2e.dashboard.support import support_tables
+from e2e.dashboard.timeline import History
 
 # Browsers load no modules from disk, so the scripts are joined: these, every view-*.js, main.js.
-_SHARED_SCRIPTS = ("dom", "data", "route", "classify", "widgets", "chart", "changes")
+_SHARED_SCRIPTS = (
+    "dom",
+    "data",
+    "route",
+    "place",
+    "compare",
+    "widgets",
+    "filters",
+    "chart",
+    "changes",
+)
 
 
 def write_site(history: History, site: Path) -> None:
@@ -44,6 +55,9 @@ def write_site(history: History, site: Path) -> None:
         "runChunks": [add_chunk(payload.run_chunk(run)) for run in range(latest)],
         "caseChunks": [add_chunk(chunk) for chunk in payload.case_chunks()],
         "operatorChunks": [add_chunk(table) if table else None for table in tables],
+        "comparisonChunk": add_chunk(comparison_tables(history, payload.states))
+        if latest
+        else None,
         "badges": [[badge.path, badge.message] for badge in backend_badges],
     }
     for badge in backend_badges:

@@ -1,6 +1,9 @@
 """Finding the results files of a history, and putting them in order."""
 
-from collections.abc import Iterator, Sequence
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,17 +21,43 @@ class LeftOut:
 
     path: Path
     message: str
-
-    @property
-    def public_message(self) -> str:
-        """The message without the folders of the machine that built the site."""
-        return self.message.replace(str(self.path), self.path.name)
+    header: Header | None = None
+    is_copy: bool = False
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
     header: Header
+
+
+def short_names(paths: Iterable[Path]) -> dict[Path, str]:
+    """Each file's name, with no more of this machine's folders than tells it from the others."""
+    namesakes: dict[str, list[Path]] = defaultdict(list)
+    for path in paths:
+        namesakes[path.name].append(path)
+    names: dict[Path, str] = {}
+    for group in namesakes.values():
+        shared = os.path.commonpath([path.absolute().parent for path in group])
+        names |= {path: path.absolute().relative_to(shared).as_posix() for path in group}
+    return names
+
+
+def later_files(left_out: Sequence[LeftOut], run: Source, finished: str | None) -> list[LeftOut]:
+    """The files that may hold a later run than this one, whose figures would then be stale."""
+    started = moment(run.header.started)
+    shards = [file.header for file in left_out if file.header and _is_shard(file.header)]
+    was_merged = any(moment(shard.started) == started for shard in shards)
+
+    def may_be_later(file: LeftOut) -> bool:
+        if file.header is None:
+            # Neither is proof: names need not be dates, and a checkout renews the times.
+            return file.path.name >= run.path.name or _written(file.path) >= _written(run.path)
+        if was_merged and finished and _is_shard(file.header):
+            return moment(file.header.started) > moment(finished)
+        return moment(file.header.started) >= started
+
+    return [file for file in left_out if not file.is_copy and may_be_later(file)]
 
 
 def find_sources(inputs: Sequence[Path]) -> tuple[list[Source], list[LeftOut]]:
@@ -43,9 +72,10 @@ def find_sources(inputs: Sequence[Path]) -> tuple[list[Source], list[LeftOut]]:
         except UserError as error:
             left_out.append(LeftOut(path, str(error)))
             continue
-        if header.shard and header.shard[1] != 1:
-            shard = "/".join(map(str, header.shard))
-            left_out.append(LeftOut(path, f"{path}: only shard {shard}; `e2e merge` joins shards"))
+        if _is_shard(header):
+            shard = "/".join(map(str, header.shard or ()))
+            message = f"{path}: only shard {shard}; `e2e merge` joins shards"
+            left_out.append(LeftOut(path, message, header))
         else:
             candidates.append(Source(path, header))
 
@@ -53,10 +83,19 @@ def find_sources(inputs: Sequence[Path]) -> tuple[list[Source], list[LeftOut]]:
     for source in sorted(candidates, key=lambda source: moment(source.header.started)):
         # Compared with its own copy, a run would show no regression.
         if original := next((other for other in sources if _same_run(other, source)), None):
-            left_out.append(LeftOut(source.path, f"{source.path}: a copy of {original.path.name}"))
+            message = f"{source.path}: a copy of {original.path.name}"
+            left_out.append(LeftOut(source.path, message, is_copy=True))
         else:
             sources.append(source)
     return sources, left_out
+
+
+def _is_shard(header: Header) -> bool:
+    return header.shard is not None and header.shard[1] != 1
+
+
+def _written(path: Path) -> float:
+    return path.stat().st_mtime if path.exists() else math.inf
 
 
 def _files(given: Path) -> Iterator[Path]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from e2e.dashboard.history import ABSENT, History
+from e2e.dashboard.timeline import ABSENT, History
 from e2e.results.operators import DIRECTIONS, Support, support_table
 
 

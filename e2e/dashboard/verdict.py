@@ -1,11 +1,15 @@
-"""Whether a night goes red, by the same comparison that the first page shows."""
+"""The summary of a night, from the same status that the first page shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from e2e.dashboard.history import ABSENT, Change, History
-from e2e.results.diff import Decision, Kind, always_passes, obstacles_in
-from e2e.results.records import Outcome, Run, Verdict
+from e2e.dashboard.status import Statuses, toolchain_spans
+from e2e.dashboard.timeline import ABSENT, Change, History
+from e2e.results.changes import Kind, fails_unexpectedly
+from e2e.results.evidence import Decision
+from e2e.results.records import Run
+from e2e.results.severity import why_answer_is_worse
 from e2e.text import code, count
 
 MAX_LINES = 50
@@ -33,44 +37,57 @@ class Judgement:
         return "\n\n".join(filter(None, parts))
 
 
-def judge(history: History, run: Run, name: str) -> Judgement:
-    """Judge `run`, which the history holds in the file called `name`."""
-    left_out = [f"left out of the history: {_quote(f.public_message)}" for f in history.left_out]
-    entry = next((entry for entry in history.runs if entry.name == name), None)
-    if entry is None:
-        return Judgement(Decision.NO_VERDICT, [f"{name} is not in the history"], notes=left_out)
+def judge(history: History, run: Run, path: Path) -> Judgement:
+    """Judge `run`, which the history holds in the file `path`."""
+    left_out = [
+        f"left out of the history: {_quote(history.public_message(file))}"
+        for file in history.left_out
+    ]
+    number = next((n for n, past in enumerate(history.runs) if past.source.path == path), None)
+    if number is None:
+        return Judgement(
+            Decision.NO_VERDICT, [f"{path.name} is not in the history"], notes=left_out
+        )
 
-    if entry.base == ABSENT:
+    night = history.runs[number]
+    if night.base == ABSENT:
         notes = ["there is no earlier run of these cases, so the expectations stand in for one"]
         regressions = [
             f"{_test(*result.key)}: {_quote(str(result.cause))}"
-            for result in run.results
-            if result.verdict is not Verdict.EXPECTED and not always_passes(result)
+            for result in filter(fails_unexpectedly, run.results)
         ]
     else:
-        before, after = history.runs[entry.base].header.toolchain, run.header.toolchain
-        notes = [
-            f"{code(tool)}: {code(before.get(tool, 'absent'))} to {code(after.get(tool, 'absent'))}"
-            for tool in sorted({*before, *after})
-            if before.get(tool) != after.get(tool)
-        ] or ["the toolchain is that of the run before"]
-        notes.append(f"fixed: {len(entry.fixes):,}; regressed earlier: {len(entry.standing):,}")
-        worst_first = sorted(entry.regressions, key=lambda change: list(Kind).index(change.kind))
+        notes = _version_changes(history, number) or ["the toolchain is that of the run before"]
+        notes.append(f"fixed: {len(night.fixes):,}; regressed earlier: {len(night.standing):,}")
+        worst_first = sorted(night.regressions, key=lambda change: change.kind.rank)
         regressions = [_describe(history, change) for change in worst_first]
 
-    obstacles = list(obstacles_in(run, "the run"))
-    if all(result.outcome is Outcome.INVALID for result in run.results):
-        obstacles.append("no case judged a compiler")
+    obstacles = [doubt.sentence for doubt in Statuses(history).of(number).obstacles]
+    # A regression is news even on a night that is otherwise in doubt.
     otherwise = Decision.NO_VERDICT if obstacles else Decision.SAFE
     decision = Decision.BLOCKED if regressions else otherwise
     return Judgement(decision, obstacles, regressions, [*notes, *left_out])
 
 
+def _version_changes(history: History, number: int) -> list[str]:
+    lines = []
+    for span in toolchain_spans(history.runs[number], number):
+        before, after = (history.runs[run].header.toolchain for run in span)
+        lines += [
+            f"{code(tool)}: {code(before.get(tool, 'absent'))} to {code(after.get(tool, 'absent'))}"
+            for tool in sorted({*before, *after})
+            if before.get(tool) != after.get(tool)
+        ]
+    return list(dict.fromkeys(lines))
+
+
 def _describe(history: History, change: Change) -> str:
     line = f"{_test(*history.tests[change.test])}: {change.kind.value}"
-    if change.after == ABSENT:
+    if change.kind is Kind.VANISHED:
         return line
-    return f"{line}: {_quote(str(history.endings[change.after].state.cause))}"
+    before, after = (history.result(run, change.test) for run in (change.base, change.latest))
+    worse = change.kind is Kind.WORSE_ANSWER and why_answer_is_worse(before, after)
+    return f"{line}: {_quote(worse or str(after.cause))}"
 
 
 def _test(case: str, backend: str) -> str:

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.plan import blaming, make_plan, verify
-from e2e.gate.report import Entry, Quoted, Report, Section, regressions
+from e2e.gate.report import Item, Quoted, Report, Section, regressions
 from e2e.gate.runner import Runner
 from e2e.gate.search import narrow
 from e2e.gate.selection import Selection
 from e2e.progress import note, step
-from e2e.results.diff import Decision, Diff, causes, diff_runs, obstacles_in
-from e2e.results.records import Outcome, Result, Run
+from e2e.results.changes import Kind, ever_passes
+from e2e.results.diff import Diff, diff_runs
+from e2e.results.evidence import Decision, obstacles_in
+from e2e.results.records import Run
 from e2e.toolchains.environment import Environment, prepare
 from e2e.toolchains.inventory import Inventory, take_inventory
 from e2e.toolchains.releases import Release
@@ -43,11 +45,12 @@ class Bisection:
         for index, side in zip((0, last), ends, strict=True):
             self._run(index, side)
         diff = diff_runs(self._runs[0], self._runs[last])
-        if diff.obstacles:
+        if not diff.common:
             raise UserError(diff.obstacles[0])
         self._wanted = {change.result.key for change in diff.changes if change.blocks}
         if not self._wanted:
-            raise UserError(f"no selected case is worse on {roles[1]} than on {roles[0]}")
+            cause = f"no selected case is worse on {roles[1]} than on {roles[0]}"
+            raise UserError("; ".join([cause, *diff.obstacles[:1]]))
         self._record(0)
         self._record(last)
 
@@ -56,7 +59,7 @@ class Bisection:
         runs = confirm(self._runs[good], self._runs[bad], runners[0].rerun, runners[1].rerun)
         # Against the first release again: that is what made one good and the other bad.
         diff = self._against_first(runs[1])
-        steady = any(not _sometimes_passes(change.candidate) for change in diff.changes)
+        steady = any(not (c.candidate and ever_passes(c.candidate)) for c in diff.changes)
         if self._against_first(runs[0]).changes or not steady:
             raise UserError(
                 f"{self._name(good)} and {self._name(bad)} did not differ in the same way when "
@@ -71,11 +74,11 @@ class Bisection:
                 (side,) = take_inventory([environment], self._backends)
             verify(side, self._backends)
             self._run(index, side)
+            return self._record(index)
         except UserError as error:
             self._tried[index] = f"stepped over: {error}"
             note(f"{self._name(index)}: {self._tried[index]}")
             return None
-        return self._record(index)
 
     def _prepare(self, index: int) -> Environment:
         release = self._releases[index]
@@ -95,8 +98,12 @@ class Bisection:
 
     def _against_first(self, run: Run) -> Diff:
         diff = diff_runs(self._runs[0], run)
-        wanted = [c for c in diff.changes if c.blocks and c.result.key in self._wanted]
-        return Diff(wanted, diff.common)
+        wanted = [change for change in diff.changes if change.result.key in self._wanted]
+        blocking = [change for change in wanted if change.blocks]
+        skipped = [change.result for change in wanted if change.kind is Kind.SKIPPED]
+        if skipped and not blocking:
+            raise UserError("{}[{}] was skipped".format(*skipped[0].key))
+        return Diff(blocking, diff.common)
 
     def _record(self, index: int) -> bool:
         changes = self._against_first(self._runs[index]).changes
@@ -114,26 +121,22 @@ class Bisection:
             self._runs[bad].header.options,
         )
         sections = [
-            Section("Last good release", [Entry([Quoted(self._name(good))])]),
+            Section("Last good release", [Item([Quoted(self._name(good))])]),
             Section("Could not be tested, so may be the first bad one", list(self._gap(good, bad))),
             *regressions(diff, lambda result, _: environment.shell(result.rerun(options))),
             Section(
                 "Releases tried",
                 [
-                    Entry([Quoted(f"{self._releases[index].version}: {outcome}")])
+                    Item([Quoted(f"{self._releases[index].version}: {outcome}")])
                     for index, outcome in sorted(self._tried.items())
                 ],
             ),
         ]
         headline = f"First bad release{' that runs' if bad - good > 1 else ''}: {self._name(bad)}"
-        return Report(Decision.BLOCKED, headline, [s for s in sections if s.entries])
+        return Report(Decision.BLOCKED, headline, [s for s in sections if s.items])
 
-    def _gap(self, good: int, bad: int) -> Iterator[Entry]:
-        return (Entry([Quoted(self._name(index))]) for index in range(good + 1, bad))
+    def _gap(self, good: int, bad: int) -> Iterator[Item]:
+        return (Item([Quoted(self._name(index))]) for index in range(good + 1, bad))
 
     def _name(self, index: int) -> str:
         return f"{self._package} {self._releases[index].version}"
-
-
-def _sometimes_passes(result: Result | None) -> bool:
-    return result is not None and any(c.outcome is Outcome.PASS for c in causes(result))

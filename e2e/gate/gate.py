@@ -10,12 +10,14 @@ from filelock import FileLock, Timeout
 
 from e2e.errors import UserError
 from e2e.gate.confirm import confirm
+from e2e.gate.expectations import RunExpectations
 from e2e.gate.plan import ROLES, Plan, blaming, make_plan
-from e2e.gate.report import Entry, Quoted, Report, gaps, make_report, version_change
+from e2e.gate.report import Item, Quoted, Report, gaps, make_report, version_change
 from e2e.gate.runner import Runner
 from e2e.gate.selection import Selection
 from e2e.progress import step
-from e2e.results.diff import Diff, diff_runs, obstacles_in
+from e2e.results.diff import Diff, diff_runs
+from e2e.results.evidence import obstacles_in
 from e2e.results.file import write_run
 from e2e.results.records import Result, Run
 from e2e.toolchains.environment import Environment, prepare
@@ -97,16 +99,22 @@ class Gate:
             write_run(file, run)
 
         environment = inventories[1].environment
-        update = shlex.join(["e2e", "update", str(self.files[1])])
+        expectations = RunExpectations(candidate)
+        diff = diff_runs(
+            base,
+            candidate,
+            accept_expected=self.accept_expected,
+            records_severity=expectations.records_severity,
+        )
         return make_report(
-            diff_runs(base, candidate, accept_expected=self.accept_expected),
+            diff,
             toolchain=self._toolchain(plan),
             rerun=lambda result, portable: self._rerun(result, candidate, environment, portable),
             not_tested=[*_left_out(plan), *gaps(base, candidate)],
             files=[
-                Entry(["results: ", Quoted(self.files[0]), " and ", Quoted(self.files[1])]),
-                Entry(["IR and logs: ", Quoted(self.folder)]),
-                Entry(["to record the candidate's outcomes: ", Quoted(update)]),
+                Item(["results: ", Quoted(self.files[0]), " and ", Quoted(self.files[1])]),
+                Item(["IR and logs: ", Quoted(self.folder)]),
+                expectations.how_to_record(self.files[1]),
             ],
         )
 
@@ -116,14 +124,14 @@ class Gate:
         except UserError:
             return [self.base, self.candidate]
 
-    def _toolchain(self, plan: Plan | None) -> list[Entry]:
+    def _toolchain(self, plan: Plan | None) -> list[Item]:
         named = zip(ROLES, self._specs(), strict=True)
-        entries = [Entry([f"{role}: ", Quoted(spec)]) for role, spec in named]
+        items = [Item([f"{role}: ", Quoted(spec)]) for role, spec in named]
         if plan:
             changes = [version_change(c.name, c.base, c.candidate) for c in plan.changes]
-            entries += changes or [Entry(["no change: both sides load the same files"])]
-            entries.append(Entry(["backends: ", Quoted(", ".join(plan.backends))]))
-        return entries
+            items += changes or [Item(["no change: both sides load the same files"])]
+            items.append(Item(["backends: ", Quoted(", ".join(plan.backends))]))
+        return items
 
     def _rerun(self, result: Result, run: Run, environment: Environment, portable: bool) -> str:
         command = result.rerun(run.header.options)
@@ -143,9 +151,9 @@ def _build(side: Inventory) -> str:
     return fingerprint({Path(path) for p in packages if p.overlaid for path in p.paths})
 
 
-def _left_out(plan: Plan) -> Iterator[Entry]:
+def _left_out(plan: Plan) -> Iterator[Item]:
     for reason in dict.fromkeys(plan.left_out.values()):
         backends = [backend for backend, why in plan.left_out.items() if why == reason]
-        yield Entry([f"backends {reason}: ", Quoted(", ".join(backends))])
+        yield Item([f"backends {reason}: ", Quoted(", ".join(backends))])
     for package in plan.unloaded:
-        yield Entry([Quoted(package), ": a SPEC brings it, but no chosen backend loads it"])
+        yield Item([Quoted(package), ": a SPEC brings it, but no chosen backend loads it"])

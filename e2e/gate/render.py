@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
-from e2e.gate.report import Entry, Quoted, Report
-from e2e.results.diff import Decision
+from e2e.gate.report import Item, Quoted, Report
+from e2e.results.evidence import Decision
 from e2e.text import code, printable
 
 # A job summary may have 1 MiB, and GitHub drops the whole of a longer one.
@@ -25,7 +25,7 @@ def show(report: Report) -> None:
 def as_text(report: Report) -> str:
     lines = [report.headline]
     for section in report.sections:
-        lines += ["", section.title, *_text(section.entries, "  ")]
+        lines += ["", section.title, *_text(section.items, "  ")]
     return "\n".join(lines) + "\n"
 
 
@@ -34,7 +34,7 @@ def as_markdown(report: Report) -> str:
     for section in report.sections:
         lines += ["", f"### {section.title}", ""]
         size = 0
-        for line in _markdown(section.entries, ""):
+        for line in _markdown(section.items, ""):
             size += len(line.encode())
             if size > _SECTION_BYTES:
                 lines.append("- ... and more: `e2e diff` on the two results files lists all")
@@ -43,20 +43,20 @@ def as_markdown(report: Report) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _text(entries: Sequence[Entry], indent: str) -> Iterator[str]:
-    for entry in entries:
-        yield indent + printable("".join(entry.line))
-        yield from _text(entry.children, indent + "  ")
-        if entry.command:
-            yield f"{indent}  rerun:  {printable(entry.command(False))}"
+def _text(items: Sequence[Item], indent: str) -> Iterator[str]:
+    for item in items:
+        yield indent + printable("".join(item.line))
+        yield from _text(item.children, indent + "  ")
+        if item.command:
+            yield f"{indent}  rerun:  {printable(item.command(False))}"
 
 
-def _markdown(entries: Sequence[Entry], indent: str) -> Iterator[str]:
-    for entry in entries:
-        yield f"{indent}- " + "".join(map(_part, entry.line))
-        yield from _markdown(entry.children, indent + "  ")
-        if entry.command:
-            yield f"{indent}  - rerun: {code(entry.command(True))}"
+def _markdown(items: Sequence[Item], indent: str) -> Iterator[str]:
+    for item in items:
+        yield f"{indent}- " + "".join(map(_part, item.line))
+        yield from _markdown(item.children, indent + "  ")
+        if item.command:
+            yield f"{indent}  - rerun: {code(item.command(True))}"
 
 
 def _part(text: str) -> str:

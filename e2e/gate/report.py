@@ -5,8 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from e2e.results.diff import Change, Decision, Diff, Kind, causes, compile_seconds, is_flaky, places
+from e2e.results.changes import Kind, always_passes, causes, compile_seconds, is_flaky, places
+from e2e.results.diff import Change, Diff
+from e2e.results.evidence import Decision
 from e2e.results.records import Cause, Mismatch, Outcome, Result, Run
+from e2e.results.severity import why_answer_is_worse
 from e2e.text import count
 
 
@@ -20,9 +23,11 @@ Line = Sequence[str]
 
 
 @dataclass(frozen=True)
-class Entry:
+class Item:
+    """One point of a nested list."""
+
     line: Line
-    children: Sequence["Entry"] = ()
+    children: Sequence["Item"] = ()
     command: Callable[[bool], str] | None = None
     """A rerun command; its argument says whether it must work on another machine."""
 
@@ -30,7 +35,7 @@ class Entry:
 @dataclass(frozen=True)
 class Section:
     title: str
-    entries: Sequence[Entry]
+    items: Sequence[Item]
 
 
 @dataclass(frozen=True)
@@ -46,13 +51,13 @@ Rerun = Callable[[Result, bool], str]
 def make_report(
     diff: Diff,
     *,
-    toolchain: Sequence[Entry],
+    toolchain: Sequence[Item],
     rerun: Rerun,
-    not_tested: Sequence[Entry] = (),
-    files: Sequence[Entry] = (),
+    not_tested: Sequence[Item] = (),
+    files: Sequence[Item] = (),
 ) -> Report:
     sections = [
-        Section("Why there is no verdict", [Entry([Quoted(text)]) for text in diff.obstacles]),
+        Section("Why there is no verdict", [Item([Quoted(text)]) for text in diff.obstacles]),
         Section("Toolchain", toolchain),
         *regressions(diff, rerun, "Blocking: "),
         *_changes([change for change in diff.changes if change.accepted], "Accepted: ", rerun),
@@ -60,7 +65,7 @@ def make_report(
         Section("Not tested", not_tested),
         Section("Files", files),
     ]
-    return Report(diff.decision, _headline(diff), [s for s in sections if s.entries])
+    return Report(diff.decision, _headline(diff), [s for s in sections if s.items])
 
 
 def regressions(diff: Diff, rerun: Rerun, prefix: str = "Regression: ") -> Iterator[Section]:
@@ -68,34 +73,41 @@ def regressions(diff: Diff, rerun: Rerun, prefix: str = "Regression: ") -> Itera
     return _changes([change for change in diff.changes if change.blocks], prefix, rerun)
 
 
-def version_change(package: str, base: str, candidate: str) -> Entry:
-    return Entry([Quoted(package), ": ", Quoted(base), " -> ", Quoted(candidate)])
+def version_change(package: str, base: str, candidate: str) -> Item:
+    return Item([Quoted(package), ": ", Quoted(base), " -> ", Quoted(candidate)])
 
 
-def gaps(base: Run, candidate: Run) -> Iterator[Entry]:
+def gaps(base: Run, candidate: Run) -> Iterator[Item]:
     """What two runs say nothing about, as far as their files show."""
     header = candidate.header
     if header.tier != "full":
-        yield Entry(["cases beyond the ", Quoted(header.tier), " tier"])
+        yield Item(["cases beyond the ", Quoted(header.tier), " tier"])
     if header.partial:
-        yield Entry(["cases that the selection left out"])
+        yield Item(["cases that the selection left out"])
     if header.shard:
-        yield Entry(["all but shard {} of {}".format(*header.shard)])
+        yield Item(["all but shard {} of {}".format(*header.shard)])
     failing = {result.key for result in base.results if result.outcome is not Outcome.PASS}
     both = sum(r.key in failing and r.outcome is not Outcome.PASS for r in candidate.results)
     if both:
-        yield Entry(
+        yield Item(
             [f"whatever lies behind the failure in {count(both, 'test')} failing on both sides"]
         )
+    working = {r.backend for run in (base, candidate) for r in run.results if always_passes(r)}
+    for backend in sorted({result.backend for result in candidate.results} - working):
+        yield Item(["whether ", Quoted(backend), " works at all: no test passes on either side"])
+    if unjudged := sum(bool(result.unjudged) for result in candidate.results):
+        yield Item([f"values that eager could not judge, in {count(unjudged, 'test')}"])
+    if candidate.skips:
+        yield Item([f"{count(len(candidate.skips), 'test')} that the candidate skipped"])
     untimed = {
         r.key for run in (base, candidate) for r in run.results if compile_seconds(r) is None
     }
     if untimed:
         tests = count(len(untimed), "test")
-        yield Entry(
+        yield Item(
             [f"compile time in {tests} that the cache served; ", Quoted("--no-cache"), " times all"]
         )
-    yield Entry(["the ONNX importer and the TorchScript importer: cases enter through FX"])
+    yield Item(["the ONNX importer and the TorchScript importer: cases enter through FX"])
 
 
 def _headline(diff: Diff) -> str:
@@ -115,19 +127,19 @@ def _changes(changes: Sequence[Change], prefix: str, rerun: Rerun | None) -> Ite
         groups: dict[tuple[str, Cause | None], list[Change]] = defaultdict(list)
         for change in run_of_changes:
             groups[change.result.backend, _shared_cause(change)].append(change)
-        entries = [
-            Entry(
+        items = [
+            Item(
                 [Quoted(backend), *([": ", Quoted(cause)] if cause else [])],
-                [_entry(change, rerun) for change in group],
+                [_item(change, rerun) for change in group],
             )
             for (backend, cause), group in sorted(groups.items(), key=lambda g: -len(g[1]))
         ]
-        yield Section(f"{prefix}{kind.value} ({sum(map(len, groups.values())):,})", entries)
+        yield Section(f"{prefix}{kind.value} ({sum(map(len, groups.values())):,})", items)
 
 
 def _shared_cause(change: Change) -> Cause | None:
     """The failure under which a change is listed: the one that came, or for a fix that went."""
-    if change.kind in (Kind.VANISHED, Kind.LESS_ACCURATE, Kind.SLOWER):
+    if change.kind in (Kind.VANISHED, Kind.SKIPPED, Kind.LESS_ACCURATE, Kind.SLOWER):
         return None
     result = change.base if change.kind is Kind.FIXED else change.candidate
     assert result is not None
@@ -136,26 +148,28 @@ def _shared_cause(change: Change) -> Cause | None:
     return next(iter(wrong or [cause for cause in seen if cause.outcome is not Outcome.PASS]), None)
 
 
-def _entry(change: Change, rerun: Rerun | None) -> Entry:
+def _item(change: Change, rerun: Rerun | None) -> Item:
     base, result, kind = change.base, change.result, change.kind
     line: list[str] = [Quoted(result.case)]
     if base and kind is Kind.LESS_ACCURATE:
         line.append(f": {base.error:.1e} -> {result.error:.1e}")
     elif base and kind is Kind.SLOWER:
         line.append(f": {compile_seconds(base):.1f} s -> {compile_seconds(result):.1f} s")
+    elif base and kind is Kind.WORSE_ANSWER:
+        line.append(f": {why_answer_is_worse(base, result)}")
     elif base and kind is not Kind.FIXED:
         line += [", was ", Quoted(_history(base))]
         if change.candidate and is_flaky(result):
             line += [", now ", Quoted(_history(result))]
     if rerun is None:
-        return Entry(line)
+        return Item(line)
 
-    known = places(base) if base else set()
+    known = places(base) if base and kind is not Kind.WORSE_ANSWER else set()
     news = [m for m in result.mismatches if (m.what, m.name) not in known]
-    details = [Entry([Quoted(_place(mismatch))]) for mismatch in news[:3]]
+    details = [Item([Quoted(_place(mismatch))]) for mismatch in news[:3]]
     if change.accepted and result.reason:
-        details.append(Entry(["reason: ", Quoted(result.reason)]))
-    return Entry(line, details, lambda portable: rerun(result, portable))
+        details.append(Item(["reason: ", Quoted(result.reason)]))
+    return Item(line, details, lambda portable: rerun(result, portable))
 
 
 def _place(mismatch: Mismatch) -> str:

@@ -4,11 +4,12 @@ import re
 
 from e2e.results.records import Cause, Outcome
 
-# Signals for a bad address or instruction, and what the C library prints of a damaged heap.
-_MEMORY_FAULT = re.compile(
-    r"SIG(SEGV|BUS|ILL)\b"
-    r"|SIGABRT: .*(double free|corrupt|(free|malloc|realloc|munmap_chunk)\(\)|stack smashing)"
-)
+# The signals for a bad address or instruction.
+_MEMORY_FAULT = re.compile(r"SIG(SEGV|BUS|ILL)\b")
+
+
+def shows_undefined_behaviour(cause: Cause) -> bool:
+    return cause.outcome is Outcome.CRASH and bool(_MEMORY_FAULT.match(cause.signature))
 
 
 def same_ending(one: Cause, other: Cause) -> bool:
@@ -22,5 +23,5 @@ def same_ending(one: Cause, other: Cause) -> bool:
     return (
         one.outcome is other.outcome is Outcome.CRASH
         and one.stage == other.stage
-        and any(_MEMORY_FAULT.match(cause.signature) for cause in (one, other))
+        and any(map(shows_undefined_behaviour, (one, other)))
     )

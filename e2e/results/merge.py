@@ -44,6 +44,8 @@ def merge(shards: Sequence[Shard]) -> Run:
         [fault for run in runs for fault in run.faults],
         finished=max(ends, key=moment, default=None) if complete else None,
         complete=complete,
+        # Each shard names a file that was skipped as a whole.
+        skips=list(dict.fromkeys(skip for run in runs for skip in run.skips)),
     )
 
 

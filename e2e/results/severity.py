@@ -1,7 +1,7 @@
 """How wrong a wrong answer is, and when one is worse than another."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from e2e.results.records import Mismatch, Result
 
@@ -11,6 +11,8 @@ VALUES, NON_FINITE, TYPE = KINDS = ("values", "non-finite", "type")
 ERROR_GROWTH = 10
 # Where something other than a float's size is wrong, an error up to this may be mere rounding.
 _ROUNDING = 1e-4
+# No computation is off by so much: these are arbitrary bits.
+_GARBAGE_ERROR = 1e10
 
 _NEW_KINDS = {TYPE: "a wrong shape or dtype", NON_FINITE: "NaN or an infinity"}
 _FIRST_VALUE = re.compile(r" differ(?:, first at \[[\d,]*\])?: eager (\S+), compiled (\S+)$")
@@ -47,6 +49,51 @@ def why_worse(before: Severity, after: Severity) -> str | None:
     return f"the wrong answer {' and '.join(ways)}" if ways else None
 
 
+def why_answer_is_worse(base: Result, candidate: Result) -> str | None:
+    """`why_worse` for two results, either of which may come from an older file."""
+    before = most_allowed(base)
+    # An older file shows only the first wrong element, so a NaN behind it may have been there.
+    after = Severity.of(candidate if states_kinds(base) else as_in_older_files(candidate))
+    return why_worse(before, after) if before and after else None
+
+
+def is_garbage(result: Result) -> bool:
+    """Whether the wrong values come from stray memory, and may be anything the next time."""
+    return result.varies or (result.error or 0) >= _GARBAGE_ERROR
+
+
+def most_allowed(result: Result) -> Severity | None:
+    """The severity that a later run of this wrong answer is measured against."""
+    seen = Severity.of(result)
+    if seen is None or not is_garbage(result):
+        return seen
+    return Severity(1 if result.varies else seen.call, seen.kinds | {VALUES, NON_FINITE}, None)
+
+
+def error_limit(severity: Severity) -> float | None:
+    """The least error that counts as ten times this one's."""
+    if severity.error is None:
+        return None
+    measures_the_fault = severity.kinds == {VALUES} and severity.error > 0
+    least = severity.error if measures_the_fault else max(severity.error, _ROUNDING)
+    return tenfold(least)
+
+
+def tenfold(error: float) -> float:
+    """A hair less, so that the rounding of the product does not decide."""
+    return error * (ERROR_GROWTH - 1e-6)
+
+
+def states_kinds(result: Result) -> bool:
+    return any(mismatch.kind for mismatch in result.mismatches)
+
+
+def as_in_older_files(result: Result) -> Result:
+    """The result with no kind that only a later element shows."""
+    shown = [replace(m, kind="") if _FIRST_VALUE.search(m.detail) else m for m in result.mismatches]
+    return replace(result, mismatches=shown)
+
+
 def kind_of(mismatch: Mismatch) -> str:
     """Older files give no kind, but their text shows the types, or the first wrong element."""
     if mismatch.kind:
@@ -57,14 +104,9 @@ def kind_of(mismatch: Mismatch) -> str:
     return TYPE if _WRONG_TYPE.search(mismatch.detail) else VALUES
 
 
-def grew_tenfold(before: float, after: float) -> bool:
-    return round(after / before, 6) >= ERROR_GROWTH
-
-
 def _error_grew(before: Severity, after: Severity) -> bool:
     # The error leaves out what was NaN or misshapen, so it rises when that becomes a number.
-    if before.error is None or after.error is None or before.kinds - after.kinds - {VALUES}:
+    if before.kinds - after.kinds - {VALUES}:
         return False
-    measures_the_fault = before.kinds == {VALUES} and before.error > 0
-    least = before.error if measures_the_fault else max(before.error, _ROUNDING)
-    return grew_tenfold(least, after.error)
+    limit = error_limit(before)
+    return limit is not None and after.error is not None and after.error >= limit

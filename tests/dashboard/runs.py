@@ -1,5 +1,8 @@
 """Short ways to write down a history."""
 
+from dataclasses import replace
+from xml.etree import ElementTree
+
 from e2e.results.file import write_run
 from e2e.results.records import Cause, Header, Mismatch, Outcome, Result, Run, Stage, Verdict
 
@@ -41,3 +44,15 @@ def write_history(folder, *runs):
     for run in runs:
         write_run(folder / f"{run.header.started[:10]}.jsonl", run)
     return folder
+
+
+def off_by(case, error, call=3, kind="values", backend="cpu"):
+    """A wrong answer of a given severity."""
+    mismatch = Mismatch(call, "output", "result", "3 of 4 values differ", kind)
+    return replace(wrong(case, backend), mismatches=(mismatch,), error=error)
+
+
+def badge(path):
+    """The text and the colour of a badge."""
+    root = ElementTree.parse(path).getroot()
+    return root.find("{*}title").text, root.find("{*}rect").get("fill")

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from e2e.results.records import Fault, Stage
+from e2e.results.records import HarnessFailure, Stage
 from tests.dashboard.runs import crashes, flaky, night, passes, refused, run_id, wrong
 
 SOURCE = "def Pad(x):\n    return F.pad(x, (2, 1))"
@@ -134,7 +134,7 @@ def test_a_case_has_its_history_diagnostic_source_and_rerun_command(page, site):
     assert page.locator("#source pre").text_content() == SOURCE
     failing.get_by_role("button", name="Copy").click()
     expect(failing.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == "e2e run -k Pad --backend cpu"
+    assert page.evaluate("navigator.clipboard.readText()") == "e2e run --case Pad --backend cpu"
 
     error, times = failing.locator(".legend").all()
     expect(error).to_contain_text("error 5e-1")
@@ -205,7 +205,7 @@ def test_names_and_diagnostics_are_text_whatever_they_contain(page, build):
             2,
             [refused(name, text, backend, message=text, **about), passes("__proto__", backend)],
             version=text,
-            faults=[Fault(text, backend, text)],
+            faults=[HarnessFailure(text, backend, text)],
         ),
     )
     for view in [*VIEWS, urlencode({"view": "case", "case": name})]:
@@ -217,7 +217,7 @@ def test_names_and_diagnostics_are_text_whatever_they_contain(page, build):
     assert page.locator("h1").text_content() == name
     assert page.locator(".diagnostic").text_content() == text
     command = page.locator(".copyable code").text_content()
-    assert shlex.split(command) == ["e2e", "run", "-k", name, "--backend", backend]
+    assert shlex.split(command) == ["e2e", "run", "--case", name, "--backend", backend]
 
 
 def test_one_run_alone_makes_a_useful_page(page, build):

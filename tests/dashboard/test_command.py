@@ -1,13 +1,12 @@
 import subprocess
 import sys
-from xml.etree import ElementTree
 
 import pytest
 
 from e2e.cli import main
 from e2e.dashboard.badges import AMBER, GREEN, RED
 from e2e.results.file import write_run
-from tests.dashboard.runs import night, passes, write_history, wrong
+from tests.dashboard.runs import badge, night, passes, write_history, wrong
 
 
 @pytest.fixture
@@ -22,11 +21,6 @@ def site(tmp_path):
 
 def dashboard(history, site):
     return main(["dashboard", str(history), "-o", str(site)])
-
-
-def badge(path):
-    root = ElementTree.parse(path).getroot()
-    return root.find("{*}title").text, root.find("{*}rect").get("fill")
 
 
 def test_building_imports_no_torch(history, site):

@@ -1,12 +1,9 @@
-import json
-
 import pytest
 
 from e2e.dashboard import digest
-from e2e.dashboard.decoder import decode_result
 from e2e.dashboard.history import load_history
-from e2e.results.diff import Kind
-from e2e.results.file import result_from_json, to_json, write_run
+from e2e.results.changes import Kind
+from e2e.results.file import write_run
 from tests.dashboard.runs import crashes, flaky, night, passes, refused, write_history, wrong
 
 
@@ -84,16 +81,3 @@ def test_a_stage_from_the_cache_has_no_time(load, cached, timed):
     history = load(night(1, [passes("A", seconds=seconds, cached=cached)]))
     measures = zip(digest.MEASURES, history.measures[0, 0], strict=True)
     assert [name for name, known in measures if known] == timed
-
-
-@pytest.mark.parametrize(
-    "result", [passes("A", error=0.5, seconds={"run": 1}), wrong("é", help=("masks",))]
-)
-def test_the_quick_decoder_reads_what_the_reader_does(result):
-    record = to_json(result) | {"unknown": 1}
-    assert decode_result(json.dumps(record)) == result_from_json(record) == result
-
-
-@pytest.mark.parametrize("change", [{"kind": "fault"}, {"outcome": "fine"}, {"seconds": []}])
-def test_the_quick_decoder_leaves_odd_lines_to_the_reader(change):
-    assert decode_result(json.dumps(to_json(passes("A")) | change)) is None

@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from e2e.dashboard.nightly import main
 from e2e.results.file import read_run, write_run
-from e2e.results.records import Fault, Outcome, Result, Stage, Verdict
+from e2e.results.records import HarnessFailure, Outcome, Result, Stage, Verdict
 from tests.dashboard.runs import night, passes, refused, wrong
 
 
@@ -68,7 +68,9 @@ def test_a_night_without_results_gives_no_verdict_and_keeps_the_site(publish, tm
 
 
 def test_a_harness_error_gives_no_verdict(publish):
-    status, summary = publish(1, [passes("A")], faults=[Fault("B", "cpu", "a bug of ours")])
+    status, summary = publish(
+        1, [passes("A")], faults=[HarnessFailure("B", "cpu", "a bug of ours")]
+    )
     assert (status, "a bug of ours" in summary) == (2, True)
 
 

@@ -1,14 +1,18 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 
 from e2e.errors import UserError
 from e2e.gate.confirm import BASE_RERUNS, confirm
-from e2e.results.diff import Kind, diff_runs
-from e2e.results.records import Verdict
+from e2e.results.changes import Kind
+from e2e.results.diff import diff_runs
+from e2e.results.records import Mismatch, Verdict
 from tests.gate.toys import ending, run_of
 
 PASS, CRASH = ending(), ending("crash")
+SEGV, ABORT = (replace(CRASH, signature=name) for name in ("SIGSEGV", "SIGABRT"))
+SELDOM = replace(CRASH, verdict=Verdict.FLAKY, attempts=[CRASH.cause, PASS.cause])
 STEADY = ending(case="Steady")
 
 
@@ -31,6 +35,10 @@ def kinds(base, candidate):
     return [change.kind for change in diff_runs(*runs).changes]
 
 
+def off_by(error, call=1):
+    return ending("mismatch", error=error, mismatches=[Mismatch(call, "output", "result")])
+
+
 def timed(seconds, cached=()):
     return ending(seconds={"compile": seconds}, cached=cached)
 
@@ -45,6 +53,15 @@ def timed(seconds, cached=()):
         ([PASS, PASS, PASS, CRASH], [CRASH, PASS], [Kind.FLAKY], (3, 1)),
         ([CRASH, PASS], [PASS, CRASH], [Kind.FLAKY], (1, 1)),
         ([ending("error")], [CRASH, ending("mismatch")], [Kind.WRONG_ANSWER], (1 + BASE_RERUNS, 1)),
+        ([ending("timeout"), PASS], [CRASH], [Kind.NEVER_PASSES], (1, 1)),
+        ([SEGV], [ABORT], [], (0, 0)),
+        ([PASS], [SEGV, ABORT], [Kind.BROKEN], (1, 1)),
+        ([SEGV, SEGV, off_by(1)], [off_by(1)], [Kind.CHANGED], (2, 1)),
+        ([off_by(0.002)], [off_by(0.5)], [Kind.WORSE_ANSWER], (1 + BASE_RERUNS, 1)),
+        ([off_by(0.002), off_by(0.002), off_by(0.3)], [off_by(0.5)], [], (2, 1)),
+        ([off_by(1, call=3), off_by(1)], [off_by(1)], [], (1, 1)),
+        ([SELDOM, PASS], [CRASH], [Kind.NEVER_PASSES], (1, 1 + BASE_RERUNS)),
+        ([SELDOM, PASS], [CRASH, CRASH, PASS], [Kind.FLAKY], (1, 2)),
         ([timed(1)], [timed(9)], [Kind.SLOWER], (1, 1)),
         ([timed(1)], [timed(9), timed(1)], [], (1, 1)),
         ([timed(1), timed(9)], [timed(9)], [], (1, 1)),

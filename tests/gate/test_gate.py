@@ -38,7 +38,9 @@ def test_a_release_is_judged_and_the_environment_stays_as_it_was(gate, site, toy
     assert read_run(Path("new.jsonl")).results[0].outcome == "crash"
     # The terminal's command uses this machine's overlay; a pull request's must work anywhere.
     assert "rerun:  PYTHONPATH=" in out
-    assert f"`e2e gate --base current --candidate '{spec}' -k A" in Path("out/gate.md").read_text()
+    assert (
+        f"`e2e gate --base current --candidate '{spec}' --case A" in Path("out/gate.md").read_text()
+    )
     assert files() == before
 
 
@@ -137,7 +139,7 @@ def test_two_gates_do_not_share_a_folder(gate):
 
 
 def test_a_bug_in_the_gate_does_not_read_as_a_verdict(gate, monkeypatch):
-    monkeypatch.setattr("e2e.gate.gate.inventory", lambda *_: {}["key"])
+    monkeypatch.setattr("e2e.gate.gate.take_inventory", lambda *_: {}["key"])
     status, out = gate("current")
     assert status == 2
     assert "a harness error: KeyError" in out

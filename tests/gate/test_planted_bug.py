@@ -53,7 +53,7 @@ def test_a_bug_in_the_importer_is_blocked(tmp_path, capsys):
     assert out.startswith("BLOCKED: 1 regression; 2 tests compared")
     assert "Blocking: new wrong answer (1)" in out
     assert f"PYTHONPATH={build}" in out
-    assert "e2e run cases.py -k Add_basic --backend refbackend" in out
+    assert "e2e run cases.py --case Add_basic --backend refbackend" in out
     assert Path("gate.md").read_text().startswith("## BLOCKED")
     base, candidate = (
         {r.case: r.outcome for r in read_run(Path(f"artifacts/gate/{role}.jsonl")).results}

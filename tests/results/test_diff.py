@@ -5,8 +5,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from e2e.gate.confirm import fold
-from e2e.results.diff import Decision, Kind, classify, diff_runs
-from e2e.results.records import Fault, Header, Mismatch, Outcome, Result, Run, Stage, Verdict
+from e2e.results.changes import Kind, classify
+from e2e.results.diff import diff_runs
+from e2e.results.evidence import Decision
+from e2e.results.records import (
+    HarnessFailure,
+    Header,
+    Mismatch,
+    Outcome,
+    Result,
+    Run,
+    Skip,
+    Stage,
+    Verdict,
+)
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
@@ -17,10 +29,10 @@ def failure(outcome, signature="cause", stage=Stage.COMPILE):
     return Result("Case", "backend", Outcome(outcome), stage, signature, verdict=Verdict.UNEXPECTED)
 
 
-def wrong(*names, call=1):
-    mismatches = [Mismatch(call, "state", name) for name in names]
+def wrong(*names, call=1, kind="values", error=None):
+    mismatches = [Mismatch(call, "state", name, kind=kind) for name in names]
     result = failure("mismatch", ", ".join(names), Stage.COMPARE)
-    return dataclasses.replace(result, mismatches=mismatches)
+    return dataclasses.replace(result, mismatches=mismatches, error=error)
 
 
 def flaky(described, *others):
@@ -37,6 +49,8 @@ def run(*results, planned=None, **fields):
 
 
 ERROR, CRASH, TIMEOUT, INVALID = map(failure, ("error", "crash", "timeout", "invalid"))
+UNJUDGED = failure("invalid", stage=Stage.COMPARE)
+SEGV, ABORT = (failure("crash", text) for text in ("SIGSEGV", "SIGABRT: LLVM ERROR: out of memory"))
 ANCHOR = passing(case="Anchor")
 SLOW = passing(seconds={"compile": 9})
 
@@ -59,7 +73,26 @@ SLOW = passing(seconds={"compile": 9})
         (failure("mismatch", "a"), failure("mismatch", "b"), Kind.WRONG_PLACE),
         (wrong("a", "b"), wrong("a"), Kind.CHANGED),
         (flaky(wrong("a"), wrong("b")), wrong("b"), Kind.CHANGED),
-        (wrong("a", call=2), wrong("a", call=1), None),
+        (wrong("a", call=2), wrong("a", call=1), Kind.WORSE_ANSWER),
+        (wrong("a", call=1), wrong("a", call=2), None),
+        (wrong("a", error=0.002), wrong("a", error=0.02), Kind.WORSE_ANSWER),
+        (wrong("a", error=0.002), wrong("a", error=0.019), None),
+        (wrong("a"), wrong("a", kind="non-finite"), Kind.WORSE_ANSWER),
+        (wrong("a", "b"), wrong("a", kind="type"), Kind.WORSE_ANSWER),
+        (wrong("a", error=1e20), wrong("a", kind="non-finite", error=1e30), None),
+        (dataclasses.replace(wrong("a", error=1), varies=True), wrong("a", error=99), None),
+        (flaky(TIMEOUT, PASS, PASS), CRASH, Kind.NEVER_PASSES),
+        (flaky(TIMEOUT, PASS), flaky(CRASH, TIMEOUT), Kind.NEVER_PASSES),
+        (flaky(CRASH, PASS, PASS), CRASH, Kind.NEVER_PASSES),
+        (flaky(CRASH, PASS), CRASH, Kind.CHANGED),
+        *[(r, UNJUDGED, Kind.UNJUDGED) for r in (ERROR, CRASH, INVALID, wrong("a"))],
+        (ERROR, INVALID, Kind.CHANGED),
+        (UNJUDGED, UNJUDGED, None),
+        (SEGV, ABORT, None),
+        (dataclasses.replace(SEGV, attempts=[SEGV.cause, ABORT.cause]), ABORT, None),
+        (SEGV, failure("crash", "SIGSEGV", Stage.RUN), Kind.CHANGED),
+        (CRASH, ABORT, Kind.CHANGED),
+        (flaky(ERROR, INVALID), flaky(CRASH, TIMEOUT), Kind.HARDER_FAILURE),
         (ERROR, CRASH, Kind.HARDER_FAILURE),
         (ERROR, TIMEOUT, Kind.HARDER_FAILURE),
         (ERROR, flaky(ERROR, CRASH), Kind.HARDER_FAILURE),
@@ -88,7 +121,8 @@ def test_each_rule(base, candidate, kind):
 
 def test_which_kinds_block():
     assert {kind.name for kind in Kind if kind.is_regression} == {
-        *("WRONG_ANSWER", "WRONG_PLACE", "BROKEN", "UNSTEADY", "HARDER_FAILURE", "VANISHED")
+        *("WRONG_ANSWER", "WRONG_PLACE", "BROKEN", "UNSTEADY", "HARDER_FAILURE", "VANISHED"),
+        *("WORSE_ANSWER", "NEVER_PASSES", "UNJUDGED"),
     }
 
 
@@ -118,10 +152,22 @@ def test_an_old_expectation_does_not_accept_a_new_place_behind_the_same_signatur
     [
         (run(PASS, ANCHOR), run(PASS, complete=False), "candidate run was cut short after 1"),
         (run(PASS, planned=2), run(PASS), "base run was cut short after 1 of 2"),
-        (run(PASS), run(PASS, faults=[Fault("A", "b", "trace\nKeyError")]), "A[b]: KeyError"),
+        (
+            run(PASS),
+            run(PASS, faults=[HarnessFailure("A", "b", "trace\nKeyError")]),
+            "A[b]: KeyError",
+        ),
         (run(), run(), "no case in common"),
         (run(PASS), run(passing(backend="other")), "no case in common"),
         (run(INVALID), run(INVALID), "invalid on both sides"),
+        (run(ERROR), run(ERROR), "no test passes on either side"),
+        (run(wrong("a")), run(ERROR, ANCHOR), "no test passes on either side"),
+        (run(PASS, ANCHOR), run(ANCHOR, skips=[Skip(*PASS.key, "no GPU")]), "now skipped: no GPU"),
+        (
+            run(passing(path="mine.py"), ANCHOR),
+            run(ANCHOR, skips=[Skip("", "backend", "no scipy", "mine.py")]),
+            "Case[backend] had a result and is now skipped: no scipy",
+        ),
     ],
 )
 def test_no_verdict_names_its_cause(base, candidate, cause):
@@ -130,9 +176,18 @@ def test_no_verdict_names_its_cause(base, candidate, cause):
     assert cause in diff.obstacles[0]
 
 
+def test_a_regression_blocks_even_where_nothing_passes():
+    assert diff_runs(run(ERROR), run(wrong("a"))).decision is Decision.BLOCKED
+
+
+def test_a_case_that_both_runs_skip_is_no_obstacle():
+    skipping = run(ANCHOR, skips=[Skip(*PASS.key)])
+    assert diff_runs(skipping, skipping).decision is Decision.SAFE
+
+
 def test_a_case_that_a_run_never_reached_has_not_vanished():
     assert not diff_runs(run(PASS, ANCHOR), run(ANCHOR, complete=False)).changes
-    faulty = run(ANCHOR, faults=[Fault(*PASS.key, "KeyError")])
+    faulty = run(ANCHOR, faults=[HarnessFailure(*PASS.key, "KeyError")])
     assert not diff_runs(run(PASS, ANCHOR), faulty).changes
 
 

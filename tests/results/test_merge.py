@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from e2e.cli import main
 from e2e.results.file import read_run, write_run
 from e2e.results.merge import merge
-from e2e.results.records import Fault, Header, Outcome, Result, Run
+from e2e.results.records import HarnessFailure, Header, Outcome, Result, Run, Skip
 
 
 def shard(index, total, cases=None, **header):
@@ -46,7 +46,7 @@ def test_any_split_in_any_order_gives_the_whole_run(owners, order):
 
 
 def test_harness_errors_and_unknown_header_fields_are_kept(command, merged):
-    fault = Fault("Broken", "cpu", "a bug of ours")
+    fault = HarnessFailure("Broken", "cpu", "a bug of ours")
     assert command(shard(1, 2), replace(shard(2, 2, extra={"commit": "abc"}), faults=[fault])) == 0
     run = read_run(merged)
     assert (len(run.results), run.faults, run.header.extra) == (2, [fault], {"commit": "abc"})
@@ -89,3 +89,15 @@ def test_the_output_is_neither_a_shard_nor_a_folder(command, tmp_path, capsys, n
     assert command(shard(1, 2), shard(2, 2), output=tmp_path / name) == 2
     assert message in capsys.readouterr().err
     assert read_run(tmp_path / "1.jsonl").header.shard == (1, 2)
+
+
+def test_a_file_that_holds_no_results_is_not_overwritten(command, merged):
+    merged.write_text("my notes")
+    assert command(shard(1, 2), shard(2, 2)) == 2
+    assert merged.read_text() == "my notes"
+
+
+def test_skips_are_kept_and_a_skipped_file_is_named_once(command, merged):
+    of_file, of_case = Skip("", "cpu", "no scipy", "mine.py"), Skip("A", "cpu", "no GPU")
+    command(replace(shard(1, 2), skips=[of_file]), replace(shard(2, 2), skips=[of_file, of_case]))
+    assert list(read_run(merged).skips) == [of_file, of_case]

@@ -76,7 +76,7 @@ def crash(signature, stage=Stage.LOWER):
     ("one", "other", "same"),
     [
         (crash("SIGSEGV"), crash("SIGABRT: LLVM ERROR: out of memory"), True),
-        (crash("SIGABRT: free(): invalid pointer"), crash("out of memory"), True),
+        (crash("SIGBUS"), crash("out of memory"), True),
         (crash("SIGSEGV"), crash("SIGSEGV", Stage.RUN), False),
         (crash("SIGFPE"), crash("SIGABRT"), False),
         (crash("SIGSEGV"), Cause(Outcome.ERROR, Stage.LOWER, "SIGSEGV"), False),

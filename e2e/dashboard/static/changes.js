@@ -9,15 +9,23 @@ function changeHeadline(changes) {
   return fixes ? `${first}, ${plural(fixes, "fix", "fixes")}` : first;
 }
 
-// A fix is known by the failure that it ended.
+// A fix is known by the failure that it ended, and a test that is gone by its last result.
 const failureOf = (change) => (isFix(change) ? change.before : change.after);
+const subjectOf = (change) => failureOf(change) ?? change.before;
 
-// `span` is the { base, run } that the page already names; a group from other runs names its own.
-function changeGroup(group, span) {
-  const { kind, backend, before, after, base, run } = group[0];
+function howMuchWorse({ before, after, errors }) {
+  const words = ({ severity }, error) => severity + (error ? `, error ${Number(error.toPrecision(2))}` : "");
+  return h("span", { class: "muted" }, ` ${words(before, errors[0])} → ${words(after, errors[1])}`);
+}
+
+// `page` has the `run` in view, and the `base` that the page already names, if any. A group from
+// other runs names its own.
+function changeGroup(group, page, key) {
+  const { kind, backend, before, after, base, run, latest = page.run } = group[0];
   const cases = h("ul", { class: "cases" });
-  const more = paged(group, ({ item }) => h("li", {}, caseLink(item)), cases, 8);
-  const elsewhere = base && (base !== span?.base || run !== span?.run);
+  const point = (change) => h("li", {}, caseLink(change.item, page.run), kind === KINDS.WORSE_ANSWER && howMuchWorse(change));
+  const more = paged(`${key} ${backend} ${group[0].item}`, group, point, cases, 8);
+  const elsewhere = base && (base !== page.base || run !== page.run);
   return h(
     "li",
     {},
@@ -26,7 +34,8 @@ function changeGroup(group, span) {
       { class: "transition" },
       h("strong", {}, capital(kind.title)),
       h("span", { class: "muted" }, `on ${INDEX.backends[backend]}`),
-      h("span", {}, chip(before), " → ", chip(after)),
+      h("span", {}, chip(before), " → ", chip(kind === KINDS.SKIPPED ? { status: "skipped" } : after)),
+      after && latest !== page.run && h("span", { class: "muted" }, "not run since ", runLink(latest)),
     ),
     cases,
     more,
@@ -36,27 +45,28 @@ function changeGroup(group, span) {
         "div",
         { class: "since" },
         h("span", {}, "Between ", runLink(base), " and ", runLink(run), ":"),
-        versionList(base, run),
+        versionList([base, run]),
       ),
   );
 }
 
-function changeList(changes, span, step = 5) {
+function changeList(key, changes, page) {
   const groups = groupBy(changes, (change) => [
     change.kind.name,
     change.backend,
     change.base?.at,
     change.run.at,
+    change.latest?.at,
     [change.before, change.after].map((state) => [state?.status, state?.flaky]),
     failureOf(change) && causeKey(failureOf(change)),
   ]).sort((a, b) => b[0].run.at - a[0].run.at || a[0].kind.rank - b[0].kind.rank || b.length - a.length);
   const list = h("ul", { class: "changes" });
-  return [list, paged(groups, (group) => changeGroup(group, span), list, step)];
+  return [list, paged(key, groups, (group) => changeGroup(group, page, key), list, 5)];
 }
 
-function changeSections(changes, span) {
+function changeSections(changes, page) {
   const part = (id, title, chosen) =>
-    chosen.length > 0 && section(id, `${title} (${number(chosen.length)})`, changeList(chosen, span));
+    chosen.length > 0 && section(id, `${title} (${number(chosen.length)})`, changeList(id, chosen, page));
   const others = changes.filter((change) => !isRegression(change) && !isFix(change));
   return h(
     "div",
@@ -68,12 +78,7 @@ function changeSections(changes, span) {
       part("fixes", "Fixes", changes.filter(isFix)),
     ),
     others.length > 0 &&
-      h(
-        "details",
-        { id: "other-changes" },
-        h("summary", {}, plural(others.length, "other change")),
-        changeList(others, span),
-      ),
+      folded("other-changes", plural(others.length, "other change"), changeList("others", others, page)),
   );
 }
 
@@ -87,11 +92,10 @@ function verdictBanner(tone, headline, detail, aside) {
   );
 }
 
-// A run that is not whole is never shown as good.
-function changeBanner(changes, base, run, doubts, detail) {
-  const regressed = changes.some(isRegression);
-  const tone = regressed ? "bad" : doubts.length ? "unsure" : "good";
-  const headline = changeHeadline(changes) + (doubts.length ? ` (${doubts.join(", ")})` : "");
-  const aside = [h("h2", {}, "Toolchain change"), versionList(base, run)];
-  return verdictBanner(tone, headline, detail, aside);
+// `labels` say in a few words why the changes are not the whole story.
+function changeBanner(tone, changes, labels, detail, spans) {
+  const headline = changeHeadline(changes) + (labels.length ? ` (${labels.join(", ")})` : "");
+  return verdictBanner(tone, headline, detail, [h("h2", {}, "Toolchain change"), versionList(...spans)]);
 }
+
+const doubtNotice = (sentence) => notice("Note: ", sentence, ".");

@@ -3,7 +3,7 @@
 const PLOT = { height: 190, top: 24, bottom: 22, left: 50, right: 14, letter: 6.6 };
 const DASHES = ["", "7 3", "2 3", "9 3 2 3", "4 4", "12 4", "1 5"];
 
-const versionMarks = (run) => (RUNS[run.base] ? versionChanges(RUNS[run.base], run) : []);
+const versionMarks = (run) => (RUNS[run.previous] ? versionChanges(RUNS[run.previous], run) : []);
 
 function linearScale(values, { least = Infinity, most = Infinity }) {
   let [low, high] = [Math.min(least, ...values), Math.max(...values)];

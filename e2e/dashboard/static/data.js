@@ -34,18 +34,27 @@ function loadChunk(name) {
 async function loadRun(run) {
   const chunk = run === LATEST ? INDEX.latest : await loadChunk(INDEX.runChunks[run.at]);
   const state = (item, backend) => chunk.states[chunk.cells[backend][item]];
-  const change = ([item, backend, kind, before, base, seen]) => ({
+  const byTest = (rows, value) => {
+    const values = new Map(rows.map(([item, backend, ...rest]) => [`${item} ${backend}`, value(...rest)]));
+    return (item, backend) => values.get(`${item} ${backend}`);
+  };
+  const ownAbsence = byTest(chunk.absences, (absence) => absence);
+  const change = ([item, backend, kind, [before, after], errors, base, latest, first]) => ({
     item,
     backend,
     kind: KINDS[kind],
     before: chunk.states[before],
-    after: state(item, backend),
+    after: chunk.states[after],
+    errors,
     base: RUNS[base],
-    run: RUNS[seen],
+    run: RUNS[first],
+    latest: RUNS[latest],
   });
   const backends = backendsOf(run);
   return {
     state,
+    absence: (item, backend) => ownAbsence(item, backend) ?? run.absence,
+    error: byTest(chunk.errors, (error, limit) => ({ error, limit })),
     backends,
     results: INDEX.cases
       .flatMap((_, item) => backends.map((backend) => ({ item, backend, state: state(item, backend) })))
@@ -53,6 +62,7 @@ async function loadRun(run) {
     changes: chunk.changes.map(change),
     standing: chunk.standing.map(change),
     faults: chunk.faults,
+    skips: chunk.skips,
   };
 }
 
@@ -79,6 +89,7 @@ function decodeMeasures(text) {
   });
 }
 
+const spansOf = (run) => run.spans.map((span) => span.map((at) => RUNS[at]));
 const totalOf = (run, backend) => sum(run.counts[backend]);
 const countOf = (run, backend, status) => run.counts[backend][INDEX.statuses.indexOf(status)];
 const backendsOf = (run) => [...INDEX.backends.keys()].filter((backend) => totalOf(run, backend));

@@ -14,6 +14,7 @@ function showMenu(current, params) {
 
 async function render(event) {
   const turn = ++renders;
+  const scroll = recall("scroll") ?? 0;
   const params = currentParams();
   const name = params.get("view") ?? "overview";
   const view = VIEWS.find((view) => view.name === name);
@@ -29,10 +30,8 @@ async function render(event) {
   showMenu(name, params);
   replace(main, content);
   document.title = `${main.querySelector("h1").textContent} · torch-e2e`;
-  if (event) {
-    (document.getElementById(field) ?? main).focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }
+  if (event) (document.getElementById(field) ?? main).focus({ preventScroll: true });
+  scrollTo(0, scroll);
 }
 
 function setUpTheme() {
@@ -59,5 +58,6 @@ function setUpTheme() {
 }
 
 setUpTheme();
+keepScrollPosition();
 addEventListener("hashchange", render);
 render();

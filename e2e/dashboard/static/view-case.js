@@ -1,4 +1,4 @@
-// One case: on each backend, how it ends now, since when, and how it ended before.
+// One case: on each backend, how it ends in the run in view, since when, and how it ended before.
 
 // Consecutive runs with the same ending, as { ending, runs }. Runs without the test do not count.
 function stretchesOf(timeline) {
@@ -15,7 +15,7 @@ function sinceWhen(stretches) {
   const lastGood = stretches.findLastIndex(({ ending }) => alwaysPasses(ending));
   const [good, bad] = [stretches[lastGood], stretches[lastGood + 1]];
   if (!bad) return [["Passing since", runLink(good.runs[0])]];
-  const from = (before, run) => [runLink(run), " ", versionList(before.runs.at(-1), run)];
+  const from = (before, run) => [runLink(run), " ", versionList([before.runs.at(-1), run])];
   return [
     ["First bad run", good ? from(good, bad.runs[0]) : [runLink(bad.runs[0]), " (it has never passed)"]],
     good && ["Last good run", runLink(good.runs.at(-1))],
@@ -34,14 +34,23 @@ function flakiness(stretches) {
   return `flaky in ${number(flaky)} of ${plural(runsIn(stretches), "run")}${unexplained}`;
 }
 
-function diagnostic(ending) {
+function unjudgedValues({ unjudged }, key) {
+  const cells = ([call, what, name, count, cause, detail]) => [h("code", {}, name), what, `${call}`, number(count), cause, detail];
+  const headings = ["Value not judged", "Kind", "After call", "Elements", "Because of", "Difference"];
+  const about = "These values differ from eager's, in a way that eager cannot call wrong.";
+  return h("div", { class: "unjudged" }, notice(about), table(headings, unjudged, cells, { key, step: 6 }));
+}
+
+function diagnostic(ending, backend) {
+  const key = `${backend} ${ending.run}`;
   const attempt = (cause) => h("li", {}, chip({ status: cause.outcome }), " ", causeText(cause));
   const cells = ([call, what, name, detail]) => [h("code", {}, name), what, `${call}`, detail];
   return [
     ending.attempts && h("ol", { class: "attempts", "aria-label": "Attempts" }, ending.attempts.map(attempt)),
     ending.message !== "" && h("pre", { class: "diagnostic", tabindex: 0 }, ending.message),
     ending.mismatches.length > 0 &&
-      table(["Wrong value", "Kind", "After call", "Difference"], ending.mismatches, cells, { step: 6 }),
+      table(["Wrong value", "Kind", "After call", "Difference"], ending.mismatches, cells, { key, step: 6 }),
+    ending.unjudged.length > 0 && unjudgedValues(ending, `unjudged ${key}`),
   ];
 }
 
@@ -54,20 +63,20 @@ function historyStrip(timeline) {
   return h("div", { class: "strip", "aria-hidden": "true" }, RUNS.map(cell));
 }
 
-function historyTable(stretches) {
+function historyTable(stretches, shown, backend) {
   const cells = (i) => {
     const { ending, runs } = stretches[i];
-    const earlier = ending !== stretches.at(-1).ending && (ending.message || ending.mismatches.length > 0);
+    const earlier = ending !== shown && (ending.message !== "" || ending.mismatches.length + ending.unjudged.length > 0);
     const summary = h("summary", {}, `Diagnostic of ${runDate(RUNS[ending.run])}`);
     return [
       runLink(runs[0]),
       number(runs.length),
-      [chip(ending), " ", causeText(ending), earlier && h("details", {}, summary, diagnostic(ending))],
-      i > 0 ? versionList(stretches[i - 1].runs.at(-1), runs[0]) : "–",
+      [chip(ending), " ", causeText(ending), earlier && h("details", {}, summary, diagnostic(ending, backend))],
+      i > 0 ? versionList([stretches[i - 1].runs.at(-1), runs[0]]) : "–",
     ];
   };
   const headings = ["From", "Runs", "Outcome", "Toolchain change"];
-  return table(headings, [...stretches.keys()].reverse(), cells, { step: 10 });
+  return table(headings, [...stretches.keys()].reverse(), cells, { key: `history ${backend}`, step: 10 });
 }
 
 function measureCharts(measures) {
@@ -84,11 +93,19 @@ function measureCharts(measures) {
   );
 }
 
-function testSection({ backend, timeline, measures }) {
-  const stretches = stretchesOf(timeline);
+// The stretches up to `run`. A test that first ran later is shown as it was then.
+function stretchesUpTo(timeline, run) {
+  return stretchesOf(timeline.slice(0, Math.max(run.at, timeline.findIndex(Boolean)) + 1));
+}
+
+function testSection({ backend, timeline, measures }, run) {
+  const stretches = stretchesUpTo(timeline, run);
   const { ending, runs } = stretches.at(-1);
+  const last = runs.at(-1);
+  const absent = run === LATEST ? " (not in the latest run)" : " (not in this run)";
   const facts = [
-    runs.at(-1) !== LATEST && ["Last run", [runLink(runs.at(-1)), " (not in the latest run)"]],
+    last !== run && [last.at < run.at ? "Last run" : "First run", [runLink(last), absent]],
+    ending.run !== last.at && ["Details from", runLink(RUNS[ending.run])],
     ending.outcome !== "pass" && ["Cause", causeText(ending)],
     ...sinceWhen(stretches),
     ["Flakiness", flakiness(stretches)],
@@ -96,18 +113,18 @@ function testSection({ backend, timeline, measures }) {
       "Expectations",
       [ending.verdict, ending.reason].filter(Boolean).join(": "),
     ],
-    ending.help.length > 0 && ["Harness help", ending.help.join(", ")],
-    ["Rerun", copyable(ending.rerun)],
+    ending.help.length > 0 && ["Workarounds", ending.help.join(", ")],
+    ["Rerun", copyable(ending.reruns[last.optionsNumber])],
   ];
   return h(
     "section",
     { class: "test" },
     h("h2", {}, INDEX.backends[backend], " ", chip(ending)),
     h("dl", {}, facts.filter(Boolean).map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)])),
-    diagnostic(ending),
+    diagnostic(ending, backend),
     h("h3", {}, "History"),
     historyStrip(timeline),
-    historyTable(stretches),
+    historyTable(stretchesOf(timeline), ending, backend),
     measureCharts(measures),
   );
 }
@@ -119,14 +136,16 @@ VIEWS.push({
     const item = INDEX.cases.indexOf(params.get("case"));
     if (item < 0) throw new Error(`This history has no case ${params.get("case")}.`);
     const { source, tests } = await loadCase(item);
-    const passes = ({ timeline }) => alwaysPasses(timeline.findLast(Boolean));
-    const area = h("a", { href: href({ view: "cases", area: areaOf(item) }) }, areaOf(item));
+    const run = runNamed(params.get("run"));
+    const passes = ({ timeline }) => alwaysPasses(stretchesUpTo(timeline, run).at(-1).ending);
+    const area = h("a", { href: runHref(run, { view: "cases", area: areaOf(item) }) }, areaOf(item));
     const operator = operatorOf(item);
-    const support = operator && h("a", { href: href({ view: "operators", q: operator }) }, operator);
+    const support = operator && h("a", { href: runHref(run, { view: "operators", q: operator }) }, operator);
     return [
       h("h1", { class: "name" }, INDEX.cases[item]),
       h("p", { class: "muted" }, "Area: ", area, support && [" · Operator: ", support]),
-      tests.sort((a, b) => passes(a) - passes(b)).map(testSection),
+      RUNS.length > 1 && h("div", { class: "controls" }, runPicker("Run", "run", run)),
+      tests.sort((a, b) => passes(a) - passes(b)).map((test) => testSection(test, run)),
       source !== "" && section("source", "Source", h("pre", { tabindex: 0 }, source)),
     ];
   },

@@ -19,7 +19,7 @@ VIEWS.push({
         picker("Backend", "backend", chosen, backends, (backend) => location.assign(hrefWith({ backend }))),
         runPicker("Run", "run", run),
       ),
-      causeTable(run, shown, 100),
+      causeTable(run, shown, 100, chosen),
     ];
   },
 });

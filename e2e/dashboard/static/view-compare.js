@@ -10,26 +10,45 @@ VIEWS.push({
     const controls = h(
       "div",
       { class: "controls" },
-      runPicker("Base", "base", base),
-      runPicker("Candidate", "run", run),
-      h("a", { href: compareHref(run, base) }, "Swap"),
+      runPicker("Base", "base", base, { run: run.id }),
+      runPicker("Candidate", "run", run, { base: base.id }),
+      h("a", { href: compareHref(run, base), onclick: swap }, "Swap"),
     );
+    // The filters change the URL in place, so the link is renewed as it is followed.
+    function swap({ currentTarget }) {
+      currentTarget.href = hrefWith({ base: run.id, run: base.id });
+    }
     if (base === run) {
       const advice = RUNS.length > 1 ? "Choose two different runs." : "The history has only one run.";
       return [controls, verdictBanner("plain", "Nothing to compare", advice)];
     }
-    const { changes, common, unmatched } = await compareRuns(base, run);
-    const rest = unmatched ? `; ${number(unmatched)} ran on one side only and are not counted` : "";
-    const detail = ["from ", runLink(base), " to ", runLink(run), `, ${plural(common, "test")} in common${rest}`];
-    const doubts = [...runFlags(run), ...runFlags(base).map((flag) => `base: ${flag}`)];
+    const { changes, common, decision, tone, doubt } = await compareRuns(base, run);
+    const detail = [
+      ["from ", runLink(base), " to ", runLink(run), `, ${plural(common, "test")} in common. `],
+      [h("code", {}, "e2e diff"), " says ", h("strong", { id: "decision" }, decision), "."],
+    ];
+    const labels = [...run.flags, ...base.flags.map((flag) => `base: ${flag}`), ...(doubt ? [doubt[0]] : [])];
+    const [count, body] = [h("p", { id: "count", role: "status" }), h("div")];
+
+    function show() {
+      const matches = resultFilter(params);
+      const statesOf = (change) => [change.after, subjectOf(change)].filter(Boolean);
+      const chosen = changes.filter((change) => statesOf(change).some((state) => matches({ ...change, state })));
+      const clear = chosen.length < changes.length && [" · ", h("a", { href: compareHref(base, run) }, "Clear filters")];
+      replace(count, `${number(chosen.length)} of ${plural(changes.length, "change")}`, clear);
+      replace(body, changeSections(chosen, { base, run }));
+    }
+
+    show();
     return [
       controls,
       common
-        ? changeBanner(changes, base, run, doubts, detail)
+        ? changeBanner(tone, changes, labels, detail, [[base, run]])
         : verdictBanner("unsure", "No test in common", detail),
       cutShortNotice(base),
       cutShortNotice(run),
-      common > 0 && changeSections(changes, { base, run }),
+      common > 0 && doubt && doubtNotice(doubt[1]),
+      changes.length > 0 && [h("div", { class: "controls", role: "search" }, resultFields(params, show)), count, body],
     ];
   },
 });

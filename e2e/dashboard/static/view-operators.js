@@ -27,7 +27,7 @@ function supportTable(run, columns, rows) {
       const { status, counts } = cells[at];
       const total = sum(Object.values(counts));
       const share = counts[status] < total && h("span", { class: "muted" }, ` ${counts[status]}/${total}`);
-      return link({ backend, direction }, chip({ status: SUPPORT[status] }), share);
+      return link({ backend, direction, outcome: "valid" }, chip({ status: SUPPORT[status] }), share);
     };
     return [link({}, h("code", {}, operator)), ...columns.map(support)];
   };

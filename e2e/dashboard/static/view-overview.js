@@ -13,32 +13,31 @@ function leftOutNotice() {
   return INDEX.leftOut.length > 0 && notice(fill(details, {}, [h("summary", {}, title), files]));
 }
 
-function faultNotice(run, faults) {
-  const fault = ([name, backend, message]) => [h("code", {}, `${name}[${backend}]`), h("pre", {}, message)];
-  const summary = [h("strong", {}, plural(run.faults, "harness error")), ": these tests have no result"];
-  return run.faults > 0 && notice(h("details", {}, h("summary", {}, summary), faults.map(fault)));
+// `rows` are the first of `total` tests that have no result, each with its message.
+function absenceNotice(id, total, noun, rows) {
+  const row = ([name, backend, message]) => [h("code", {}, `${name}[${backend}]`), h("pre", {}, message)];
+  const summary = [h("strong", {}, plural(total, noun)), ": these tests have no result"];
+  const rest = total > rows.length && h("p", {}, `The results file has ${number(total - rows.length)} more.`);
+  return total > 0 && notice(folded(id, summary, rows.map(row), rest));
 }
 
 function overviewBanner(run, { changes, standing, results }) {
   const about = `${run.tier} tier, ${plural(results.length, "result")}`;
   const base = RUNS[run.base];
-  const flags = runFlags(run);
+  const onclick = () => document.getElementById("standing").scrollIntoView();
+  const label = `${plural(standing.length, "earlier regression")} not yet fixed`;
+  const earlier = standing.length > 0 && [" ", h("button", { type: "button", class: "link", onclick }, label)];
   if (base) {
-    const onclick = () => document.getElementById("standing").scrollIntoView();
-    const earlier = `${plural(standing.length, "earlier regression")} not yet fixed`;
-    const detail = [
-      [`in the run of ${runDate(run)} UTC (${about}), since `, runLink(base)],
-      standing.length > 0 && [" ", h("button", { type: "button", class: "link", onclick }, earlier)],
-    ];
-    return changeBanner(changes, base, run, flags, detail);
+    const detail = [`in the run of ${runDate(run)} UTC (${about}), since `, runLink(base), earlier];
+    return changeBanner(run.tone, changes, run.labels, detail, spansOf(run));
   }
   const count = (status) => results.filter(({ state }) => state.status === status).length;
   const passes = `${number(count("pass"))} of ${number(results.length)} pass`;
   const version = ([name, value]) => h("li", {}, `${name} `, h("strong", {}, value));
   return verdictBanner(
-    flags.length ? "unsure" : "plain",
+    run.tone === "good" ? "plain" : run.tone,
     `${passes}, ${plural(count("mismatch"), "wrong answer")}`,
-    `in the run of ${runDate(run)} UTC (${[about, ...flags].join(", ")}). No earlier run has these cases.`,
+    [`in the run of ${runDate(run)} UTC (${[about, ...run.labels].join(", ")}). No earlier run has these cases.`, earlier],
     [h("h2", {}, "Toolchain"), h("ul", { class: "versions" }, run.toolchain.map(version))],
   );
 }
@@ -55,7 +54,7 @@ function backendTable(run) {
     const [count, total] = [(status) => countOf(run, backend, status), totalOf(run, backend)];
     if (!total) {
       const last = RUNS.findLast((other) => totalOf(other, backend));
-      return [name, h("span", { class: "muted" }, "not in this run"), ["Last run: ", runLink(last)]];
+      return [name, h("span", { class: "muted" }, "no results in this run"), last && ["Last results: ", runLink(last)]];
     }
     const link = (outcome, ...text) =>
       h("a", { href: runHref(run, { view: "cases", backend: name, outcome }) }, text);
@@ -73,7 +72,7 @@ function backendTable(run) {
       h("div", { class: "tally" }, INDEX.statuses.map(failure)),
     ];
   };
-  return table(["Backend", "Pass rate", "Failures"], [...INDEX.backends.keys()], cells);
+  return table(["Backend", "Pass rate", "Failures"], [...INDEX.backends.keys()], cells, { key: "backends" });
 }
 
 function areaTable(run, { results, backends }) {
@@ -85,19 +84,20 @@ function areaTable(run, { results, backends }) {
       const own = group.filter((result) => result.backend === backend);
       if (!own.length) return chip();
       const count = (status) => own.filter(({ state }) => state.status === status).length;
-      const link = runHref(run, { view: "cases", area, backend: INDEX.backends[backend] });
+      const link = (outcome, ...text) =>
+        h("a", { href: runHref(run, { view: "cases", area, backend: INDEX.backends[backend], outcome }) }, text);
       return h(
-        "a",
-        { class: "rate", href: link },
+        "div",
+        { class: "rate" },
         h("strong", {}, percent(count("pass"), own.length)),
         rateBar(count),
-        h("span", { class: "muted" }, `${number(count("pass"))}/${number(own.length)}`),
-        h("span", { class: "wrong" }, count("mismatch") > 0 && `≠ ${number(count("mismatch"))} wrong`),
+        h("span", { class: "muted" }, link("pass", number(count("pass"))), "/", link("", number(own.length))),
+        h("span", { class: "wrong" }, count("mismatch") > 0 && link("mismatch", `≠ ${number(count("mismatch"))} wrong`)),
       );
     };
     return [h("a", { href: runHref(run, { view: "cases", area }) }, area), ...backends.map(rate)];
   };
-  return table(["Area", ...backends.map((backend) => INDEX.backends[backend])], areas, cells);
+  return table(["Area", ...backends.map((backend) => INDEX.backends[backend])], areas, cells, { key: "areas" });
 }
 
 function trendCharts() {
@@ -133,12 +133,14 @@ VIEWS.push({
       leftOutNotice(),
       overviewBanner(run, data),
       cutShortNotice(run),
-      faultNotice(run, data.faults),
+      run.doubts.map(doubtNotice),
+      absenceNotice("faults", run.faults, "harness error", data.faults),
+      absenceNotice("skips", run.skips, "skip", data.skips),
       changeSections(data.changes, { base: RUNS[run.base], run }),
       section("backends", "Backends", backendTable(run)),
       RUNS.length > 1 && trendCharts(),
       section("areas", "Areas", areaTable(run, data)),
-      data.standing.length > 0 && section("standing", standing, changeList(data.standing)),
+      data.standing.length > 0 && section("standing", standing, changeList("standing", data.standing, { run })),
       section("top-causes", "Causes that block the most cases", causeTable(run, data.results, 5)),
     ];
   },

@@ -7,9 +7,9 @@ function runCells(run) {
   const tally = `${plural(run.regressions, "regression")}, ${plural(run.fixes, "fix", "fixes")}`;
   const about = [run.tier, ...run.options, run.file].join(" · ");
   return [
-    [runLink(run), runFlags(run).map((flag) => h("span", { class: "flag" }, flag)), h("div", { class: "muted" }, about)],
+    [runLink(run), run.flags.map((flag) => h("span", { class: "flag" }, flag)), h("div", { class: "muted" }, about)],
     base ? h(run.regressions ? "strong" : "span", { class: run.regressions > 0 && "wrong" }, tally) : "–",
-    base ? versionList(base, run) : run.toolchain.map((pair) => h("div", {}, pair.join(" "))),
+    base ? versionList(...spansOf(run)) : run.toolchain.map((pair) => h("div", {}, pair.join(" "))),
     ...[...INDEX.backends.keys()].map(rate),
   ];
 }

@@ -10,6 +10,7 @@ const STATUS = {
   invalid: { sign: "?", word: "invalid case" },
   flaky: { sign: "~", word: "flaky" },
   absent: { sign: "–", word: "not run" },
+  skipped: { sign: "–", word: "skipped" },
 };
 
 function chip(state) {
@@ -29,22 +30,14 @@ function causeText(state) {
   // The signature of a wrong answer is the list of places that are wrong.
   const where = state.outcome === "mismatch" ? "wrong" : state.stage;
   const label = where && h("span", { class: "muted" }, `${where}: `);
-  return h("span", { class: "cause" }, label, h("code", {}, state.signature));
+  return h("span", { class: "cause" }, label, state.signature ? h("code", {}, state.signature) : "no message");
 }
 
 const runDate = (run) => run.started.slice(0, 16).replace("T", " ");
 const runLink = (run) => h("a", { href: runHref(run), class: "date" }, runDate(run));
-const caseLink = (item) => h("a", { href: caseHref(item), class: "name" }, INDEX.cases[item]);
+const caseLink = (item, run) => h("a", { href: caseHref(item, run), class: "name" }, INDEX.cases[item]);
 
-function runFlags(run) {
-  return [
-    run.cutShort && "cut short",
-    run.partial && "partial",
-    run.faults > 0 && plural(run.faults, "harness error"),
-  ].filter(Boolean);
-}
-
-const runLabel = (run) => [runDate(run), ...runFlags(run)].join(", ");
+const runLabel = (run) => [runDate(run), ...run.flags].join(", ");
 const notice = (...children) => h("div", { class: "notice" }, children);
 const section = (id, title, ...body) => h("section", { id }, h("h2", {}, title), body);
 
@@ -58,38 +51,23 @@ function cutShortNotice(run) {
   );
 }
 
-function versionList(base, run) {
-  const changes = versionChanges(base, run);
-  if (!changes.length) return h("span", { class: "muted" }, "same toolchain");
-  const item = ([name, before, after]) =>
+// The changes of toolchain within some pairs of runs.
+function versionList(...spans) {
+  const all = spans.flatMap(([base, run]) => versionChanges(base, run));
+  if (!all.length) return h("span", { class: "muted" }, "same toolchain");
+  const item = ([[name, before, after]]) =>
     h("li", {}, `${name} `, h("span", {}, `${before} → `, h("strong", {}, after)));
-  return h("ul", { class: "versions" }, changes.map(item));
-}
-
-// Shows `step` items at first, and more at each press of a button.
-function paged(items, render, container, step) {
-  let shown = 0;
-  const more = h("button", { type: "button", class: "more", onclick: () => extend(true) });
-  function extend(pressed) {
-    const added = items.slice(shown, shown + step).map(render);
-    shown += added.length;
-    fill(container, {}, added);
-    more.textContent = `Show more (${number(items.length - shown)} left)`;
-    more.hidden = shown === items.length;
-    if (pressed) added[0].querySelector("a")?.focus();
-  }
-  extend(false);
-  return more;
+  return h("ul", { class: "versions" }, groupBy(all, (change) => change).map(item));
 }
 
 // On a phone each row becomes a card, each cell beside the heading of its column.
-function table(headings, items, cellsOf, { id, step = 100 } = {}) {
+function table(headings, items, cellsOf, { id, key = id, step = 100 } = {}) {
   const cell = (content, column) =>
     column === 0
       ? h("th", { scope: "row" }, content)
       : h("td", { "data-label": headings[column] }, h("div", {}, content));
   const body = h("tbody");
-  const more = paged(items, (item) => h("tr", {}, cellsOf(item).map(cell)), body, step);
+  const more = paged(key, items, (item) => h("tr", {}, cellsOf(item).map(cell)), body, step);
   const head = h("thead", {}, h("tr", {}, headings.map((text) => h("th", { scope: "col" }, text))));
   const grid = h("table", { id }, head, body);
   return [h("div", { class: "scroll" }, grid), more];
@@ -104,36 +82,20 @@ function picker(label, name, value, options, onchange) {
   return h("div", { class: "field" }, h("label", { for: id }, label), menu);
 }
 
-// Fields that keep their value in the URL and call `show`. They stay as they are while the reader
-// types, and Back leaves the view instead of undoing each letter.
-function liveFields(params, show) {
-  function set(name, value) {
-    params.set(name, value);
-    history.replaceState(null, "", href(Object.fromEntries(params)));
-    show();
-  }
-  function search(placeholder) {
-    const oninput = (event) => set("q", event.target.value);
-    const input = h("input", { id: "search", type: "search", value: params.get("q"), placeholder, oninput });
-    return h("div", { class: "field wide" }, h("label", { for: "search" }, "Search"), input);
-  }
-  // An option is a value, or [value, text].
-  function filter(name, options) {
-    const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-    return picker(capital(name), name, params.get(name) ?? "", [["", "any"], ...pairs], (v) => set(name, v));
-  }
-  return { search, filter };
-}
+// The packages whose version tells some runs of the history apart; all, if none does.
+const TELLING = (() => {
+  const packages = groupBy(RUNS.flatMap((run) => run.toolchain), ([name]) => name);
+  const varying = packages.filter((pairs) => new Set(pairs.map(([, version]) => version)).size > 1);
+  return new Set((varying.length ? varying : packages).map(([[name]]) => name));
+})();
 
-// A test for texts that hold every word of the query.
-function searchFor(query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  return (text) => words.every((word) => text.toLowerCase().includes(word));
-}
-
-function runPicker(label, name, run) {
-  const options = RUNS.map((run) => [run.id, runLabel(run)]).reverse();
-  return picker(label, name, run.id, options, (id) => location.assign(hrefWith({ [name]: id })));
+// `kept` goes into the URL too, so that a default does not move with this choice.
+function runPicker(label, name, run, kept = {}) {
+  const versions = ({ toolchain }) => toolchain.filter(([tool]) => TELLING.has(tool)).map((pair) => pair.join(" "));
+  const options = RUNS.map((run) => [run.id, [runLabel(run), ...versions(run)].join(" · ")]).reverse();
+  const field = picker(label, name, run.id, options, (id) => location.assign(hrefWith({ ...kept, [name]: id })));
+  field.classList.add("run");
+  return field;
 }
 
 function copyable(text) {
@@ -153,22 +115,23 @@ function copyable(text) {
 }
 
 // The failures of a run by cause, the one that blocks the most cases first.
-function causeTable(run, results, step) {
-  const failures = results.filter(({ state }) => state.outcome !== "pass");
+function causeTable(run, results, step, backend) {
+  if (!results.length) return h("p", { class: "muted" }, `This run has no results${backend ? ` for ${backend}` : ""}.`);
+  const failures = results.filter(({ state }) => !alwaysPasses(state));
   const causes = groupBy(failures, ({ state }) => causeKey(state))
     .map((group) => ({ group, items: [...new Set(group.map(({ item }) => item))] }))
     .sort((a, b) => b.items.length - a.items.length);
   if (!causes.length) return h("p", { class: "muted" }, "No failures.");
   const cells = ({ group, items }) => {
-    const { outcome, stage, signature } = group[0].state;
-    const link = runHref(run, { view: "cases", outcome, stage, cause: signature });
+    const { outcome } = group[0].state;
+    const link = runHref(run, { view: "cases", cause: causeKey(group[0].state), backend });
     const backends = new Set(group.map(({ backend }) => INDEX.backends[backend]));
     return [
-      causeText(group[0].state),
+      causeText(group[0].state) ?? "flaky, with no cause recorded",
       h("a", { href: link, class: "date" }, plural(items.length, "case")),
       chip({ status: outcome }),
       [...backends].sort().map((name) => h("div", {}, name)),
-      caseLink(items[0]),
+      caseLink(items[0], run),
     ];
   };
   const headings = ["Cause", "Blocks", "Outcome", "Backends", "Example"];

@@ -1,0 +1,61 @@
+"""The expectations that the candidate's run went by, and how to record its outcomes in them."""
+
+import shlex
+from functools import cached_property
+from pathlib import Path
+
+from e2e.backend.discovery import BackendRef, choose_backends
+from e2e.backend.locations import OWN_FOLDER, expectations_file, is_installed, read_expectations
+from e2e.config import Config, load_config
+from e2e.errors import UserError
+from e2e.gate.report import Item, Quoted
+from e2e.results.records import Result, Run
+
+
+class RunExpectations:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._chosen = Path(run.header.expectations) if run.header.expectations else None
+
+    def records_severity(self, result: Result) -> bool:
+        """Whether they limit how wrong this answer may be."""
+        backend = self._backend(result.backend)
+        expectations = read_expectations(backend, self._chosen, self._config, not result.path)
+        known = expectations.of(result.case, self._run.header.toolchain)
+        admitting = [each for each in known if each.admits(result.cause)]
+        return bool(admitting) and all(result.case in each.severities for each in admitting)
+
+    def how_to_record(self, results: Path) -> Item:
+        """An installed package's files cannot be updated, so they are copied first."""
+        groups = sorted({(result.backend, not result.path) for result in self._run.results})
+        files = (
+            expectations_file(self._backend(name), self._chosen, self._config, catalogue)
+            for name, catalogue in groups
+        )
+        installed = sorted({file.parent for file in files if is_installed(file)})
+        update = ["e2e", "update", str(results)]
+        words = "to record the candidate's outcomes"
+        if not installed:
+            return Item([f"{words}: ", Quoted(shlex.join(update))])
+        # -n keeps what the user has recorded there already.
+        commands = [["cp", "-Rn", f"{folder}/.", str(OWN_FOLDER)] for folder in installed]
+        copies = "".join(f"{shlex.join(command)}; " for command in commands)
+        option = ["--expectations", str(OWN_FOLDER)]
+        return Item(
+            [
+                f"{words} in a copy of the installed expectations, which later runs read if given ",
+                Quoted(shlex.join(option)),
+                ": ",
+                Quoted(copies + shlex.join([*update, *option])),
+            ]
+        )
+
+    @cached_property
+    def _config(self) -> Config:
+        return load_config(Path.cwd())
+
+    def _backend(self, name: str) -> BackendRef:
+        try:
+            return choose_backends([name], self._config)[0]
+        except UserError:
+            return BackendRef(name, "", name)  # Only the candidate's environment has it.
