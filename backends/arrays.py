@@ -1,6 +1,6 @@
 """Tensors to and from NumPy arrays, without copying."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ml_dtypes
@@ -9,24 +9,46 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from e2e.reference.values import resolved
+Call = Callable[[str, list[Any]], tuple[Sequence[Any], Sequence[Any]]]
+"""What `Runtime.load` gives."""
 
 
-def to_array(tensor: Tensor) -> NDArray[Any]:
-    tensor = resolved(tensor).contiguous()
+def to_array(tensor: Tensor) -> Any:
+    tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
     if tensor.dtype is torch.bfloat16:
-        bits: NDArray[Any] = tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
-        return bits
+        return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
     return tensor.numpy()
 
 
 def to_tensors(values: Sequence[Any], declared: Sequence[torch.dtype | None]) -> list[Any]:
-    """Convert the arrays among `values`, all of them, even if there are more than declared."""
-    dtypes = dict(enumerate(declared))
+    """Convert the arrays among `values`. A runtime may give a number as it is."""
     return [
-        _to_tensor(value, dtypes.get(index)) if isinstance(value, np.ndarray) else value
-        for index, value in enumerate(values)
+        _to_tensor(value, dtype) if isinstance(value, np.ndarray) else value
+        for value, dtype in zip(values, declared, strict=True)
     ]
+
+
+def result_dtypes(exported: "torch.export.ExportedProgram") -> list[torch.dtype | None]:
+    """The declared dtype of each result of the graph; None for what is no tensor."""
+    (results,) = exported.graph.output_node().args
+    values = [getattr(node, "meta", {}).get("val") for node in results]
+    return [value.dtype if isinstance(value, Tensor) else None for value in values]
+
+
+def on_tensors(
+    call: Call, name: str, dtypes: Sequence[torch.dtype | None]
+) -> Callable[[list[Tensor]], list[Any]]:
+    """A compiled function as one of tensors, which leaves in them whatever it wrote there."""
+
+    def run(inputs: list[Tensor]) -> list[Any]:
+        arrays = [to_array(tensor) for tensor in inputs]
+        results, after = call(name, arrays)
+        for array, left in zip(arrays, after, strict=True):
+            if left is not array:
+                array[...] = left
+        return to_tensors(results, dtypes)
+
+    return run
 
 
 def _to_tensor(array: NDArray[Any], declared: torch.dtype | None) -> Tensor:

@@ -11,11 +11,10 @@ import torch
 from shark_turbine import aot
 from torch import Tensor, nn
 
-from e2e import Entry, Executable, Program
-from e2e.backend.versions import loaded_versions
+from e2e import Entry, Executable, Program, loaded_versions
 
 from .arrays import to_array, to_tensors
-from .iree_runtime import LoadedModule
+from .runtimes.iree import LoadedModule
 
 
 class SharkTurbine:
@@ -34,7 +33,7 @@ class SharkTurbine:
 
     def compile(self, program: Program) -> Executable:
         program.enter("export")
-        if program._written:
+        if program.written:
             raise NotImplementedError("shark_turbine.aot.export cannot keep state between calls")
         return _Executable(program, self.flags)
 
@@ -65,7 +64,7 @@ class _Executable:
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         returned, after = self._module(entry, args).call("main", [to_array(arg) for arg in args])
         slots = self._program.state()
-        values, results = to_tensors(returned, ()), len(returned) - len(slots)
+        values, results = to_tensors(returned, [None] * len(returned)), len(returned) - len(slots)
         self._state = {
             name: value if slots[name].dim() else value.squeeze(0)
             for name, value in zip(slots, values[results:], strict=False)

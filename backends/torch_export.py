@@ -1,20 +1,20 @@
 """`torch-export`: the exported, decomposed graph run by PyTorch. A failure here is PyTorch's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 from torch.export import ExportedProgram
 
-from e2e import Executable, Program, compile_stateless
-from e2e.backend.stateless import Function
-from e2e.backend.versions import loaded_versions
-from e2e.program.export import warm_up
+from e2e import Component, Executable, Program, compile_stateless, loaded_versions, warm_up_export
+
+from .components import EXPORT
 
 
 class TorchExport:
     packages: ClassVar[Mapping[str, str]] = {"torch": "torch"}
+    components: ClassVar[Sequence[Component]] = [EXPORT]
 
     def __init__(self, flags: Sequence[str] = ()) -> None:
         if flags:
@@ -22,7 +22,7 @@ class TorchExport:
 
     @staticmethod
     def warm_up() -> None:
-        warm_up(torch.export.default_decompositions().materialize())
+        warm_up_export(torch.export.default_decompositions().materialize())
 
     def toolchain(self) -> Mapping[str, str]:
         return loaded_versions(self.packages)
@@ -31,7 +31,7 @@ class TorchExport:
         return compile_stateless(program, interpret)
 
 
-def interpret(name: str, exported: ExportedProgram) -> Function:
+def interpret(name: str, exported: ExportedProgram) -> Callable[[list[Tensor]], Sequence[Any]]:
     signature = exported.graph_signature
     # The tokens that order side effects have no name.
     lifted: dict[Any, Any] = {None: torch.empty(0), **exported.state_dict, **exported.constants}

@@ -22,13 +22,13 @@ import psutil
 from e2e.backend.discovery import choose_backends
 from e2e.config import Config
 from e2e.isolation.listing import CATALOGUE, CaseInfo, case_files
-from e2e.reduce.evidence import witnesses
+from e2e.progress import Status
+from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.failure import wrong_values
 from e2e.reduce.printing import Printer
 from e2e.reduce.reduction import NothingToReduce, deadline_in, reduce_case
 from e2e.reduce.sketch import Call, Data, Facts, Sketch, Step
-from e2e.reduce.status import Status
-from e2e.reduce.trials import Lab, case_info
+from e2e.reduce.trials import Trials, case_info
 
 HARMLESS, MOST_OPERATIONS, MINUTES = 50, 5, 5
 BOTH = ["CloneThenAssign_basic", "IndexPutNegative_basic"]
@@ -106,13 +106,13 @@ def cpu_seconds() -> float:
     return total
 
 
-def measure(lab: Lab, info: CaseInfo, folder: Path) -> tuple[bool, str]:
-    plain, sketch = lab.run(info, fresh=True), lab.lift(info, "functions")
+def measure(trials: Trials, info: CaseInfo, folder: Path) -> tuple[bool, str]:
+    plain, sketch = trials.run(info, fresh=True), trials.lift(info, "functions")
     assert isinstance(sketch, Sketch), sketch
-    facts = next(iter(lab.facts(sketch).values()))
+    facts = next(iter(trials.facts(sketch).values()))
     wrong = wrong_values(sketch, plain)
     buried = bury(sketch, facts, {w.name for w in wrong if w.nature == "type" or not w.returned})
-    if lab.attempt(buried, info.timeout_seconds).cause[:2] != plain.cause[:2]:
+    if trials.attempt(buried, info.timeout_seconds).cause[:2] != plain.cause[:2]:
         # Fused with the chains, it is another program to the compiler, so leave them out.
         (method,) = sketch.methods.values()
         buried = bury(sketch, facts, {*method.parameters, *method.results})
@@ -124,7 +124,7 @@ def measure(lab: Lab, info: CaseInfo, folder: Path) -> tuple[bool, str]:
     try:
         with Status() as status:
             case = case_info(name, file, info.timeout_seconds)
-            reduced = reduce_case(lab, case, folder / "reduced", deadline_in(MINUTES), status)
+            reduced = reduce_case(trials, case, folder / "reduced", deadline_in(MINUTES), status)
     except NothingToReduce as reason:
         return False, str(reason)
     wall, cpu = time.monotonic() - wall, cpu_seconds() - cpu
@@ -158,14 +158,14 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         for backend in choose_backends(list(FAULTS), Config()):
             wall, cpu = time.monotonic(), cpu_seconds()
-            with contextlib.closing(Lab(backend, witnesses(Config()), Config())) as lab:
-                cases = {c.name: c for c in lab.supervisor.list_cases(case_files([CATALOGUE]))}
+            with contextlib.closing(Trials(backend, others_to_ask(backend), Config())) as trials:
+                cases = {c.name: c for c in trials.supervisor.list_cases(case_files([CATALOGUE]))}
                 wall, cpu = time.monotonic() - wall, cpu_seconds() - cpu
                 print(f"start-up: {wall:.0f} s wall, {cpu:.0f} s CPU")
                 for name in FAULTS[backend.name]:
                     if name in (args.cases or [name]):
                         folder = Path(args.output or scratch).resolve() / backend.name / name
-                        met, row = measure(lab, cases[name], folder)
+                        met, row = measure(trials, cases[name], folder)
                         good.append(met)
                         print(f"{name} | {backend.name} | {row}", flush=True)
     print(f"{sum(good)} of {len(good)} meet the target")

@@ -3,7 +3,10 @@
 import difflib
 import importlib.metadata
 import importlib.util
-from collections.abc import Sequence
+import pkgutil
+import re
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,22 +18,32 @@ if TYPE_CHECKING:
     from e2e.backend.interface import Backend
 
 GROUP = "e2e.backends"
+TABLES_GROUP = "e2e.backend_tables"
 DEFAULT_BACKENDS = ("refbackend", "iree-llvm-cpu")
+_IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
 @dataclass(frozen=True)
 class BackendRef:
     name: str
     target: str
-    """The entry point, as `module:attribute`."""
+    """Its factory, or the table that has it, as `module:attribute`."""
     base: str
-    """The name of the entry point; a variant's differs from its own."""
+    """The name of the backend itself; a variant's own name differs from it."""
     flags: Sequence[str] = ()
+    required: bool = True
+    """False if a process can go on without it."""
 
     def factory(self) -> Any:
         """Import the backend, and so its compiler."""
+        if self.base == self.target and str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))  # What is named by its path need not be installed.
         try:
-            return importlib.metadata.EntryPoint(self.base, self.target, GROUP).load()
+            found = importlib.metadata.EntryPoint(self.base, self.target, GROUP).load()
+            if not isinstance(found, Mapping):
+                return found
+            row = found[self.base]
+            return pkgutil.resolve_name(row) if isinstance(row, str) else row()
         except Exception as error:
             missing = isinstance(error, ModuleNotFoundError)
             state = "is not installed" if missing else "does not import"
@@ -40,6 +53,10 @@ class BackendRef:
         factory = self.factory()
         try:
             backend: Backend = factory(list(self.flags)) if self.flags else factory()
+            if getattr(backend, "workarounds", None) is not None:
+                from e2e.backend.interface import declined_workarounds  # It imports torch.
+
+                declined_workarounds(backend)
         except Exception as error:
             flags = f" with flags {' '.join(self.flags)}" if self.flags else ""
             raise UserError(f"backend {self.name} cannot start{flags}: {_brief(error)}") from None
@@ -58,31 +75,52 @@ class BackendRef:
 
 
 def available_backends(config: Config) -> dict[str, BackendRef]:
+    points = importlib.metadata.entry_points(group=GROUP)
     installed: dict[str, BackendRef] = {}
-    for point in importlib.metadata.entry_points(group=GROUP):
-        first = installed.setdefault(point.name, BackendRef(point.name, point.value, point.name))
-        if first.target != point.value:
-            raise UserError(f"two backends are called {point.name}: {first.target}, {point.value}")
+    for ref in (*listed_in_tables(), *(BackendRef(p.name, p.value, p.name) for p in points)):
+        first = installed.setdefault(ref.name, ref)
+        if first.target != ref.target:
+            raise UserError(f"two backends are called {ref.name}: {first.target}, {ref.target}")
     variants = {}
     for name, variant in config.variants.items():
         if name in installed:
             raise UserError(f"pyproject.toml: the variant {name} has the name of a backend")
-        if variant.base not in installed:
+        if not (base := _named(variant.base, installed)):
             raise UserError(f"pyproject.toml: variant {name}: {_unknown(variant.base, installed)}")
-        variants[name] = replace(installed[variant.base], name=name, flags=variant.flags)
+        variants[name] = replace(base, name=name, flags=variant.flags)
     return installed | variants
+
+
+def listed_in_tables(table: str = "BACKENDS") -> list[BackendRef]:
+    """The rows of that table, from each module that is registered as holding tables."""
+    refs = []
+    for point in importlib.metadata.entry_points(group=TABLES_GROUP):
+        try:
+            names = list(getattr(point.load(), table, ()))
+        except Exception as error:
+            raise UserError(f"the table {point.value} does not import: {_brief(error)}") from None
+        refs += [BackendRef(name, f"{point.module}:{table}", name) for name in names]
+    return refs
 
 
 def choose_backends(names: Sequence[str], config: Config) -> list[BackendRef]:
     available = available_backends(config)
-    names = list(dict.fromkeys(names or DEFAULT_BACKENDS))
-    for name in names:
-        if name not in available:
+    chosen = []
+    for name in dict.fromkeys(names or DEFAULT_BACKENDS):
+        if not (ref := _named(name, available)):
             raise UserError(_unknown(name, available))
-    return [available[name] for name in names]
+        chosen.append(ref)
+    return chosen
 
 
-def _unknown(name: str, available: dict[str, BackendRef]) -> str:
+def _named(name: str, available: Mapping[str, BackendRef]) -> BackendRef | None:
+    by_path = BackendRef(name, name, name) if _IMPORT_PATH.fullmatch(name) else None
+    return available.get(name, by_path)
+
+
+def _unknown(name: str, available: Mapping[str, BackendRef]) -> str:
+    if ":" in name or name.endswith(".py"):
+        return f"unknown backend {name!r}: name one of your own as package.module:Class"
     if not available:
         return f"unknown backend {name!r}: none is registered; install torch-e2e with pip"
     close = difflib.get_close_matches(name, available, n=1)

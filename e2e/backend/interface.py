@@ -1,19 +1,25 @@
 """What a backend is given, and what it gives back (docs/backends.md)."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from torch import Tensor, nn
 
 from e2e.authoring.workarounds import Workaround, Workarounds
+from e2e.backend.pipeline import Pipeline
 from e2e.backend.stage_log import StageLog
 from e2e.cache.stages import Stages
+from e2e.errors import HarnessError
 from e2e.program.entry import Entry
 from e2e.program.plan import Plan
 from e2e.reference.state import Slot
 from e2e.results.records import Stage
+
+Value = TypeVar("Value")
+_CACHED_STAGES = ("export", "import", "lower", "compile")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +28,24 @@ class Program:
 
     module: nn.Module
     entries: Sequence[Entry]
+    written: frozenset[str]
+    """The names of the state that some call changes."""
     _slots: Mapping[str, Slot]
-    _written: frozenset[str]
     _workarounds: Workarounds
     _log: StageLog
     _folder: Path
     _cache: Stages
+    _maker: object
+    """The backend, or the part of one, that this is handed to."""
 
     @classmethod
     def _of(cls, plan: Plan, folder: Path, log: StageLog, cache: Stages) -> "Program":
         cache.program = plan.digest
-        parts = plan.module, plan.entries, plan.slots, plan.written, plan.workarounds
-        return cls(*parts, log, folder, cache)
+        parts = plan.module, plan.entries, plan.written, plan.slots, plan.workarounds
+        return cls(*parts, log, folder, cache, cache.backend)
+
+    def _for(self, part: object) -> "Program":
+        return replace(self, _maker=part)
 
     def state(self) -> dict[str, Tensor]:
         """The module's state by name, as it is now; this can be traced."""
@@ -46,6 +58,22 @@ class Program:
     def artifact(self, name: str) -> Path:
         """Where to write a file, such as a stage's IR, that is kept if the case fails."""
         return self._folder / name
+
+    def use_workaround(self, name: str) -> bool:
+        """Ask just before applying a workaround, and go without it if this is False."""
+        if name not in set(Workaround):
+            raise HarnessError(_unknown(name))
+        return self._workarounds.use(name)
+
+    def cached(self, stage: str, make: Callable[[], Value], key: object = ()) -> Value:
+        """What `make()` gives, or gave in an earlier run that passed.
+
+        The program counts, and so do the class, attributes and packages of the backend or part
+        that asks. `key` is plain data for anything else that goes into the value.
+        """
+        if stage not in _CACHED_STAGES:
+            raise HarnessError(f"cannot cache {stage!r}, only {', '.join(_CACHED_STAGES)}")
+        return self._cache.made_by(self._maker, stage, key, make)
 
 
 class Executable(Protocol):
@@ -72,5 +100,21 @@ class Backend(Protocol):
 
 def declined_workarounds(backend: Backend) -> list[str]:
     """A backend that does not name the `workarounds` that it wants gets them all."""
-    wanted = getattr(backend, "workarounds", Workaround)
-    return [str(kind) for kind in Workaround if kind not in set(wanted)]
+    wanted = getattr(backend, "workarounds", None)
+    if wanted is None:
+        return []
+    if isinstance(wanted, str):
+        raise ValueError(f"`workarounds` must be a list of names, as in [{wanted!r}]")
+    if unknown := sorted(set(wanted) - set(Workaround)):
+        raise ValueError(_unknown(unknown[0]))
+    return [str(kind) for kind in Workaround if kind not in wanted]
+
+
+def driver_files(backend: Backend) -> set[Path]:
+    """The source files of a backend's own classes, as opposed to those of its compiler."""
+    parts = [backend.front, backend.runtime] if isinstance(backend, Pipeline) else [backend]
+    return {Path(inspect.getsourcefile(type(part)) or "") for part in parts}
+
+
+def _unknown(name: str) -> str:
+    return f"there is no workaround {name!r}, only: {', '.join(Workaround)}"

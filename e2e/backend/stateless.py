@@ -3,7 +3,6 @@
 import functools
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from e2e.authoring.workarounds import Workaround
 from e2e.backend.interface import Executable, Program
+from e2e.errors import HarnessError
 from e2e.program.entry import Entry
 from e2e.program.export import Decompositions, export_function
 from e2e.reference.state import swapped
@@ -34,7 +34,7 @@ def compile_stateless(
     `decompositions` is for `run_decompositions`; None means PyTorch's default table.
     """
     state = program.state()
-    passed = bool(state) and program._workarounds.use(Workaround.STATE_AS_ARGUMENTS)
+    passed = bool(state) and program.use_workaround(Workaround.STATE_AS_ARGUMENTS)
     groups = _groups(program) if passed else []
     compiled = {}
     for entry in program.entries:
@@ -42,10 +42,17 @@ def compile_stateless(
         make = functools.partial(_decomposed, program, entry, groups, decompositions)
         exported, rebound = program._cache.exported(entry.name, decompositions, make, _dump, _load)
         # Read before compiling: torch-mlir's importer changes the program that it is given.
-        targets = _targets(exported)
+        targets = updated_by_results(exported)
         program.enter("compile")
-        compiled[entry] = _Compiled(compile_graph(entry.name, exported), targets, rebound)
-    return _Executable(compiled, groups, {name: _copy(value) for name, value in state.items()})
+        compiled[entry] = compile_graph(entry.name, exported), targets, rebound
+    return StateKeeper(compiled, groups, state)
+
+
+def warm_up_export(decompositions: Decompositions) -> None:
+    """Pay for export's lazy imports and tables. It computes nothing, so forking stays safe."""
+    layer = torch.nn.Linear(2, 2)
+    exported = export_function(layer, layer, [torch.zeros(2, 2)], [{0: torch.export.Dim.AUTO}])
+    exported.run_decompositions(dict(decompositions))
 
 
 def _groups(program: Program) -> list[list[str]]:
@@ -62,8 +69,7 @@ def _decomposed(
     exported, rebound = _export(program, entry, groups)
     exported = exported.run_decompositions(None if table is None else dict(table))
     if groups:
-        # The module's own state is still listed, unused, and importers look all of it up here.
-        exported.state_dict.update(_transient_buffers(exported))
+        _make_buffers_persistent(exported)
     program.artifact(f"{entry.name}.export.txt").write_text(str(exported), encoding="utf-8")
     return exported, rebound
 
@@ -103,12 +109,15 @@ def _example(at_first_call: object, at_start: Tensor) -> Tensor:
     return replica(resolved(tensor))
 
 
-def _transient_buffers(exported: "torch.export.ExportedProgram") -> dict[str, Any]:
-    names = exported.graph_signature.non_persistent_buffers
-    return {name: exported.constants[name] for name in names}
+def _make_buffers_persistent(exported: "torch.export.ExportedProgram") -> None:
+    """The module's own state is still listed, unused, and importers seek it in `state_dict`."""
+    for spec in exported.graph_signature.input_specs:
+        if spec.persistent is False and spec.target:
+            spec.persistent = True
+            exported.state_dict[spec.target] = exported.constants.pop(spec.target)
 
 
-def _targets(exported: "torch.export.ExportedProgram") -> list[int | str | None]:
+def updated_by_results(exported: "torch.export.ExportedProgram") -> list[int | str | None]:
     """For each result, the input (by position) or buffer (by name) that it updates, if any."""
     signature = exported.graph_signature
     positions = {name: index for index, name in enumerate(signature.user_inputs)}
@@ -124,36 +133,41 @@ def _copy(tensor: Tensor) -> Tensor:
     return resolved(tensor).clone(memory_format=torch.contiguous_format)
 
 
-@dataclass(frozen=True)
-class _Compiled:
-    function: Function
-    targets: Sequence[int | str | None]
-    rebound: Sequence[str]
+class StateKeeper:
+    """Passes the state to pure functions, and takes its new values from their results."""
 
-
-@dataclass
-class _Executable:
-    compiled: Mapping[Entry, _Compiled]
-    groups: Sequence[Sequence[str]]
-    values: dict[str, Tensor] = field(default_factory=dict)
+    def __init__(
+        self,
+        compiled: Mapping[Any, tuple[Function, Sequence[int | str | None], Sequence[str]]],
+        groups: Sequence[Sequence[str]],
+        state: Mapping[str, Tensor],
+    ) -> None:
+        self.compiled, self.groups = compiled, groups
+        self.values = {name: _copy(value) for name, value in state.items()}
 
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Tensor]]:
-        compiled = self.compiled[entry]
+        function, targets, rebound = self.compiled[entry]
         inputs = [_copy(self.values[group[0]]) for group in self.groups]
         inputs += [resolved(arg).contiguous() for arg in args]
-        everything = compiled.function(list(inputs))
-        results = list(everything[len(compiled.targets) :])
-        for target, value in reversed(list(zip(compiled.targets, everything, strict=False))):
+        returned = function(list(inputs))
+        count = len(returned) if isinstance(returned, Sequence) else "no list"
+        if count != len(targets):
+            raise HarnessError(
+                f"the graph of {entry.name} has {len(targets)} results, updates of its inputs "
+                f"included, but the function from compile_graph returned {count}"
+            )
+        results = []
+        for target, value in zip(targets, returned, strict=True):
             if target is None:
-                results.insert(0, value)
+                results.append(value)
             elif isinstance(target, int):
                 inputs[target] = value
             elif target != _TOKEN:
                 self.values[target] = value
         for group, value in zip(self.groups, inputs, strict=False):
             self.values |= dict.fromkeys(group, value)
-        self.values |= dict(zip(compiled.rebound, results, strict=False))
-        return results[len(compiled.rebound) :], inputs[len(self.groups) :]
+        self.values |= dict(zip(rebound, results, strict=False))
+        return results[len(rebound) :], inputs[len(self.groups) :]
 
     def state(self) -> Mapping[str, Tensor]:
         return self.values

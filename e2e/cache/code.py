@@ -1,19 +1,22 @@
 """Digests of the code that this process has loaded, by the content of its files."""
 
-import hashlib
 import importlib.util
 import os
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from e2e.cache.hashing import File, file_digests, files_under
 from e2e.cache.store import Store, key_of
 
-# Besides headers and bytecode, the gigabyte of GPU code that a CUDA build of torch imports.
-_SKIPPED = ("__pycache__", "include", "libtorch_cuda.so", "libtorch_cuda_linalg.so")
+# Besides headers, the gigabyte of GPU code that a CUDA build of torch imports.
+_SKIPPED = ("include", "libtorch_cuda.so", "libtorch_cuda_linalg.so")
 _GPU_PACKAGES = ("cuda", "nvidia", "triton")
+
+Manifest = Mapping[str, str | Mapping[str, str]]
+"""For each top-level package its digest, or the digests of those of its files that count."""
 
 
 class Code:
@@ -22,6 +25,7 @@ class Code:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._started = time.time_ns()
+        self._files: dict[str, dict[str, tuple[str, str]]] = {}
         self._digests: dict[str, str] = {}
         self._loaded: tuple[int, set[str]] = (0, set())
 
@@ -33,34 +37,55 @@ class Code:
             self._loaded = len(sys.modules), {name for name in names if _homes(name)}
         return self._loaded[1]
 
-    def digests(self, packages: Iterable[str]) -> Mapping[str, str] | None:
+    def digests(self, packages: Iterable[str]) -> dict[str, str] | None:
         """None if one is not found, or has changed since this process may have read it."""
-        digests = {}
-        for package in sorted(packages):
-            if package not in self._digests and (homes := _homes(package)):
-                self._digests[package] = self._digest(homes)
-            digests[package] = self._digests.get(package, "")
+        digests = {package: self._digest(package) for package in sorted(packages)}
         return digests if all(digests.values()) else None
 
-    def _digest(self, homes: list[str]) -> str:
-        """Reading torch takes seconds, so a digest is remembered until a file's status changes."""
+    def part_of(self, package: str, sources: Collection[str]) -> dict[str, str]:
+        """The digests of a package's libraries and programs, and of these of its Python files."""
+        self._digest(package)
+        return {
+            name: digest
+            for name, (path, digest) in self._files.get(package, {}).items()
+            if path in sources or not path.endswith(".py")
+        }
+
+    def unchanged(self, manifest: Manifest) -> bool:
+        for package, wanted in manifest.items():
+            if not (digest := self._digest(package)):
+                return False
+            files = self._files[package]
+            if isinstance(wanted, str):
+                if digest != wanted:
+                    return False
+            elif any(files.get(name, ("", ""))[1] != each for name, each in wanted.items()):
+                return False
+        return True
+
+    def _digest(self, package: str) -> str:
+        if package not in self._digests and (homes := _homes(package)):
+            self._digests[package] = ""
+            if (files := self._read(homes)) is not None:
+                self._files[package] = files
+                self._digests[package] = key_of([(name, d) for name, (_, d) in files.items()])
+        return self._digests.get(package, "")
+
+    def _read(self, homes: list[str]) -> dict[str, tuple[str, str]] | None:
+        """The path and digest of each file, under a name that holds wherever the package is."""
+        files = {
+            f"{number}{file.path[len(home) :]}": file
+            for number, home in enumerate(homes)
+            for file in files_under(home, lambda name: name in _SKIPPED or name.startswith("."))
+            if _is_code(file)
+        }
+        if any(file.status.st_ctime_ns >= self._started for file in files.values()):
+            return None
         try:
-            files = [
-                (os.path.relpath(path, home), path, status)
-                for home in homes
-                for path, status in _code_files(home, set())
-            ]
-            if any(status.st_ctime_ns >= self._started for *_, status in files):
-                return ""
-            stamps = [(p, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for _, p, s in files]
-            key = key_of("files", stamps)
-            if known := self._store.read(key):
-                return known.decode()
-            digest = key_of([(name, _file_digest(path)) for name, path, _ in files])
+            digests = file_digests(files.values(), self._store, ("code", homes))
         except OSError:
-            return ""
-        self._store.write(key, digest.encode())
-        return digest
+            return None
+        return {name: (file.path, digests[file.path]) for name, file in files.items()}
 
 
 def _homes(package: str) -> list[str]:
@@ -75,23 +100,8 @@ def _homes(package: str) -> list[str]:
     return [home for home in homes if isinstance(home, str) and Path(home).exists()]
 
 
-def _code_files(path: str, seen: set[tuple[int, int]]) -> Iterator[tuple[str, os.stat_result]]:
-    """Python files, libraries and programs. Links are followed: build folders are made of them."""
-    try:
-        status = Path(path).stat()
-    except FileNotFoundError:
-        return
-    name = path.rpartition(os.sep)[2]
-    if stat.S_ISREG(status.st_mode):
-        if name.endswith((".py", ".dylib")) or ".so" in name or status.st_mode & stat.S_IXUSR:
-            yield path, status
-    elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
-        seen.add((status.st_dev, status.st_ino))
-        for child in sorted(os.listdir(path)):  # noqa: PTH208 (pathlib would double the time)
-            if child not in _SKIPPED and not child.startswith("."):
-                yield from _code_files(f"{path}{os.sep}{child}", seen)
-
-
-def _file_digest(path: str) -> str:
-    with Path(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def _is_code(file: File) -> bool:
+    """Python files, libraries and programs."""
+    name = file.path.rpartition(os.sep)[2]
+    executable = bool(file.status.st_mode & stat.S_IXUSR)
+    return name.endswith((".py", ".dylib")) or ".so" in name or executable

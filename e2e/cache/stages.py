@@ -4,12 +4,13 @@ import contextlib
 import pickle
 import platform
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from e2e.authoring.workarounds import Workarounds
+from e2e.cache import dependencies, makers
 from e2e.cache.code import Code
 from e2e.cache.store import Store, key_of
 from e2e.cache.tables import table_digest
@@ -23,7 +24,13 @@ class Cache:
     store: Store
     code: Code
     compilers: Collection[str]
-    """The packages of all backends in this process. They take no part in PyTorch's export."""
+    """The packages of all backends in this process. Each counts only for the stages that use it."""
+
+
+def compiler_packages(maker: object) -> set[str]:
+    """The top-level packages, other than torch, that a backend or a part says that it loads."""
+    modules = getattr(maker, "packages", {}).values()
+    return {module.partition(".")[0] for module in modules} - {"torch"}
 
 
 @dataclass
@@ -32,11 +39,12 @@ class Stages:
 
     workarounds: Workarounds
     cache: Cache | None = None
-    tools: Collection[str] = ()
-    """The packages of this case's backend."""
+    backend: object = None
+    case: str = ""
     program: str = ""
     reused: list[str] = field(default_factory=list)
     """The stages that came from the cache."""
+    _asked: Counter[str] = field(default_factory=Counter)
     _new: dict[str, tuple[list[str], bytes]] = field(default_factory=dict)
 
     def exported(
@@ -51,29 +59,39 @@ class Stages:
         if self.cache is None:
             return make()
         digest, own = ("default", True) if table is None else _table(list(table.items()))
-        return self._get("export", (name, digest), () if own else self.tools, make, dump, load)
+        tools = () if own else self._tools(self.cache, self.backend)
+        return self._get(self.cache, "export", (name, digest), tools, make, dump, load)
 
-    def compiled(
-        self,
-        settings: object,
-        make: Callable[[], Value],
-        dump: Callable[[Value], bytes],
-        load: Callable[[bytes], Value],
-    ) -> Value:
-        """What the backend's tools made of the program. `settings` is all else that went in."""
-        return self._get("compile", settings, self.tools, make, dump, load)
+    def made_by(self, maker: object, stage: str, key: object, make: Callable[[], Value]) -> Value:
+        """What a backend, or a part of one, made of the program."""
+        if self.cache is None or not (described := makers.describe(maker, self.cache.store)):
+            return make()
+        settings = key_of(stage, described, key, makers.host_cpu() if stage == "compile" else "")
+        self._asked[settings] += 1  # Two requests with one key are still for two things.
+        tools = self._tools(self.cache, maker)
+        numbered = settings, self._asked[settings]
+        value: Value = self._get(
+            self.cache, stage, numbered, tools, make, pickle.dumps, pickle.loads
+        )
+        return value
 
     def keep(self) -> None:
         """Store what was made. Only a pass is worth it: a failure is always made afresh."""
         if self.cache is None or not self._new:
             return
-        code = self.cache.code
-        if manifest := code.digests(code.loaded().difference(self.cache.compilers)):
-            for key, (help, payload) in self._new.items():
-                self.cache.store.write(key, pickle.dumps((manifest, help, payload)))
+        if manifest := dependencies.manifest(self.cache.code, self.case, self.cache.compilers):
+            for key, (workarounds, payload) in self._new.items():
+                self.cache.store.write(key, pickle.dumps((manifest, workarounds, payload)))
+
+    @staticmethod
+    def _tools(cache: Cache, maker: object) -> set[str]:
+        """One that names no package may be using any of those that others name."""
+        own = {kind.__module__.partition(".")[0] for kind in type(maker).__mro__}
+        return (compiler_packages(maker) or set(cache.compilers)) | (own & set(cache.compilers))
 
     def _get(
         self,
+        cache: Cache,
         stage: str,
         settings: object,
         tools: Collection[str],
@@ -81,22 +99,22 @@ class Stages:
         dump: Callable[[Value], bytes],
         load: Callable[[bytes], Value],
     ) -> Value:
-        if self.cache is None or not (digests := self.cache.code.digests(["torch", *tools])):
+        if not (digests := cache.code.digests(["torch", *tools])):
             return make()
         key = key_of(stage, self.program, settings, digests, sys.version, platform.machine())
-        if data := self.cache.store.read(key):
+        if data := cache.store.read(key):
             # Which code a program calls is known only once it has run, so its entry lists it.
-            manifest, help, payload = pickle.loads(data)
-            if self.cache.code.digests(manifest) == manifest:
+            manifest, workarounds, payload = pickle.loads(data)
+            if cache.code.unchanged(manifest):
                 with contextlib.suppress(Exception):  # Then it is made again.
                     value = load(payload)
                     self.reused = sorted({*self.reused, stage})
-                    for kind in help:
+                    for kind in workarounds:
                         self.workarounds.use(kind)
                     return value
         before = set(self.workarounds.used)
         value = make()
-        with contextlib.suppress(Exception):  # PyTorch cannot save every program.
+        with contextlib.suppress(Exception):  # Not everything can be saved.
             self._new[key] = sorted(set(self.workarounds.used) - before), dump(value)
         return value
 

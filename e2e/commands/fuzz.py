@@ -11,10 +11,10 @@ from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
 from e2e.fuzz.hunt import Hunt, Tally
 from e2e.fuzz.known import known_causes
-from e2e.reduce.evidence import witnesses
+from e2e.progress import Status
+from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.reduction import check_empty, deadline_in
-from e2e.reduce.status import Status
-from e2e.reduce.trials import Lab
+from e2e.reduce.trials import Trials
 from e2e.text import count, printable
 from e2e.toolchains.process import exit_on_sigterm
 
@@ -40,13 +40,13 @@ def run(args: argparse.Namespace) -> int:
     with (
         exit_on_sigterm(),
         Status() as status,
-        contextlib.closing(Lab(backend, witnesses(config), config)) as lab,
+        contextlib.closing(Trials(backend, others_to_ask(backend), config)) as trials,
     ):
-        hunt = Hunt(lab, args.seed, known_causes(lab, expectations), folder, status)
+        hunt = Hunt(trials, args.seed, known_causes(trials, expectations), folder, status)
         try:
             hunt.run(deadline, args.programs)
         except HarnessError as error:
-            raise UserError(f"a fault of the harness:\n{error}") from None
+            raise UserError(f"a harness error:\n{error}") from None
         finally:
             print(*map(printable, _summary(hunt.tally)), sep="\n")
     if not hunt.tally.programs:

@@ -11,11 +11,11 @@ from e2e.backend.discovery import choose_backends
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
 from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
-from e2e.reduce.evidence import witnesses
+from e2e.progress import Status
+from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.printing import statements
 from e2e.reduce.reduction import NothingToReduce, Reduced, check_empty, deadline_in, reduce_case
-from e2e.reduce.status import Status
-from e2e.reduce.trials import Lab
+from e2e.reduce.trials import Trials
 from e2e.text import printable
 from e2e.toolchains.process import exit_on_sigterm
 
@@ -53,15 +53,17 @@ def run(args: argparse.Namespace) -> int:
         with (
             exit_on_sigterm(),
             Status() as status,
-            contextlib.closing(Lab(backend, witnesses(config), config, files)) as lab,
+            contextlib.closing(Trials(backend, others_to_ask(backend), config, files)) as trials,
         ):
-            info = _named(args.case, lab.supervisor.list_cases(files), args.file)
-            reduced = reduce_case(lab, info, args.output, deadline, status)
+            info = _named(args.case, trials.supervisor.list_cases(files), args.file)
+            reduced = reduce_case(trials, info, args.output, deadline, status)
     except NothingToReduce as reason:
         print(*map(printable, str(reason).splitlines()), sep="\n")
         return 1
     except HarnessError as error:
-        raise UserError(f"a fault of the harness or of the backend's driver:\n{error}") from None
+        raise UserError(
+            f"a harness error, in the harness or in the backend's driver:\n{error}"
+        ) from None
     print(*map(printable, summary(reduced, args.output)), sep="\n")
     return 130 if reduced.interrupted else 0 if reduced.report.verified else 1
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from e2e.errors import HarnessError
 from e2e.fuzz import fingerprint
 from e2e.fuzz.fingerprint import Fingerprint
+from e2e.progress import Status
 from e2e.reduce import passes
 from e2e.reduce.failure import Failure
 from e2e.reduce.printing import Printer
 from e2e.reduce.reduction import finish
 from e2e.reduce.search import Best, OutOfTime, Search
 from e2e.reduce.sketch import Sketch
-from e2e.reduce.status import Status
-from e2e.reduce.trials import Lab
+from e2e.reduce.trials import Trials
 from e2e.results.records import Outcome, Result
 from e2e.text import printable
 
@@ -41,10 +41,10 @@ class Tally:
 
 class Hunt:
     def __init__(
-        self, lab: Lab, seed: int, known: dict[Fingerprint, str], folder: Path, status: Status
+        self, trials: Trials, seed: int, known: dict[Fingerprint, str], folder: Path, status: Status
     ) -> None:
         self.tally = Tally()
-        self._lab, self._seed, self._known = lab, seed, known
+        self._trials, self._seed, self._known = trials, seed, known
         self._folder, self._status = folder, status
 
     def run(self, deadline: float, most: int | None) -> None:
@@ -63,13 +63,13 @@ class Hunt:
 
     def _try(self, number: int) -> str:
         """Deal with one program, and say how it went."""
-        sketch: Sketch = self._lab.supervisor.call(
+        sketch: Sketch = self._trials.supervisor.call(
             "e2e.fuzz.generator:generate", self._seed, number
         )
         try:
-            result = self._lab.attempt(sketch, SECONDS_EACH)
+            result = self._trials.attempt(sketch, SECONDS_EACH)
         except HarnessError as error:
-            return self._unjudged(number, sketch, f"harness fault: {str(error).splitlines()[-1]}")
+            return self._unjudged(number, sketch, f"harness error: {str(error).splitlines()[-1]}")
         if result.outcome is Outcome.PASS:
             self.tally.passed += 1
             return "pass"
@@ -78,9 +78,9 @@ class Hunt:
         return self._triage(number, sketch, result)
 
     def _triage(self, number: int, sketch: Sketch, result: Result) -> str:
-        start = Best(sketch, result, Failure.of(sketch, result), self._lab.facts(sketch) or {})
+        start = Best(sketch, result, Failure.of(sketch, result), self._trials.facts(sketch) or {})
         deadline = time.monotonic() + _SECONDS_TO_REDUCE
-        search = Search(self._lab, start, SECONDS_EACH, deadline, self._stop_if_known)
+        search = Search(self._trials, start, SECONDS_EACH, deadline, self._stop_if_known)
         with contextlib.suppress(_Recognised, OutOfTime):
             self._stop_if_known(search)
             passes.shrink_structure(search)
@@ -88,7 +88,7 @@ class Hunt:
         if (found := _fingerprint(best)) in self._known:
             self.tally.set_aside[self._known[found]] += 1
             return f"{result.cause}; set aside as {self._known[found]}"
-        again = self._lab.attempt(best.sketch, SECONDS_EACH, fresh=True)
+        again = self._trials.attempt(best.sketch, SECONDS_EACH, fresh=True)
         if not best.failure.shown_by(best.sketch, again):
             return self._unjudged(number, sketch, f"fails only sometimes: {result.cause}")
 

@@ -105,7 +105,7 @@ def verify(side: Inventory, backends: Sequence[str]) -> None:
     spec, overlay = side.environment.spec, side.environment.overlay
     loaded = (p for name in backends for p in side.backends[name].packages.values())
     if overlay and not any(package.overlaid for package in loaded):
-        hint = "; give the directory that holds the package, such as the one above torch_mlir/"
+        hint = "; give the directory that holds the package, as you would put it on PYTHONPATH"
         raise UserError(
             f"nothing in {spec.text} is loaded by {' or '.join(backends)}, so it would not be "
             f"tested{hint if spec.directory else ''}"

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from e2e.backend.discovery import BackendRef
 from e2e.backend.versions import compiler_packages
@@ -60,7 +60,7 @@ def _import_toolchain(backends: Sequence[BackendRef], preloaded: Sequence[str]) 
     gc.disable()
     warnings.simplefilter("ignore")  # They would bury the compilers' diagnostics.
     try:
-        factories = [ref.factory() for ref in backends]
+        factories = _factories(backends)
         from e2e.isolation import worker  # noqa: F401
         from e2e.torch_internals import fast_decomposition
     except UserError as error:
@@ -77,11 +77,22 @@ def _import_toolchain(backends: Sequence[BackendRef], preloaded: Sequence[str]) 
     return None
 
 
+def _factories(backends: Sequence[BackendRef]) -> list[Any]:
+    factories = []
+    for ref in backends:
+        try:
+            factories.append(ref.factory())
+        except UserError:
+            if ref.required:
+                raise
+    return factories
+
+
 def _open_cache(store: Store, code: Code, backends: Sequence[BackendRef]) -> "Cache":
     from e2e.cache.stages import Cache
 
     code.digests(code.loaded())  # Here, so that no worker has to.
-    return Cache(store, code, {p for ref in backends for p in compiler_packages(ref.factory())})
+    return Cache(store, code, {p for f in _factories(backends) for p in compiler_packages(f)})
 
 
 def _fork(

@@ -1,24 +1,24 @@
-"""Naming the component at fault, from the stage and from what other backends do."""
+"""Naming the component at fault, from what backends that share components do with the program.
+
+A backend that passes clears the components that it starts with in common with one that fails: they
+were given the same input there. One that fails the same way leaves only what the two share.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from e2e.reduce.evidence import Evidence
-from e2e.results.records import Outcome, Stage
+from e2e.backend.components import Component
+from e2e.reduce.evidence import Evidence, Standing
+from e2e.results.records import Outcome, Result, Stage
 
-_EXPORT = "PyTorch's export"
-_IMPORTER = "torch-mlir's FX importer"
-_LOWERING = "torch-mlir's lowering"
-_REFERENCE = "torch-mlir's reference backend"
-_TURBINE = "iree-llvm-cpu"
+_STAGES = [str(stage) for stage in Stage]
+_BEFORE_IR_IS_HANDED_ON = (Stage.EXPORT, Stage.IMPORT, Stage.LOWER)
 _ILL_FORMED = re.compile(r"' op |out-of-bounds")
-_DIALECTS = {
-    "refbackend": "linalg",
-    "linalg-iree": "linalg",
-    "tosa-iree": "TOSA",
-    "stablehlo-iree": "StableHLO",
-}
+
+Components = Sequence[Component]
+Suspect = list[Component]
+"""A component and all that it is based on, less those that the evidence has ruled out."""
 
 
 @dataclass(frozen=True)
@@ -30,108 +30,144 @@ class Blame:
     def __str__(self) -> str:
         if len(self.suspects) == 1:
             return self.suspects[0]
-        return f"the evidence does not decide between {' and '.join(self.suspects)}"
+        return f"the evidence does not decide between {_listed(self.suspects)}"
 
 
-def blame(base: str, evidence: Evidence, mlir: str = "") -> Blame:
-    """`base` is the backend without any variant's flags, and `mlir` what its lowering gave."""
-    if evidence.shares("torch-export"):
-        return Blame([_EXPORT], "It fails with no compiler at all, when PyTorch runs the graph.")
-    if base in _DIALECTS and evidence.shares("decomposed-torch"):
-        reason = "It fails with no compiler at all, given the decompositions that torch-mlir picks."
-        return Blame(["PyTorch's decompositions"], reason)
-    if evidence.passes(base):
-        flags = f"the compiler flags of {evidence.failed.backend}"
-        return Blame([flags], f"Without them, on {base}, it passes.")
-    found = _behind_export(base, evidence, mlir)
-    if evidence.failed.stage is Stage.COMPARE and not evidence.passes("torch-export"):
-        reason = f"{found.reason} But PyTorch was not seen to run the exported graph correctly."
-        return Blame([_EXPORT, *found.suspects], reason)
-    return found
-
-
-def _behind_export(base: str, evidence: Evidence, mlir: str) -> Blame:
-    name = "Turbine" if base == _TURBINE else base
-    if evidence.failed.stage is Stage.EXPORT:
-        reason = "It stops in export, but not in that way as `torch-export` exports it."
-        return Blame([_EXPORT, f"the way that {name} calls it"], reason)
-    if base in _DIALECTS:
-        return _from_wheel(base, evidence, mlir)
-    if base == _TURBINE:
-        return _from_turbine(evidence)
-    if evidence.passes("refbackend") or evidence.passes(_TURBINE):
-        return Blame([name], "Another compiler gets the same program right.")
-    return Blame([name, "what it shares with torch-mlir"], "No other compiler gets it right.")
-
-
-def _from_wheel(base: str, evidence: Evidence, mlir: str) -> Blame:
-    failed, lowering = evidence.failed, f"{_LOWERING} to {_DIALECTS[base]}"
-    last = _REFERENCE if base == "refbackend" else "IREE"
-    if failed.stage is Stage.IMPORT:
-        return Blame([_IMPORTER], "It stops in the importer, before any lowering.")
-    if failed.stage is Stage.LOWER:
-        return _importer_alone(evidence) or Blame([lowering], "It is imported, and stops there.")
-    checks = re.findall(r'cf\.assert .*"(.+)"', mlir)
-    if failed.stage is Stage.RUN and any(check in failed.message for check in checks):
-        return Blame([lowering], "The check that aborts is a `cf.assert` in the lowered MLIR.")
-    other = "linalg-iree" if base == "refbackend" else "refbackend"
-    if evidence.shares(other):
-        return _in_torch_mlir(
-            base, evidence, f"`{other}` fails the same way, with no backend in common."
-        )
-    if base == "refbackend" and evidence.shares(_TURBINE):
-        return _in_torch_mlir(base, evidence, "IREE embeds torch-mlir, and fails the same way.")
-    if _DIALECTS[base] != "linalg" or not evidence.passes(other):
-        return Blame([lowering, last], "No other backend was seen to run that MLIR correctly.")
-    if failed.outcome is Outcome.CRASH and failed.stage is Stage.RUN:
-        reason = f"`{other}` runs the same MLIR, but undefined behaviour may pass by chance."
-        return Blame([lowering, last], reason)
-    if failed.outcome is Outcome.ERROR and _ILL_FORMED.search(failed.signature):
-        reason = f"`{other}` runs the same MLIR, but the diagnostic says that it is ill-formed."
-        return Blame([lowering, last], reason)
-    return Blame([last], f"`{other}` runs the same linalg MLIR correctly.")
-
-
-def _from_turbine(evidence: Evidence) -> Blame:
+def blame(base: str, made_of: Mapping[str, Components], evidence: Evidence, ir: str = "") -> Blame:
+    """`base` is the backend without a variant's flags, and `ir` the text of its artifacts."""
     failed = evidence.failed
-    if failed.stage is Stage.IMPORT:
-        if evidence.shares("refbackend"):
-            return Blame([_IMPORTER], "It stops in the importer, and so does torch-mlir's own.")
-        return Blame(["Turbine's import"], "It stops while Turbine imports the exported graph.")
-    if evidence.shares("refbackend"):
-        reason = "IREE embeds torch-mlir, and torch-mlir's own backend fails the same way."
-        return _in_torch_mlir("refbackend", evidence, reason)
-    if failed.signature.startswith("failed to legalize operation 'torch."):
-        return Blame(
-            [f"IREE's copy of {_LOWERING}"], "A Torch operation is left without a lowering."
+    if base != failed.backend and evidence.standing(base) is Standing.PASSES:
+        flags = f"the compiler flags of {failed.backend}"
+        return Blame([flags], f"Without them, on {base}, it passes.")
+    inquiry = _Inquiry(failed, made_of)
+    for name in sorted(made_of, key=lambda name: len(made_of[name])):
+        if name != base and inquiry.worth_asking(name):
+            inquiry.hear(name, evidence.standing(name))
+    return inquiry.conclusion(ir)
+
+
+class _Inquiry:
+    def __init__(self, failed: Result, made_of: Mapping[str, Components]) -> None:
+        self._failed, self._made_of = failed, made_of
+        self._failing, self._passing = [failed.backend], list[str]()
+        self._reasons: list[str] = []
+        # Undefined behaviour, or IR that is ill-formed, may get through another runtime by chance.
+        self._by_chance = (failed.outcome is Outcome.CRASH and failed.stage is Stage.RUN) or (
+            failed.outcome is Outcome.ERROR and bool(_ILL_FORMED.search(failed.signature))
         )
-    if evidence.passes("refbackend") and evidence.shares("linalg-iree"):
-        return Blame(["IREE"], "IREE fails on linalg MLIR that the reference backend gets right.")
-    if evidence.passes("functional-iree"):
-        reason = "IREE gets it right without Turbine, as a function with no mutation in it."
-        return Blame(
-            ["Turbine's export and import", "IREE's handling of what Turbine emits"], reason
+
+    def worth_asking(self, name: str) -> bool:
+        suspects = self._suspects()
+        if name == self._failed.backend or len(suspects) == 1:
+            return False
+        if len(self._suspects(passing=name)) < len(suspects):
+            return True
+        # It is unlikely to fail, if one that has as much in common with the suspects did not.
+        common = self._in_common(name, suspects)
+        return bool(common) and not any(
+            common <= self._in_common(p, suspects) for p in self._passing
         )
-    if evidence.passes("refbackend") and evidence.shares("functional-iree"):
-        return Blame(["IREE"], "It fails without Turbine too, and torch-mlir's own path passes.")
-    return Blame(["IREE", "torch-mlir"], "The other backends fail too, but in other ways.")
+
+    def hear(self, name: str, standing: Standing | None) -> None:
+        before = self._suspects()
+        if standing is Standing.PASSES and self._suspects(passing=name):
+            self._passing.append(name)
+            said = f"`{name}` passes"
+        elif standing is Standing.SAME and self._suspects(failing=name):
+            self._failing.append(name)
+            said = f"`{name}` fails the same way"
+        else:
+            return
+        left = [suspect[-1] for suspect in self._suspects()]
+        cleared = [suspect[0].name for suspect in before if suspect[-1] not in left]
+        if cleared:
+            self._reasons.append(f"{said}, which clears {_listed(cleared)}.")
+
+    def conclusion(self, ir: str) -> Blame:
+        failed, suspects, reasons = self._failed, self._suspects(), list(self._reasons)
+        found = [suspect[0] for suspect in suspects]
+        clues = [
+            (
+                [c for c in found if c.refusals and re.search(c.refusals, failed.signature)],
+                "Only it gives that diagnostic.",
+            ),
+            (
+                [c for c in found if failed.stage is Stage.RUN and _aborted_by(c, ir, failed)],
+                "The check that aborts is one that it put into the IR.",
+            ),
+            (
+                [
+                    c
+                    for c in found
+                    if c.stage == failed.stage and c.stage in _BEFORE_IR_IS_HANDED_ON
+                ],
+                f"It stops in the {failed.stage} stage.",
+            ),
+        ]
+        for meant, reason in clues:
+            if 0 < len(meant) < len(found):
+                found = meant
+                reasons.append(reason)
+        if self._by_chance and len(found) > 1 and self._passing:
+            reasons.append("IR that is ill-formed or undefined may pass elsewhere by chance.")
+        projects: dict[str, list[str]] = {}
+        for component in found:
+            projects.setdefault(component.project or component.name, []).append(component.name)
+        if any(len(names) > 1 for names in projects.values()):
+            reasons.append(f"That leaves {_listed([component.name for component in found])}.")
+        names = [names[0] if len(names) == 1 else project for project, names in projects.items()]
+        return Blame(names, " ".join(reasons) or "No other backend tells more.")
+
+    def _suspects(self, passing: str = "", failing: str = "") -> list[Suspect]:
+        """As they stand, or would with one more backend that passes or fails the same way."""
+        passes = [self._made_of[name] for name in (*self._passing, passing) if name]
+        fails = [self._made_of[name] for name in (*self._failing, failing) if name]
+        own, *others = (self._uncleared(components, passes) for components in fails)
+        suspects = [list(_lineage(c)) for c in own if _reached(c, self._failed.stage)]
+        for components in others:
+            shared = {each for component in components for each in _lineage(component)}
+            suspects = [[c for c in suspect if c in shared] for suspect in suspects]
+        return [suspect for suspect in suspects if suspect]
+
+    def _uncleared(self, failing: Components, passes: Sequence[Components]) -> list[Component]:
+        left = list(failing)
+        for passing in passes:
+            pairs = list(zip(failing, passing, strict=False))
+            differ = [index for index, (one, other) in enumerate(pairs) if one != other]
+            cleared = list(failing[: differ[0] if differ else len(pairs)])
+            # Past a component and its copy, what follows was meant to get the same input too.
+            if len(failing) == len(passing) and len(differ) == 1 and _copies(*pairs[differ[0]]):
+                cleared += failing[differ[0] + 1 :]
+            if self._by_chance:
+                cleared = [component for component in cleared if component.stage != Stage.LOWER]
+            left = [component for component in left if component not in cleared]
+        return left
+
+    def _in_common(self, name: str, suspects: Sequence[Suspect]) -> set[Component]:
+        theirs = {each for component in self._made_of[name] for each in _lineage(component)}
+        return theirs.intersection(each for suspect in suspects for each in suspect)
 
 
-def _in_torch_mlir(base: str, evidence: Evidence, reason: str) -> Blame:
-    if importer := _importer_alone(evidence):
-        return Blame(importer.suspects, f"{reason} {importer.reason}")
-    lowering = f"{_LOWERING} to {_DIALECTS[base]}"
-    for other in ("imported-iree", *(n for n, d in _DIALECTS.items() if d != _DIALECTS[base])):
-        if evidence.passes(other):
-            return Blame([lowering], f"{reason} `{other}` gets the importer's output right.")
-    reason += " The evidence does not decide between its importer and its lowering."
-    return Blame(["torch-mlir"], reason)
+def _lineage(component: Component | None) -> Iterator[Component]:
+    while component:
+        yield component
+        component = component.based_on
 
 
-def _importer_alone(evidence: Evidence) -> Blame | None:
-    if evidence.passes("functional-iree") and evidence.shares("imported-iree"):
-        reason = (
-            "`imported-iree` fails and `functional-iree` passes: they differ in the importer only."
-        )
-        return Blame([_IMPORTER], reason)
-    return None
+def _copies(one: Component, other: Component) -> bool:
+    return one in _lineage(other) or other in _lineage(one)
+
+
+def _reached(component: Component, stage: Stage | None) -> bool:
+    if stage not in _BEFORE_IR_IS_HANDED_ON or component.stage not in _STAGES:
+        return True
+    return _STAGES.index(component.stage) <= _STAGES.index(str(stage))
+
+
+def _aborted_by(component: Component, ir: str, failed: Result) -> bool:
+    checks = re.findall(component.checks, ir) if component.checks else ()
+    return any(check in failed.message for check in checks)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

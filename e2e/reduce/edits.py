@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from e2e.reduce import syntax
 from e2e.reduce.sketch import Call, Facts, Held, Method, Sketch
-from e2e.reduce.trials import Lab
+from e2e.reduce.trials import Trials
 
 
-def without_calls(lab: Lab, sketch: Sketch, dropped: Collection[int]) -> Sketch | None:
+def without_calls(trials: Trials, sketch: Sketch, dropped: Collection[int]) -> Sketch | None:
     """The state starts as the dropped calls before the first kept one left it."""
     kept = [index for index in range(len(sketch.calls)) if index not in dropped]
     if not kept:
         return None
     state = sketch.state
     if kept[0]:
-        values = lab.values(sketch, {sketch.calls[kept[0]].method: dict.fromkeys(state, 0)})
+        values = trials.values(sketch, {sketch.calls[kept[0]].method: dict.fromkeys(state, 0)})
         if values is None:
             return None
         state = {name: Held(held.kind, values[kept[0]][name]) for name, held in state.items()}
@@ -23,7 +23,13 @@ def without_calls(lab: Lab, sketch: Sketch, dropped: Collection[int]) -> Sketch 
 
 
 def without_steps(
-    lab: Lab, sketch: Sketch, facts: Facts, key: str, dropped: Collection[int], *, expose: bool
+    trials: Trials,
+    sketch: Sketch,
+    facts: Facts,
+    key: str,
+    dropped: Collection[int],
+    *,
+    expose: bool,
 ) -> Sketch | None:
     """Whatever the kept steps need of the dropped ones comes in as arguments, with its real value.
 
@@ -52,7 +58,7 @@ def without_steps(
             and any(facts.owners[name] in facts.writes[i] for i in dropped if i < index)
         )
     }
-    if (values := lab.values(sketch, {key: wanted})) is None:
+    if (values := trials.values(sketch, {key: wanted})) is None:
         return None
     calls = [
         Call(c.method, {**c.arguments, **v}) for c, v in zip(sketch.calls, values, strict=True)

@@ -35,7 +35,7 @@ def shrink_structure(search: Search) -> None:
 
 def _fewer_calls(search: Search) -> None:
     def drop(indices: Sequence[int]) -> bool:
-        return search.accepts(edits.without_calls(search.lab, search.best.sketch, indices))
+        return search.accepts(edits.without_calls(search.trials, search.best.sketch, indices))
 
     count = len(search.best.sketch.calls)
     if mismatches := search.best.result.mismatches:
@@ -56,7 +56,7 @@ def _slice(search: Search) -> None:
     carried = best.sketch.state if len(best.sketch.calls) > 1 else ()
     needed = edits.needed_steps(method, best.facts[key], [wrong.name, *carried])
     rest = set(range(len(method.steps))) - needed
-    sliced = edits.without_steps(search.lab, lone, best.facts[key], key, rest, expose=False)
+    sliced = edits.without_steps(search.trials, lone, best.facts[key], key, rest, expose=False)
     if not search.accepts(sliced):
         search.accepts(lone.pruned())
 
@@ -105,7 +105,7 @@ def _cut(search: Search, key: str, indices: Sequence[int]) -> bool:
         return False
     return search.accepts(
         edits.without_steps(
-            search.lab, best.sketch, best.facts[key], key, set(indices), expose=wrong is None
+            search.trials, best.sketch, best.facts[key], key, set(indices), expose=wrong is None
         )
     )
 

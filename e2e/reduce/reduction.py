@@ -7,13 +7,13 @@ from pathlib import Path
 
 from e2e.errors import HarnessError, UserError
 from e2e.isolation.listing import CaseInfo
+from e2e.progress import Status
 from e2e.reduce import passes
 from e2e.reduce.failure import Failure, alike, same_cause
 from e2e.reduce.report import Report
 from e2e.reduce.search import Best, OutOfTime, Search
 from e2e.reduce.sketch import Sketch
-from e2e.reduce.status import Status, size
-from e2e.reduce.trials import Lab
+from e2e.reduce.trials import Trials
 from e2e.reduce.writeup import Writeup
 from e2e.results.records import Outcome, Result
 from e2e.text import code, count
@@ -47,18 +47,20 @@ def check_empty(folder: Path) -> None:
         raise UserError(f"cannot write to {home}")
 
 
-def reduce_case(lab: Lab, info: CaseInfo, folder: Path, deadline: float, status: Status) -> Reduced:
-    failed = _confirm(lab, info, status)
-    status.say(f"{info.name} fails on {lab.backend.name}: {failed.message.splitlines()[0]}")
-    start = _lift(lab, info, failed)
+def reduce_case(
+    trials: Trials, info: CaseInfo, folder: Path, deadline: float, status: Status
+) -> Reduced:
+    failed = _confirm(trials, info, status)
+    status.say(f"{info.name} fails on {trials.backend.name}: {failed.message.splitlines()[0]}")
+    start = _lift(trials, info, failed)
     if isinstance(start, str):
-        writeup = Writeup(lab, folder, failed, info.timeout_seconds)
+        writeup = Writeup(trials, folder, failed, info.timeout_seconds)
         writeup.report.notes.append(f"{code(info.name)} could not be reduced: {code(start)}.")
         status.say(f"it cannot be rewritten as a plain list of operations: {start}")
         writeup.examine(info, lambda result: same_cause(result.cause, failed.cause))
         return Reduced(writeup.report, None)
     status.say(f"shrinking {size(start.sketch)}")
-    search = Search(lab, start, _seconds_each(failed, info.timeout_seconds), deadline)
+    search = Search(trials, start, _seconds_each(failed, info.timeout_seconds), deadline)
     return finish(
         search, start.sketch, f"{info.name}_reduced", info.timeout_seconds, folder, status
     )
@@ -69,7 +71,7 @@ def finish(
 ) -> Reduced:
     """Shrink until done, out of time or interrupted, and write up the best so far."""
     search.watch = lambda s: status.update(f"attempt {s.attempts}: {size(s.best.sketch)}")
-    lab, start, stopped, interrupted = search.lab, search.best, "", False
+    trials, start, stopped, interrupted = search.trials, search.best, "", False
     try:
         try:
             passes.shrink(search)
@@ -77,7 +79,7 @@ def finish(
             stopped = "the time budget ran out"
         if start.result.outcome is Outcome.TIMEOUT and search.seconds_each < seconds:
             status.say(f"checking that it outlasts the case's whole limit of {seconds:g} s")
-            result = lab.attempt(search.best.sketch, seconds)
+            result = trials.attempt(search.best.sketch, seconds)
             if result.cause != start.result.cause:
                 search.best, search.culprit = start, None
                 stopped = "what it found is slow, but does end"
@@ -87,7 +89,7 @@ def finish(
         stopped, interrupted = "it was interrupted", True
 
     best = search.best
-    writeup = Writeup(lab, folder, best.result, seconds)
+    writeup = Writeup(trials, folder, best.result, seconds)
     report = writeup.report
     report.culprit = search.culprit
     report.reduction = f"Reduced from {size(original)} to {size(best.sketch)}."
@@ -99,21 +101,21 @@ def finish(
     )
     status.say(f"written to {folder}; now asking other backends and checking the files")
     if interrupted:
-        lab.restart()
+        trials.restart()
     writeup.examine(info, lambda result: best.failure.shown_by(best.sketch, result))
     return Reduced(report, best.sketch, interrupted)
 
 
-def _confirm(lab: Lab, info: CaseInfo, status: Status) -> Result:
+def _confirm(trials: Trials, info: CaseInfo, status: Status) -> Result:
     results: list[Result] = []
     while len(results) < _RUNS:
         status.update(f"running {info.name}, {len(results) + 1} of {_RUNS}")
-        results.append(first := lab.run(info, fresh=True))
+        results.append(first := trials.run(info, fresh=True))
         if first.outcome is Outcome.INVALID:
             raise NothingToReduce(f"{info.name} can judge no compiler: {first.message}")
         if results[0].outcome is Outcome.TIMEOUT:
             return first  # Each run costs the whole limit, and the lifted program is a second one.
-    where = f"{info.name} on {lab.backend.name}"
+    where = f"{info.name} on {trials.backend.name}"
     if all(result.outcome is Outcome.PASS for result in results):
         raise NothingToReduce(
             f"{where} passes, in each of {_RUNS} runs: there is nothing to reduce"
@@ -129,22 +131,22 @@ def _confirm(lab: Lab, info: CaseInfo, status: Status) -> Result:
     return results[0]
 
 
-def _lift(lab: Lab, info: CaseInfo, failed: Result) -> Best | str:
+def _lift(trials: Trials, info: CaseInfo, failed: Result) -> Best | str:
     """The first way of writing the case down that fails as the case does, or why none does."""
-    plain = lab.lift(info, "functions")
+    plain = trials.lift(info, "functions")
     methods = () if isinstance(plain, str) else plain.methods.values()
     dynamic = any(dims for method in methods for dims in method.dynamic.values())
     levels = ["exported", "functions"] if dynamic else ["functions", "exported"]
     problems = []
     for level in [*levels, "operators"]:
-        sketch = plain if level == "functions" else lab.lift(info, level)
+        sketch = plain if level == "functions" else trials.lift(info, level)
         if isinstance(sketch, str):
             problems.append(sketch)
-        elif not (facts := lab.facts(sketch)):
+        elif not (facts := trials.facts(sketch)):
             problems.append("written down, it does not run on eager PyTorch")
         else:
             try:
-                result = lab.attempt(sketch, info.timeout_seconds, fresh=True)
+                result = trials.attempt(sketch, info.timeout_seconds, fresh=True)
             except HarnessError as error:
                 problems.append(
                     f"written down, it stops the harness: {str(error).splitlines()[-1]}"
@@ -163,6 +165,15 @@ def _seconds_each(failed: Result, limit: float) -> float:
         before = spent - failed.seconds.get(failed.stage or "", 0)
         return min(limit, _HANG_SECONDS + _PATIENCE * before)
     return min(limit, max(_LEAST_SECONDS, _PATIENCE * spent))
+
+
+def size(sketch: Sketch) -> str:
+    numbers = {
+        "operation": sketch.operations,
+        "call": len(sketch.calls),
+        "element": sketch.elements,
+    }
+    return ", ".join(count(number, noun) for noun, number in numbers.items())
 
 
 def deadline_in(minutes: float) -> float:

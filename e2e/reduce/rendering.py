@@ -2,7 +2,6 @@
 
 import functools
 import re
-import textwrap
 from typing import Any
 
 import jinja2
@@ -20,11 +19,6 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def _in_lines(text: str) -> list[str]:
-    """Pieces that add up to the text."""
-    return textwrap.wrap(text, 90, drop_whitespace=False, replace_whitespace=False)
-
-
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -35,6 +29,5 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"code": code, "fenced": fenced}
-    environment.filters |= {"in_lines": _in_lines, "python": repr}
     environment.filters["sentence"] = lambda text: re.sub(r"^the\b", "The", text)
     return environment

@@ -1,31 +1,49 @@
 """`repro.py`: a script that shows a failure with torch and the compiler alone."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from e2e.reduce import syntax
 from e2e.reduce.printing import Printer
 from e2e.reduce.rendering import render
 from e2e.reduce.sketch import Facts, Sketch
+from e2e.results.records import Mismatch, Result
 
-_GRAPH_COMPILERS = {
-    "torch-export": "torch_export",
-    "refbackend": "refbackend",
-    **dict.fromkeys(("linalg-iree", "tosa-iree", "stablehlo-iree"), "dialect_iree"),
+
+class Import(NamedTuple):
+    module: str
+    member: str = ""
+    alias: str = ""
+
+
+OWN_NAMES: Mapping[str, Hashable] = {
+    **{name: Import(name) for name in ("sys", "torch", "types")},
+    **{name: Import("torch", name) for name in ("Tensor", "nn")},
+    "F": Import("torch.nn", "functional"),
+    "np": Import("numpy"),
+    "Path": Import("pathlib", "Path"),
+    **{name: name for name in ("Model", "calls", "CASE", "STORED", "aten")},
 }
-_TURBINE = "iree-llvm-cpu"
+"""The names that the program's own part of the script may use, with the import of each."""
 
 
-def has_driver(base: str) -> bool:
-    return base == _TURBINE or base in _GRAPH_COMPILERS
+@dataclass(frozen=True)
+class Driver:
+    """The part of a script that is the same for every program on a backend."""
+
+    imports: frozenset[Import]
+    code: str
+    main: str
+    backend: str
+    """The expression that makes the backend."""
 
 
 def script(
-    sketch: Sketch,
-    facts: Mapping[str, Facts],
-    base: str,
-    settings: Mapping[str, Any],
-    seconds: float,
+    sketch: Sketch, facts: Mapping[str, Facts], failed: Result, driver: Driver, seconds: float
 ) -> str:
     printer = Printer(sketch)
     firsts = {call.method: call for call in reversed(sketch.calls)}
@@ -46,27 +64,66 @@ def script(
     }
     written = {name for each in facts.values() for names in each.writes for name in names}
     written |= {name for method in sketch.methods.values() for name in method.binds()}
-    pinned = [
-        _bare(n) for n, held in sketch.state.items() if n in written and held.kind == "buffer"
-    ]
+    wrong = defaultdict(list)
+    for mismatch in failed.mismatches:
+        if place := _place(sketch, mismatch):
+            wrong[mismatch.call].append(place)
+    imports = {*driver.imports, Import("sys"), Import("types"), Import("torch")}
+    imports |= {Import("torch", "Tensor"), Import("torch", "nn")}
+    imports |= {Import("torch.nn", "functional", "F")} if printer.uses("F") else set()
+    imports |= {Import("numpy", "", "np"), Import("pathlib", "Path")} if printer.stored else set()
     return render(
         "repro.py.jinja",
-        base=base,
-        tolerance=sketch.tolerance,
+        backend=failed.backend,
+        imports=_import_lines(imports),
+        constants=printer.constants(),
         module=printer.module("Model").replace(" -> Any:", ":"),
         calls=printer.calls,
-        stored=printer.stored,
-        constants=printer.constants(),
-        uses_functional=printer.uses("F"),
         state=[_bare(name) for name in sketch.state],
-        dynamic=dynamic,
+        written=[_bare(name) for name in sketch.state if name in written],
         rebound=rebound,
-        pinned=pinned if len(sketch.methods) > 1 and "pinned-buffers" not in sketch.without else [],
+        dynamic=dynamic,
+        workarounds=list(failed.help),
+        wrong=dict(wrong),
+        tolerance=tuple(sketch.tolerance or ()),
         timeout=seconds,
-        settings=settings,
-        driver="turbine.py.jinja" if base == _TURBINE else "stateless.py.jinja",
-        graph_compiler=f"{_GRAPH_COMPILERS.get(base)}.py.jinja",
+        driver=driver,
     )
+
+
+def _place(sketch: Sketch, mismatch: Mismatch) -> tuple[Any, ...] | None:
+    """Which value is wrong, at which element, and whether it is its change that is.
+
+    The script has only the first test of closeness, which rounding alone can fail. So it looks at
+    just one element of each value: one that the whole comparison has found wrong.
+    """
+    parameters = list(sketch.methods[sketch.calls[mismatch.call - 1].method].parameters)
+    place: tuple[str, int | str]
+    if mismatch.what == "state":
+        place = "state", mismatch.name
+    elif mismatch.what == "input" and mismatch.name in parameters:
+        place = "argument", parameters.index(mismatch.name)
+    elif result := re.fullmatch(r"result(?:\[(\d+)\])?", mismatch.name):
+        place = "result", int(result[1] or 0)
+    else:
+        return None
+    first = re.search(r"first at \[([\d,]+)\]", mismatch.detail)
+    element = tuple(map(int, first[1].split(","))) if first else ()
+    only_its_type = " in eager, " in mismatch.detail
+    return place, None if only_its_type else element, " changes " in mismatch.detail
+
+
+def _import_lines(imports: Iterable[Import]) -> str:
+    """Python's own modules first, and one line for each module."""
+    lines: dict[tuple[bool, bool, str], list[str]] = defaultdict(list)
+    for module, member, alias in sorted(imports):
+        name = (member or module) + (f" as {alias}" if alias else "")
+        foreign = module.partition(".")[0] not in sys.stdlib_module_names
+        lines[foreign, bool(member), module if member else name].append(name)
+    groups: dict[bool, list[str]] = defaultdict(list)
+    for (foreign, members, module), names in sorted(lines.items()):
+        groups[foreign].append(f"from {module} " * members + f"import {', '.join(names)}")
+    return "\n\n".join(map("\n".join, groups.values()))
 
 
 def _bare(name: str) -> str:

@@ -10,7 +10,7 @@ from e2e.errors import HarnessError
 from e2e.reduce.failure import Failure, Wrong, wrong_values
 from e2e.reduce.printing import Printer
 from e2e.reduce.sketch import Facts, Sketch, Step
-from e2e.reduce.trials import Lab
+from e2e.reduce.trials import Trials
 from e2e.results.records import Result
 
 
@@ -31,14 +31,14 @@ class Best:
 class Search:
     def __init__(
         self,
-        lab: Lab,
+        trials: Trials,
         start: Best,
         seconds_each: float,
         deadline: float = math.inf,
         watch: Callable[["Search"], None] = lambda _: None,
     ) -> None:
         """`deadline` is by `time.monotonic`. `watch` is called after each attempt."""
-        self.lab = lab
+        self.trials = trials
         self.best = start
         self.seconds_each = seconds_each
         self.deadline = deadline
@@ -68,14 +68,14 @@ class Search:
             raise OutOfTime
         facts = None
         if digest not in self._results:
-            facts = self.lab.facts(candidate)
+            facts = self.trials.facts(candidate)
             self._results[digest] = self._attempt(candidate) if facts else None
         result, failure = self._results[digest], failure or self.best.failure
         if result and failure.wrong and not failure.shown_by(candidate, result):
             moved = next(filter(moved_to, wrong_values(candidate, result)), failure.wrong)
             failure = Failure(failure.cause, moved)
         shown = result and failure.shown_by(candidate, result)
-        if result and shown and (facts := facts or self.lab.facts(candidate)):
+        if result and shown and (facts := facts or self.trials.facts(candidate)):
             self.best = Best(candidate, result, failure, facts)
         self.watch(self)
         return self.best.sketch is candidate
@@ -83,7 +83,7 @@ class Search:
     def _attempt(self, candidate: Sketch) -> Result | None:
         self.attempts += 1
         try:
-            return self.lab.attempt(candidate, self.seconds_each)
+            return self.trials.attempt(candidate, self.seconds_each)
         except HarnessError:
             return None  # Whatever went wrong, it is not the failure that is being kept.
 

@@ -3,49 +3,74 @@
 import itertools
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from e2e.backend.components import Component
 from e2e.backend.discovery import BackendRef
 from e2e.config import Config
 from e2e.errors import UserError
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.supervisor import Supervisor
 from e2e.reduce.printing import Printer
+from e2e.reduce.repro import Driver
 from e2e.reduce.sketch import Data, Facts, Sketch
 from e2e.results.records import Result
 
 
-class Lab:
-    """For one backend, and the witnesses whose results are evidence. It must be closed."""
+@dataclass(frozen=True)
+class Description:
+    """What a backend says of itself."""
+
+    toolchain: Mapping[str, str]
+    components: Sequence[Component]
+
+
+class Trials:
+    """For one backend, and the others whose results are evidence. It must be closed."""
 
     def __init__(
         self,
         backend: BackendRef,
-        witnesses: Sequence[BackendRef],
+        others: Sequence[BackendRef],
         config: Config,
         files: Sequence[Path] = (),
     ) -> None:
         self.backend = backend
-        self.witnesses = [witness for witness in witnesses if witness.name != backend.name]
+        self._refs = [backend, *others]
         self._memory_limit_gb = config.memory_limit_gb
         self._files = files
         self._numbers = itertools.count(1)
         self.supervisor = self._start()
+        self.described: dict[str, Description] = {}
+        """A backend whose compiler is missing is one piece of evidence less, and is not here."""
+        self._drivers: dict[str, Driver | str] = {}
         try:
-            self.toolchains = self._toolchains()
-            refs = [backend, *self.witnesses]
-            self._settings = {ref.name: self._ask("settings:settings", ref) for ref in refs}
+            for ref in self._refs:
+                ask = self._call if ref.required else self._ask
+                if isinstance(found := ask("backends:describe", ref), Description):
+                    self.described[ref.name] = found
+                elif ref.required:
+                    raise UserError(found)
+            self.driver()  # Now, so that an interrupted reduction need not wait for it.
         except BaseException:
             self.close()
             raise
 
-    def settings(self, help: Sequence[str] = ()) -> Mapping[str, Any]:
-        """How the backend calls its compiler, for a program that was given this help."""
-        settings = {**self._settings[self.backend.name], "help": help}
-        if "f64-kept" in help:
-            settings["flags"] = [settings["keep_f64"], *(settings["flags"] or ())]
-        return settings
+    @property
+    def toolchain(self) -> Mapping[str, str]:
+        return self.described[self.backend.name].toolchain
+
+    def driver(self) -> Driver | str:
+        """The backend's part of `repro.py`, or why it has none."""
+        if self.backend.name not in self._drivers:
+            self._drivers[self.backend.name] = self._call("backends:driver", self.backend)
+        return self._drivers[self.backend.name]
+
+    def commands(self, files: Sequence[str], workarounds: Sequence[str]) -> list[list[str]]:
+        """The backend's command lines for these of its artifacts."""
+        return list(self._call("backends:commands", self.backend, files, workarounds))
 
     def close(self) -> None:
         self.supervisor.close()
@@ -87,26 +112,17 @@ class Lab:
         values: Sequence[Mapping[str, Data]] | None = self._ask("evaluation:values", sketch, wanted)
         return values
 
+    def _call(self, function: str, *arguments: Any) -> Any:
+        return self.supervisor.call(f"e2e.reduce.worker.{function}", *arguments)
+
     def _ask(self, function: str, *arguments: Any) -> Any:
         try:
-            return self.supervisor.call(f"e2e.reduce.worker.{function}", *arguments)
+            return self._call(function, *arguments)
         except UserError:
             return None  # An edit can make a program that crashes even eager PyTorch.
 
     def _start(self) -> Supervisor:
-        return Supervisor([self.backend, *self.witnesses], self._memory_limit_gb, files=self._files)
-
-    def _toolchains(self) -> Mapping[str, Mapping[str, str]]:
-        """A witness whose compiler is missing is one piece of evidence less, not an error."""
-        while True:
-            try:
-                return self.supervisor.toolchains()
-            except UserError as error:
-                usable = [w for w in self.witnesses if f"backend {w.name} " not in str(error)]
-                if len(usable) == len(self.witnesses):
-                    raise
-                self.witnesses = usable
-                self.restart()
+        return Supervisor(self._refs, self._memory_limit_gb, files=self._files)
 
 
 def case_info(name: str, file: Path, seconds: float) -> CaseInfo:

@@ -4,46 +4,45 @@ import platform
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from e2e.isolation.listing import CaseInfo
-from e2e.reduce import repro, syntax, tools, verify
+from e2e.reduce import repro, syntax, verify
 from e2e.reduce.blame import blame
-from e2e.reduce.evidence import PATHS, Evidence, Standing
-from e2e.reduce.printing import Printer, wrapped
+from e2e.reduce.evidence import Evidence, Standing
+from e2e.reduce.printing import DATA_FILE, Printer, wrapped
 from e2e.reduce.report import HEADLINES, Report
 from e2e.reduce.search import Best
-from e2e.reduce.trials import Lab, case_info
+from e2e.reduce.trials import Trials, case_info
 from e2e.results.records import Outcome, Result, Stage
 from e2e.text import code
 
-_ALWAYS_HEARD = ("torch-export", "refbackend", "iree-llvm-cpu")
 _MLIR_SHOWN = 6000
+_OWN_FILES = ("case.py", "repro.py", "report.md", DATA_FILE)
 
 
 class Writeup:
-    def __init__(self, lab: Lab, folder: Path, failed: Result, seconds: float) -> None:
-        self._lab, self._folder, self._seconds = lab, folder.resolve(), seconds
+    def __init__(self, trials: Trials, folder: Path, failed: Result, seconds: float) -> None:
+        self._trials, self._folder, self._seconds = trials, folder.resolve(), seconds
         system = {
             "Python": platform.python_version(),
             "platform": f"{platform.system()} {platform.machine()}",
         }
-        self.report = Report(failed, {**lab.toolchains[lab.backend.name], **system})
+        self.report = Report(failed, {**trials.toolchain, **system})
 
     def program(self, best: Best, name: str) -> CaseInfo:
         """Write `case.py`, `repro.py` and a first report. It takes no time, and runs nothing."""
-        name, base = syntax.identifier(name), self._lab.backend.base
+        name, base = syntax.identifier(name), self._trials.backend.base
         printer = Printer(best.sketch)
         self._folder.mkdir(parents=True, exist_ok=True)
         printer.save(self._folder)
         file = self._folder / "case.py"
         summary = f"{HEADLINES[best.result.outcome]} on {base}, at the {best.result.stage} stage."
         file.write_text(printer.case(name, summary), encoding="utf-8")
-        if repro.has_driver(base):
-            settings = self._lab.settings(best.result.help)
-            script = repro.script(best.sketch, best.facts, base, settings, self._seconds)
+        if isinstance(driver := self._trials.driver(), repro.Driver):
+            script = repro.script(best.sketch, best.facts, best.result, driver, self._seconds)
             (self._folder / "repro.py").write_text(script, encoding="utf-8")
         calls = [
             line
@@ -57,56 +56,62 @@ class Writeup:
         return case_info(name, file, self._seconds)
 
     def examine(self, info: CaseInfo, shows: Callable[[Result], bool]) -> None:
-        """Run the case once more for its MLIR, then the witnesses, the commands and the script."""
+        """Run the case once more for its MLIR, then other backends, the commands and the script."""
         self._folder.mkdir(parents=True, exist_ok=True)
         report = self.report
         try:
-            if not shows(again := self._lab.run(info, fresh=True)):
+            if not shows(again := self._trials.run(info, fresh=True)):
                 report.notes.append(
                     f"It fails only sometimes. A last run gave {code(str(again.cause))}."
                 )
-            mlir = self._keep_mlir()
-            self._blame(info, mlir)
-            self._try_commands()
+            texts = self._keep_ir()
+            self._blame(info, "\n".join(texts.values()))
+            self._try_commands(sorted(texts))
             if (self._folder / "repro.py").exists():
                 report.script = verify.run_script(self._folder, self._seconds)
             elif report.program:
                 rerun = replace(
                     report.failed, case=info.name, path="case.py", tier="default"
                 ).rerun()
-                report.notes.append(f"This backend has no stand-alone script. Run {code(rerun)}.")
+                why = code(str(self._trials.driver()))
+                report.notes.append(f"This backend has no stand-alone script: {why}.")
+                report.notes.append(f"To see the failure, run {code(rerun)}.")
         finally:
             report.write(self._folder)
             shutil.rmtree(self._folder / "__pycache__", ignore_errors=True)
 
-    def _keep_mlir(self) -> str:
+    def _keep_ir(self) -> dict[str, str]:
+        """Copy the backend's artifacts, but for logs and listings, and give the text of each."""
         texts = {}
-        with tempfile.TemporaryDirectory(prefix="e2e-mlir-") as scratch:
-            self._lab.supervisor.keep_artifacts(kept := Path(scratch, "kept"))
-            for file in sorted(kept.glob("*.mlir"), reverse=True):
-                shutil.copyfile(file, self._folder / file.name)
-                texts[file.name] = file.read_text(encoding="utf-8", errors="replace")
-        self.report.mlir = {name: text for name, text in texts.items() if len(text) < _MLIR_SHOWN}
-        return "\n".join(texts.values())
+        with tempfile.TemporaryDirectory(prefix="e2e-ir-") as scratch:
+            self._trials.supervisor.keep_artifacts(kept := Path(scratch, "kept"))
+            for file in sorted(kept.glob("*"), reverse=True):
+                if file.is_file() and file.suffix != ".txt" and file.name not in _OWN_FILES:
+                    shutil.copyfile(file, self._folder / file.name)
+                    texts[file.name] = file.read_text(encoding="utf-8", errors="replace")
+        self.report.mlir = {
+            name: text
+            for name, text in texts.items()
+            if name.endswith(".mlir") and len(text) < _MLIR_SHOWN
+        }
+        return texts
 
-    def _blame(self, info: CaseInfo, mlir: str) -> None:
-        lab, report = self._lab, self.report
-        names = [witness.name for witness in lab.witnesses]
-        evidence = Evidence(report.failed, names, lambda name: lab.run(info, name))
-        for name in _ALWAYS_HEARD:
-            evidence.standing(name)
-        report.blame = blame(lab.backend.base, evidence, mlir)
+    def _blame(self, info: CaseInfo, ir: str) -> None:
+        trials, report = self._trials, self.report
+        made_of = {name: each.components for name, each in trials.described.items()}
+        evidence = Evidence(report.failed, list(made_of), lambda name: trials.run(info, name))
+        report.blame = blame(trials.backend.base, made_of, evidence, ir)
         for name, result in evidence.results.items():
             standing = evidence.standing(name)
             said = "fails" if result is report.failed else str(standing)
             if standing is Standing.OTHER:
                 said += ": " + code(str(result.cause)).replace("|", r"\|")
-            report.evidence.append((name, PATHS.get(name, ""), said))
+            report.evidence.append((name, ", ".join(each.name for each in made_of[name]), said))
 
-    def _try_commands(self) -> None:
+    def _try_commands(self, files: Sequence[str]) -> None:
         failed = self.report.failed
         compiling = failed.stage in (Stage.LOWER, Stage.COMPILE)
-        for command in tools.commands(self._folder, self._lab.settings(failed.help)):
+        for command in self._trials.commands(files, failed.help):
             remark = ""
             if compiling and failed.outcome is not Outcome.TIMEOUT:
                 ran = verify.run_tool(command, self._folder, self._seconds)

@@ -15,8 +15,8 @@ from pathlib import Path
 import psutil
 from packaging.utils import canonicalize_name
 
+from e2e.cache.hashing import files_under
 from e2e.toolchains.environment import HARNESS_PACKAGES
-from e2e.toolchains.fingerprint import files_under
 
 UNVERSIONED = "no version"
 # What an environment loads at start-up to set itself up.
@@ -108,7 +108,7 @@ def _module_name(file_name: str) -> str:
 
 
 def _has_code(path: Path) -> bool:
-    return any(file.suffix in (".py", ".so") for file in files_under(path))
+    return any(file.path.endswith((".py", ".so")) for file in files_under(str(path)))
 
 
 def _imported_files() -> Iterator[tuple[Path, Path]]:
@@ -133,7 +133,7 @@ def _stray_libraries(overlay: Path, roots: set[str]) -> list[str]:
     process = psutil.Process()
     if not hasattr(process, "memory_maps"):
         return []
-    own = {os.path.realpath(file) for root in roots for file in files_under(overlay / root)}
+    own = {os.path.realpath(f.path) for root in roots for f in files_under(str(overlay / root))}
     names = {Path(path).name for path in own}
     return [
         region.path

@@ -12,7 +12,13 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from e2e.backend.discovery import DEFAULT_BACKENDS, BackendRef, available_backends, choose_backends
+from e2e.backend.discovery import (
+    DEFAULT_BACKENDS,
+    BackendRef,
+    available_backends,
+    choose_backends,
+    listed_in_tables,
+)
 from e2e.config import load_config
 from e2e.errors import UserError
 from e2e.toolchains.origins import Origins
@@ -26,7 +32,8 @@ def probe(overlay: Path | None, names: list[str]) -> dict[str, Any]:
     available = available_backends(config)
     chosen = choose_backends(names, config) if names else list(available.values())
     origins = Origins(overlay)
-    if sum(reference.target.startswith("e2e_backends.") for reference in chosen) > 1:
+    tabled = {reference.name for reference in listed_in_tables()}
+    if sum(reference.base in tabled for reference in chosen) > 1:
         importlib.import_module("torch")  # Once, not once for each child.
     return {
         "available": list(available),

@@ -56,7 +56,7 @@ def states(project, *options):
 
 
 def test_each_kind_of_edit_reaches_the_result(project):
-    fresh, reused = ("pass",), ("pass", "compile", "export")
+    fresh, reused = ("pass",), ("pass", "compile", "export", "import")
     assert states(project) == {"Helped": fresh, "FromFile": fresh}
     assert states(project, "--no-cache") == {"Helped": fresh, "FromFile": fresh}
 

@@ -1,7 +1,7 @@
 import os
 import shutil
 
-from e2e.toolchains import fingerprint as fingerprints
+from e2e.cache import hashing
 from e2e.toolchains import pip
 from e2e.toolchains.fingerprint import fingerprint
 from e2e.toolchains.overlay import overlay_for
@@ -32,7 +32,7 @@ def test_a_wheel_rebuilt_under_one_name_gets_a_new_overlay(tmp_path):
 
 
 def test_a_fingerprint_follows_content_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr(fingerprints, "_SETTLED_NS", 0)  # So that the hashes are remembered.
+    monkeypatch.setattr(hashing, "_SETTLED_NS", 0)  # So that the hashes are remembered.
     package = toys.write(tmp_path / "a", toys.compiler("1.0")) / "toycc"
     first = fingerprint([package])
     copy = shutil.copytree(package, tmp_path / "b/toycc")

@@ -1,11 +1,15 @@
 """From what each backend does to the component at fault."""
 
+import functools
 from dataclasses import replace
 
 import pytest
 
+from e2e import Component
+from e2e.backend.components import components_of
+from e2e.backend.discovery import BackendRef
 from e2e.reduce.blame import blame
-from e2e.reduce.evidence import PATHS, Evidence
+from e2e.reduce.evidence import Evidence, others_to_ask
 from e2e.results.records import Mismatch, Outcome, Result, Stage
 
 WRONG = Result("A", "", Outcome.MISMATCH, Stage.COMPARE, "output result")
@@ -13,6 +17,15 @@ WRONG = replace(WRONG, mismatches=[Mismatch(1, "output", "result", "eager 1, com
 OTHERWISE = replace(WRONG, mismatches=[Mismatch(1, "output", "result", "eager 1, compiled 3")])
 WHEEL = "refbackend linalg-iree tosa-iree stablehlo-iree imported-iree"
 IREE = "iree-llvm-cpu functional-iree imported-iree linalg-iree"
+OUTSIDERS = ("theirs", "on-fx", "fast")
+
+
+@functools.cache
+def made_of():
+    refs = [ref for ref in others_to_ask(BackendRef("a", "", "a")) if "shark" not in ref.name]
+    found = {ref.name: components_of(ref.load(), ref.name) for ref in refs}
+    found["on-fx"] = [*found["refbackend"][:-1], Component("their runtime")]
+    return {**found, "theirs": components_of(object(), "theirs"), "fast": found["refbackend"]}
 
 
 def blamed(backend, failing, failed=WRONG, others=None, mlir="", base=None):
@@ -21,14 +34,15 @@ def blamed(backend, failing, failed=WRONG, others=None, mlir="", base=None):
             return replace(others or failed, backend=name)
         return Result("A", name, Outcome.PASS)
 
-    evidence = Evidence(replace(failed, backend=backend), list(PATHS), run)
-    return blame(base or backend, evidence, mlir)
+    known = {n: c for n, c in made_of().items() if n in (backend, base) or n not in OUTSIDERS}
+    evidence = Evidence(replace(failed, backend=backend), list(known), run)
+    return blame(base or backend, known, evidence, mlir)
 
 
 @pytest.mark.parametrize(
     ("backend", "failing", "suspect"),
     [
-        ("refbackend", " ".join(PATHS), "PyTorch's export"),
+        ("refbackend", f"{WHEEL} {IREE} torch-export decomposed-torch", "PyTorch's export"),
         ("refbackend", f"{WHEEL} decomposed-torch", "PyTorch's decompositions"),
         ("refbackend", WHEEL, "torch-mlir's FX importer"),
         ("refbackend", "linalg-iree", "torch-mlir's lowering to linalg"),
@@ -36,7 +50,12 @@ def blamed(backend, failing, failed=WRONG, others=None, mlir="", base=None):
         ("iree-llvm-cpu", f"{WHEEL} {IREE}", "torch-mlir"),
         ("iree-llvm-cpu", IREE, "IREE"),
         ("linalg-iree", IREE, "IREE"),
+        ("iree-llvm-cpu", "refbackend linalg-iree", "torch-mlir's lowering to linalg"),
+        ("iree-llvm-cpu", "imported-iree functional-iree", "IREE's copy of torch-mlir's lowering"),
         ("theirs", "", "theirs"),
+        ("theirs", "torch-export", "PyTorch's export"),
+        ("on-fx", "", "their runtime"),
+        ("on-fx", "refbackend linalg-iree", "torch-mlir's lowering to linalg"),
     ],
 )
 def test_the_evidence_decides(backend, failing, suspect):
@@ -58,6 +77,36 @@ def test_flags_are_blamed_if_the_base_passes():
 
 def test_an_assertion_in_the_lowered_mlir_is_the_lowerings():
     crash = Result("A", "", Outcome.CRASH, Stage.RUN, "SIGABRT", "crashed at run\n  is zero")
-    assert len(blamed("refbackend", "", crash).suspects) == 2
+    assert blamed("refbackend", "", crash).suspects == ["torch-mlir"]
     found = blamed("refbackend", "", crash, mlir='cf.assert %0, "is zero"')
     assert found.suspects == ["torch-mlir's lowering to linalg"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "failing", "stage", "signature", "suspect"),
+    [
+        ("refbackend", "linalg-iree", "lower", "", "torch-mlir's lowering to linalg"),
+        ("refbackend", f"{WHEEL} {IREE}", "lower", "", "torch-mlir's lowering"),
+        ("tosa-iree", WHEEL, "import", "", "torch-mlir's FX importer"),
+        ("iree-llvm-cpu", "", "export", "", "Turbine's use of export"),
+        ("iree-llvm-cpu", "", "import", "", "Turbine's import"),
+        (
+            "iree-llvm-cpu",
+            "",
+            "compile",
+            "failed to legalize operation 'torch.a'",
+            "IREE's copy of",
+        ),
+    ],
+)
+def test_a_refusal_is_blamed_on_what_had_started(backend, failing, stage, signature, suspect):
+    refusal = Result("A", "", Outcome.ERROR, Stage(stage), signature)
+    (found,) = blamed(backend, failing, refusal).suspects
+    assert found.startswith(suspect)
+
+
+def test_the_reason_names_the_evidence():
+    assert blamed("on-fx", "").reason.endswith(
+        "`refbackend` passes, which clears torch-mlir's FX importer and torch-mlir's lowering to "
+        "linalg."
+    )

@@ -4,11 +4,11 @@ import math
 
 import pytest
 
-from e2e.reduce import passes, repro, tools
+from e2e.progress import Status
+from e2e.reduce import passes, repro
 from e2e.reduce.failure import Failure
 from e2e.reduce.reduction import NothingToReduce, reduce_case
 from e2e.reduce.search import Best, Search
-from e2e.reduce.status import Status
 from e2e.results.records import Outcome, Stage
 from tests.reduce.trials import codes, run_script, write_case
 
@@ -33,14 +33,16 @@ def toy(lab_for):
     return lab_for("toy")
 
 
-def reduce(lab, info, status=None, deadline=math.inf):
-    return reduce_case(lab, info, info.file.parent / "out", deadline, status or Status())
+def reduce(trials, info, status=None, deadline=math.inf):
+    return reduce_case(trials, info, info.file.parent / "out", deadline, status or Status())
 
 
-def shrunk(lab, info, level="functions"):
-    sketch = lab.lift(info, level)
-    result = lab.attempt(sketch, 120)
-    search = Search(lab, Best(sketch, result, Failure.of(sketch, result), lab.facts(sketch)), 120)
+def shrunk(trials, info, level="functions"):
+    sketch = trials.lift(info, level)
+    result = trials.attempt(sketch, 120)
+    search = Search(
+        trials, Best(sketch, result, Failure.of(sketch, result), trials.facts(sketch)), 120
+    )
     passes.shrink(search)
     assert search.best.result.outcome is result.outcome
     return search
@@ -102,13 +104,12 @@ def test_state_that_iree_drops(lab_for, tmp_path):
             for _ in range(3):
                 module(tu.rand(2))
     """
-    lab = lab_for("iree-llvm-cpu")
-    best = shrunk(lab, write_case(tmp_path, "Dropped", source)).best
+    trials = lab_for("iree-llvm-cpu")
+    best = shrunk(trials, write_case(tmp_path, "Dropped", source)).best
     assert codes(best.sketch) == ["self.total = a1"]
-    script = repro.script(best.sketch, best.facts, lab.backend.base, lab.settings(), 600)
-    assert run_script(lab, script) == 1
-    (tmp_path / "module.torch.mlir").touch()
-    (command,) = tools.commands(tmp_path, lab.settings())
+    script = repro.script(best.sketch, best.facts, best.result, trials.driver(), 600)
+    assert run_script(trials, script) == 1
+    (command,) = trials.commands(["module.torch.mlir"], [])
     assert command[:2] == ["iree-compile", "module.torch.mlir"]
 
 
@@ -118,7 +119,7 @@ def test_a_timeout(toy, tmp_path):
     assert reduced.report.failed.outcome is Outcome.TIMEOUT
     assert codes(reduced.sketch) == ["t1 = a1.sin()"]
     assert not reduced.report.verified
-    assert "no stand-alone script" in reduced.report.notes[-1]
+    assert "no stand-alone script: `Toy.lock: it holds a lock" in reduced.report.notes[-2]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,14 @@
 """Each driver of `repro.py` tells a right answer from a wrong one."""
 
+import inspect
+from dataclasses import replace
+
 import pytest
 
+from e2e.errors import HarnessError
+from e2e.judge import closeness
 from e2e.reduce import repro
-from e2e.results.records import Outcome
+from e2e.results.records import Mismatch, Outcome
 from tests.reduce.trials import run_script, write_case
 
 STATEFUL = """
@@ -25,22 +30,43 @@ STATEFUL = """
         module(tu.rand(2))
         module(tu.rand(2))
 """
-SPOILT = "eager = Model(); eager.total += 1; compiled = "
+SPOILT = "    entries = {"
+PLACES = [("output", "result[0]"), ("output", "result[1]"), ("input", "x"), ("state", "total")]
 
 
 @pytest.mark.parametrize("backend", ["torch-export", "refbackend", "iree-llvm-cpu", "tosa-iree"])
 def test_a_correct_program_agrees(lab_for, tmp_path, backend):
-    assert _status(lab_for(backend), tmp_path, f"Right{backend[:3]}", lambda script: script) == 0
+    script = _script(lab_for(backend), tmp_path, f"Right{backend[:3]}", PLACES)
+    assert "e2e" not in script
+    assert run_script(lab_for(backend), script) == 0
 
 
-def test_wrong_state_does_not(lab_for, tmp_path):
-    def spoil(script):
-        return script.replace("eager, compiled = Model(), ", SPOILT)
+@pytest.mark.parametrize(
+    ("place", "detail", "status"),
+    [
+        (("state", "total"), "total f32[2]: 1 of 2 values differ, first at [1]: eager", 1),
+        (("state", "total"), "total f32[2]: 1 of 2 values differ, first at [0]: eager", 0),
+        (("state", "total"), "total f32[2]: 1 of 2 changes differ, first at [1]: eager", 0),
+        (("state", "total"), "total is f32[2] in eager, f32[3] compiled", 0),
+        (("output", "result[0]"), "", 1),
+        (("input", "x"), "", 0),
+    ],
+)
+def test_only_what_the_run_found_wrong_is_checked(lab_for, tmp_path, place, detail, status):
+    trials = lab_for("torch-export")
+    script = _script(trials, tmp_path, f"Spoilt{tmp_path.name[-1]}", [place], detail)
+    assert script.count(SPOILT) == 1
+    assert (
+        run_script(trials, script.replace(SPOILT, f"    eager.total[1] += 1\n{SPOILT}")) == status
+    )
 
-    assert _status(lab_for("torch-export"), tmp_path, "Spoilt", spoil) == 1
+
+def test_the_comparison_is_the_judges_own(lab_for):
+    driver = lab_for("torch-export").driver()
+    assert inspect.getsource(closeness.differing).partition('"""')[2] in driver.code
 
 
-HELPED = {
+WORKED_AROUND = {
     "f64-kept": """
         @function_case(lambda tu: tu.rand(3).double())
         def Helped(x):
@@ -55,20 +81,26 @@ HELPED = {
 }
 
 
-@pytest.mark.parametrize("kind", HELPED)
-def test_the_script_gives_the_help_that_the_backend_gave(lab_for, tmp_path, kind):
-    lab, name = lab_for("iree-llvm-cpu"), f"Helped{kind[:3]}"
-    case = write_case(tmp_path, name, HELPED[kind].replace("Helped", name))
-    sketch = lab.lift(case, "functions")
-    result = lab.attempt(sketch, 120)
+@pytest.mark.parametrize("kind", WORKED_AROUND)
+def test_the_script_uses_the_workarounds_that_the_run_used(lab_for, tmp_path, kind):
+    trials, name = lab_for("iree-llvm-cpu"), f"Helped{kind[:3]}"
+    case = write_case(tmp_path, name, WORKED_AROUND[kind].replace("Helped", name))
+    sketch = trials.lift(case, "functions")
+    result = trials.attempt(sketch, 120)
     assert (result.outcome, kind in result.help) == (Outcome.PASS, True)
 
-    settings = lab.settings(result.help)
-    script = repro.script(sketch, lab.facts(sketch), lab.backend.base, settings, 600)
-    assert run_script(lab, script) == 0
+    failed = _wrong(result, [("output", "result")])
+    script = repro.script(sketch, trials.facts(sketch), failed, trials.driver(), 600)
+    assert run_script(trials, script) == 0
+    with pytest.raises(HarnessError, match=r"Compilation failed|Error invoking function"):
+        run_script(trials, script.replace(f"workarounds=['{kind}']", "workarounds=[]"))
 
 
-def _status(lab, folder, name, edit):
-    sketch = lab.lift(write_case(folder, name, STATEFUL.format(name=name)), "functions")
-    script = repro.script(sketch, lab.facts(sketch), lab.backend.base, lab.settings(), 600)
-    return run_script(lab, edit(script))
+def _wrong(result, places, call=1, detail=""):
+    return replace(result, mismatches=[Mismatch(call, *place, detail) for place in places])
+
+
+def _script(trials, folder, name, places, detail=""):
+    sketch = trials.lift(write_case(folder, name, STATEFUL.format(name=name)), "functions")
+    failed = _wrong(trials.attempt(sketch, 120), places, 3, detail)
+    return repro.script(sketch, trials.facts(sketch), failed, trials.driver(), 600)

@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import threading
 import time
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from e2e_backends.torch_export import TorchExport, interpret
 
 class Toy(TorchExport):
     """Faults that no real compiler can be relied on for: it hangs, and fails every other time."""
+
+    def __init__(self):
+        self.lock = threading.Lock()  # No script can hold this.
 
     def compile(self, program):
         def compile_graph(name, exported):
@@ -25,15 +29,16 @@ class Toy(TorchExport):
                 mark.unlink()
             return interpret(name, exported)
 
-        return compile_stateless(program, compile_graph)
+        with self.lock:
+            return compile_stateless(program, compile_graph)
 
 
 def run_main(script):
     """Run a `repro.py` where its imports are already paid for."""
-    names = {"__name__": "repro"}
-    exec(script, names)
     try:
         with fast_decomposition.enabled():
-            return names["main"]()
+            exec(script, {"__name__": "__main__"})
+    except SystemExit as ending:
+        return ending.code
     finally:
         faulthandler.cancel_dump_traceback_later()

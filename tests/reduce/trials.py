@@ -1,4 +1,4 @@
-"""Writing a case for a lab, and reading what comes of it."""
+"""Writing a case for trials, and reading what comes of it."""
 
 import contextlib
 import copy
@@ -6,7 +6,7 @@ import textwrap
 
 from e2e.backend.discovery import BackendRef, choose_backends
 from e2e.config import Config
-from e2e.reduce.trials import Lab, case_info
+from e2e.reduce.trials import Trials, case_info
 
 HEAD = """\
 import torch
@@ -21,18 +21,18 @@ def shared_labs():
     toy = BackendRef("toy", "tests.reduce.toys:Toy", "toy")
 
     def view(name):
-        lab = copy.copy(shared)
-        lab.backend = next(backend for backend in (toy, *real) if backend.name == name)
-        lab.witnesses, lab.restart = [], lambda: None
-        return lab
+        trials = copy.copy(shared)
+        trials.backend = next(backend for backend in (toy, *real) if backend.name == name)
+        trials.described, trials.restart = {name: shared.described[name]}, lambda: None
+        return trials
 
-    with contextlib.closing(Lab(toy, real, Config())) as shared:
+    with contextlib.closing(Trials(toy, real, Config())) as shared:
         yield view
 
 
-def run_script(lab, script):
+def run_script(trials, script):
     """The exit status of a `repro.py`."""
-    return lab.supervisor.call("tests.reduce.toys:run_main", script)
+    return trials.supervisor.call("tests.reduce.toys:run_main", script)
 
 
 def write_case(folder, name, source, seconds=120):

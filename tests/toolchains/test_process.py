@@ -1,7 +1,6 @@
 import os
 import signal
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -22,7 +21,7 @@ child.wait()
 
 def test_a_cancelled_gate_leaves_no_process_behind(tmp_path):
     environment = Environment(Spec(""), toys.write(tmp_path / "code", {"sleeper.py": SLEEPER}))
-    log = Path("log")
+    log = tmp_path / "log"
     with (
         pytest.raises(KeyboardInterrupt),
         exit_on_sigterm(),

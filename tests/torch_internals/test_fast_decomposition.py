@@ -4,17 +4,19 @@ import dataclasses
 import gc
 import re
 import weakref
+from unittest import mock
 
 import pytest
 import torch
 
-from e2e import function_case
+from e2e import Pipeline, function_case
 from e2e.cache.code import Code
 from e2e.cache.stages import Cache
 from e2e.cache.store import Store
-from e2e_backends.iree_llvm_cpu import IreeLlvmCpu
-from e2e_backends.mlir_context import SharedContext
-from e2e_backends.refbackend import RefBackend
+from e2e_backends.fronts import Fx, fx
+from e2e_backends.fronts.mlir_context import SharedContext
+from e2e_backends.runtimes import RefBackend
+from e2e_backends.table import BACKENDS
 from tests.in_process import catalogue, run_here
 
 NAMES = [
@@ -25,6 +27,10 @@ NAMES = [
     "OwnDropout_scaling",
     "Adam_largeEps",
 ]
+
+
+def backend(name="refbackend", *flags):
+    return BACKENDS[name]()(flags)
 
 
 def handed_over(name, folder, backend, **options):
@@ -39,23 +45,27 @@ def handed_over(name, folder, backend, **options):
     return texts, result
 
 
+class OtherFx(Fx):
+    """The cache gives it the exports of `Fx`, but not what that imported."""
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_torch_mlir_gets_the_same_ir_with_shortcuts_and_from_the_cache(name, tmp_path):
     store = Store.open(tmp_path, 1)
     cache = Cache(store, Code(store), ["torch_mlir", "iree"])
-    plain, _ = handed_over(name, tmp_path / "plain", RefBackend(), fast=False)
-    fast, result = handed_over(name, tmp_path / "fast", RefBackend(), cache=cache)
+    plain, _ = handed_over(name, tmp_path / "plain", backend(), fast=False)
+    fast, result = handed_over(name, tmp_path / "fast", backend(), cache=cache)
     assert fast == plain
     if result.outcome == "pass":
-        other = RefBackend(["--cse"])
+        other = Pipeline(OtherFx("linalg"), RefBackend())
         loaded, result = handed_over(name, tmp_path / "loaded", other, cache=cache)
-        assert (result.cached, loaded) == (["export"], plain)
+        assert ("export" in result.cached, loaded) == (True, plain)
 
 
 @pytest.mark.parametrize("name", NAMES[:4])
 def test_iree_gets_the_same_ir_with_shortcuts(name, tmp_path):
-    plain, slowly = handed_over(name, tmp_path / "plain", IreeLlvmCpu(), fast=False)
-    fast, quickly = handed_over(name, tmp_path / "fast", IreeLlvmCpu())
+    plain, slowly = handed_over(name, tmp_path / "plain", backend("iree-llvm-cpu"), fast=False)
+    fast, quickly = handed_over(name, tmp_path / "fast", backend("iree-llvm-cpu"))
     assert fast == plain
     assert dataclasses.replace(quickly, seconds={}) == dataclasses.replace(slowly, seconds={})
 
@@ -65,12 +75,12 @@ class Watched(RefBackend):
         super().__init__()
         self.contexts, self.engines = [], []
 
-    def build(self, module):
-        self.contexts.append(module.context)
-        return super().build(module)
+    def compile(self, ir):
+        self.contexts.append(ir.module.context)
+        return super().compile(ir)
 
-    def load(self, program, name, artifact):
-        engine = super().load(program, name, artifact)
+    def load(self, compiled):
+        engine = super().load(compiled)
         self.engines.append(weakref.ref(engine))
         return engine
 
@@ -78,8 +88,11 @@ class Watched(RefBackend):
 def test_a_shared_context_gives_the_same_ir_as_a_new_one(tmp_path):
     shared = Watched()
     for name in NAMES:
-        new, alone = handed_over(name, tmp_path / f"new {name}", RefBackend())
-        used, after_others = handed_over(name, tmp_path / f"used {name}", shared)
+        with mock.patch.object(fx, "_contexts", {"linalg": SharedContext()}):
+            new, alone = handed_over(name, tmp_path / f"new {name}", backend())
+        used, after_others = handed_over(
+            name, tmp_path / f"used {name}", Pipeline(Fx("linalg"), shared)
+        )
         assert (used, after_others.cause) == (new, alone.cause)
     assert len(set(shared.contexts)) < len(shared.contexts)
 
@@ -89,7 +102,7 @@ def test_constants_keep_their_names_after_other_programs(run, tmp_path):
     def Constant(x):
         return x * torch.tensor([1.0, 2.0, 3.0])
 
-    shared, texts = RefBackend(), []
+    shared, texts = backend(), []
     for _ in range(2):
         assert run(shared).outcome == "pass"
         texts.append((tmp_path / "forward_0.torch.mlir").read_text())
@@ -108,7 +121,10 @@ def test_a_context_is_not_used_after_a_failure():
 
 
 def test_compiled_code_is_freed_with_its_case(tmp_path):
-    backend = Watched()
-    assert handed_over(NAMES[0], tmp_path / "case", backend)[1].outcome == "pass"
+    watched = Watched()
+    assert (
+        handed_over(NAMES[0], tmp_path / "case", Pipeline(Fx("linalg"), watched))[1].outcome
+        == "pass"
+    )
     gc.collect()
-    assert [engine() for engine in backend.engines] == [None]
+    assert [engine() for engine in watched.engines] == [None]

@@ -1,9 +1,11 @@
-"""`refbackend`: torch-mlir's reference path, from linalg through LLVM to the ExecutionEngine."""
+"""torch-mlir's reference path, from linalg through LLVM to the ExecutionEngine."""
 
+import copy
 import ctypes
 import importlib
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,10 @@ from torch_mlir import ir, runtime
 from torch_mlir.execution_engine import ExecutionEngine
 from torch_mlir.passmanager import PassManager
 
-from e2e import Program
+from e2e import IR, Component, Runtime
 
-from .torch_mlir_front import Runner, TorchMlirBackend
+from ..arrays import Call
+from ..components import REFERENCE_BACKEND
 
 # The passes that torch-mlir's own reference backend runs, in its order; the wheel has no driver.
 _ON_TENSORS = """
@@ -56,42 +59,66 @@ _ELEMENTS |= {f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)}
 _ELEMENTS |= {f"f{bits}": f"float{bits}" for bits in (16, 32, 64)}
 
 
-class RefBackend(TorchMlirBackend):
+class RefBackend(Runtime):
     """Its flags are further passes to run on the linalg module, as in `--canonicalize`."""
 
-    dialect = "linalg-on-tensors"
+    dialects = ("linalg",)
+    packages: Mapping[str, str] = {"torch-mlir": "torch_mlir.fx"}
+    components: Sequence[Component] = (REFERENCE_BACKEND,)
+    generates_code_on_load = True
 
     def __init__(self, flags: Sequence[str] = ()) -> None:
-        self.flags = flags
-        passes = [flag.removeprefix("--") for flag in flags]
-        passes += [*_ON_TENSORS.split(), *_TO_BUFFERS.split(), _ONE_SHOT, *_TO_LLVM.split()]
-        self.pipeline = f"builtin.module({','.join(passes)})"
-        PassManager.parse(self.pipeline, context=ir.Context())  # Refuses an unknown pass now.
+        self.flags = list(flags)
 
-    @staticmethod
-    def warm_up() -> None:
-        TorchMlirBackend.warm_up()
+    def configured(self, dialect: str, flags: Sequence[str]) -> "RefBackend":
+        ready = copy.copy(self)
+        ready.flags = [*self.flags, *flags]
+        PassManager.parse(ready.pipeline(), context=ir.Context())  # Refuses an unknown pass now.
+        return ready
+
+    def warm_up(self) -> None:
         importlib.import_module("torch_mlir.dialects.llvm")  # Reading a built module would.
 
-    def build(self, module: Any) -> Any:
-        PassManager.parse(self.pipeline, context=module.context).run(module.operation)
-        return module
+    def pipeline(self) -> str:
+        passes = [flag.removeprefix("--") for flag in self.flags]
+        passes += [*_ON_TENSORS.split(), *_TO_BUFFERS.split(), _ONE_SHOT, *_TO_LLVM.split()]
+        return f"builtin.module({','.join(passes)})"
 
-    def load(self, program: Program, name: str, artifact: Any) -> Runner:
-        return _Jit(name, artifact)
+    def compile(self, given: IR) -> "_Lowered":
+        module = given.module or _parse(given.content)
+        PassManager.parse(self.pipeline(), context=module.context).run(module.operation)
+        return _Lowered(module, list(given.functions))
 
-    def to_bytes(self, artifact: Any) -> bytes:
-        stream = io.BytesIO()
-        artifact.operation.write_bytecode(stream)
-        return stream.getvalue()
+    def load(self, compiled: "_Lowered") -> Call:
+        return _Jit(compiled.module, compiled.functions)
 
-    def from_bytes(self, data: bytes) -> Any:
-        return ir.Module.parse(data, context=ir.Context())
+    def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
+        return [["torch-mlir-opt", file, f"--pass-pipeline={self.pipeline()}"]]
+
+
+def _parse(data: bytes) -> Any:
+    context = ir.Context()
+    context.enable_multithreading(False)  # Other workers have the other cores.
+    return ir.Module.parse(data, context=context)
+
+
+@dataclass
+class _Lowered:
+    """A module of the LLVM dialect, which is pickled as bytecode."""
+
+    module: Any
+    functions: Sequence[str]
+
+    def __getstate__(self) -> tuple[bytes, Sequence[str]]:
+        self.module.operation.write_bytecode(stream := io.BytesIO())
+        return stream.getvalue(), self.functions
+
+    def __setstate__(self, state: tuple[bytes, Sequence[str]]) -> None:
+        self.module, self.functions = _parse(state[0]), state[1]
 
 
 class _Jit:
-    def __init__(self, name: str, module: Any) -> None:
-        self._name = name
+    def __init__(self, module: Any, functions: Sequence[str]) -> None:
         self._engine = ExecutionEngine(module)
         self._returned: list[list[Any]] = []
         self._callbacks = []  # Compiled code holds bare pointers to these.
@@ -101,14 +128,15 @@ class _Jit:
                 types = [each for each in symbol.removeprefix(_RETURN).split("_") if each]
                 self._callbacks.append(_callback(types, self._returned))
                 self._engine.register_runtime(symbol, self._callbacks[-1])
-        self._engine.lookup(name)  # Generates the code, so that failing to is no fault of the run.
+        for name in functions:
+            self._engine.lookup(name)  # Generates the code, which is no part of running it.
 
-    def __call__(self, arrays: list[Any]) -> list[Any]:
+    def __call__(self, name: str, arrays: list[Any]) -> tuple[list[Any], list[Any]]:
         descriptors = [runtime.get_unranked_memref_descriptor(array) for array in arrays]
-        self._engine.invoke(self._name, *(ctypes.pointer(ctypes.pointer(d)) for d in descriptors))
+        self._engine.invoke(name, *(ctypes.pointer(ctypes.pointer(d)) for d in descriptors))
         if not self._returned:
             raise RuntimeError("the compiled function returned no results")
-        return self._returned.pop()
+        return self._returned.pop(), arrays
 
 
 def _callback(types: list[str], returned: list[list[Any]]) -> Any:

@@ -1,0 +1,153 @@
+"""torch-mlir's FX importer, and its lowering to one of its output dialects."""
+
+import functools
+import types
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+from unittest import mock
+
+from torch.export import ExportedProgram
+from torch_mlir import fx, ir
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+from torch_mlir.extras.fx_importer import FxImporter
+
+from e2e import (
+    IR,
+    Component,
+    Executable,
+    Front,
+    Program,
+    Runtime,
+    compile_stateless,
+    warm_up_export,
+)
+
+from ..arrays import Call, on_tensors, result_dtypes
+from ..components import DECOMPOSITIONS, EXPORT, FX_IMPORTER, LOWERINGS
+from .mlir_context import SharedContext
+
+_OUTPUT_TYPES = {
+    "torch": "raw",
+    "linalg": "linalg-on-tensors",
+    "tosa": "tosa",
+    "stablehlo": "stablehlo",
+}
+# Operators that have a direct lowering, which their decomposition would keep from being used.
+_KEPT = {"linalg": ["aten.adaptive_max_pool2d"]}
+# Tools built on other commits of MLIR disagree on the syntax of TOSA and of `tm_tensor.scatter`.
+_IN_GENERIC_FORM = ("torch", "linalg", "tosa")
+
+_contexts: dict[str, SharedContext] = defaultdict(SharedContext)
+
+
+class Fx(Front):
+    """Each entry is a module of its own, with the state as arguments and results."""
+
+    packages: Mapping[str, str] = {"torch": "torch", "torch-mlir": "torch_mlir.fx"}
+
+    def __init__(self, dialect: str) -> None:
+        if dialect not in _OUTPUT_TYPES:
+            raise ValueError(f"Fx gives {', '.join(_OUTPUT_TYPES)}, not {dialect!r}")
+        self.dialect = dialect
+
+    @property
+    def components(self) -> Sequence[Component]:
+        lowering = [LOWERINGS[self.dialect]] if self.dialect in LOWERINGS else []
+        return [EXPORT, DECOMPOSITIONS, FX_IMPORTER, *lowering]
+
+    def warm_up(self) -> None:
+        warm_up_export(get_decomposition_table())
+
+    def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
+        def compile_graph(name: str, exported: ExportedProgram) -> Any:
+            dtypes = result_dtypes(exported)
+            return on_tensors(self._built(program, name, exported, build), name, dtypes)
+
+        return compile_stateless(program, compile_graph, decompositions=get_decomposition_table())
+
+    def lower(self, name: str, exported: ExportedProgram) -> IR:
+        functions = {name: len(result_dtypes(exported))}
+        module = fx.export_and_import(
+            exported,
+            output_type=_OUTPUT_TYPES[self.dialect],
+            decomposition_table={},
+            func_name=name,
+            backend_legal_ops=_KEPT.get(self.dialect),
+        )
+        text = module.operation.get_asm(print_generic_op_form=self.dialect in _IN_GENERIC_FORM)
+        return IR(text.encode(), functions, module=module)
+
+    def commands(
+        self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
+    ) -> list[list[str]]:
+        output_type, kept = _OUTPUT_TYPES[self.dialect], ",".join(_KEPT.get(self.dialect, ()))
+        passes = "torchdynamo-export-to-torch-backend-pipeline"
+        passes += f"{{backend-legal-ops={kept}}}" if kept else ""
+        passes += f",torch-backend-to-{output_type}-backend-pipeline"
+        found = []
+        for imported in (file for file in files if file.endswith(".torch.mlir")):
+            if self.dialect in LOWERINGS:
+                found += [["torch-mlir-opt", imported, f"--pass-pipeline=builtin.module({passes})"]]
+            if (lowered := imported.replace(".torch.", f".{output_type}.")) not in files:
+                continue
+            if self.dialect in _IN_GENERIC_FORM and "torch-mlir" not in runtime.packages:
+                generic = lowered.replace(".mlir", ".generic.mlir")
+                found += [["torch-mlir-opt", lowered, "--mlir-print-op-generic", "-o", generic]]
+                lowered = generic
+            found += runtime.commands(lowered, True)
+        return found
+
+    def standalone(self) -> "Fx":
+        return FxImport(self.dialect) if type(self) is Fx else self
+
+    def _built(
+        self, program: Program, name: str, exported: ExportedProgram, build: Callable[[IR], Call]
+    ) -> Call:
+        # The runtime may work on the module itself, and so fail within the context too.
+        with _contexts[self.dialect].lend() as context:
+            make = functools.partial(self._lower_in_stages, program, name, exported, context)
+            return build(program.cached("import", make, name))
+
+    def _lower_in_stages(
+        self, program: Program, name: str, exported: ExportedProgram, context: Any
+    ) -> IR:
+        def keep(dialect: str, module: Any) -> None:
+            text = str(module)
+            _contexts[self.dialect].holds(text)
+            program.artifact(f"{name}.{dialect}.mlir").write_text(text, encoding="utf-8")
+
+        def imported(module: Any) -> None:
+            keep("torch", module)
+            program.enter("lower")
+
+        program.enter("import")
+        # Its argument `fx_importer` would do, but that it makes a new context all the same.
+        given = types.SimpleNamespace(**vars(ir) | {"Context": lambda: context})
+        importer = functools.partial(_Importer, imported)
+        with mock.patch.multiple(fx, create=True, ir=given, FxImporter=importer):
+            lowered = self.lower(name, exported)
+        keep(_OUTPUT_TYPES[self.dialect], lowered.module)
+        return lowered
+
+
+class FxImport(Fx):
+    """`Fx` as a script has it: without stages, artifacts, cache or shared context."""
+
+    def _built(
+        self, program: Program, name: str, exported: ExportedProgram, build: Callable[[IR], Call]
+    ) -> Call:
+        return build(self.lower(name, exported))
+
+
+class _Importer(FxImporter):  # type: ignore[misc]
+    """Marks the point within `export_and_import` at which importing ends and lowering starts."""
+
+    def __init__(self, imported: Callable[[Any], None], **options: Any) -> None:
+        super().__init__(**options)
+        self._imported = imported
+
+    def import_frozen_program(self, *args: Any, **kwargs: Any) -> Any:
+        function = super().import_frozen_program(*args, **kwargs)
+        self._imported(self.module)
+        return function

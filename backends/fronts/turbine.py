@@ -1,0 +1,141 @@
+"""Turbine's `aot.export`, with IREE's own globals and in-place arguments."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import torch
+from iree.turbine import aot
+from torch import Tensor
+
+from e2e import IR, Component, Entry, Executable, Front, Program, Runtime, warm_up_export
+
+from ..arrays import Call, result_dtypes, to_array, to_tensors
+from ..components import EXPORT, TURBINE_EXPORT, TURBINE_IMPORT
+
+_PIN, _READ = "pin_buffers", "read_state"
+_FILE = "module.torch.mlir"
+
+
+class Turbine(Front):
+    dialect = "torch"
+    packages: Mapping[str, str] = {
+        "torch": "torch",
+        "iree-base-compiler": "iree.compiler",
+        "iree-base-runtime": "iree.runtime",
+        "iree-turbine": "iree.turbine.aot",
+    }
+    components: Sequence[Component] = (EXPORT, TURBINE_EXPORT, TURBINE_IMPORT)
+
+    def warm_up(self) -> None:
+        warm_up_export(aot.current_aot_decompositions())
+
+    def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
+        ir, dtypes = program.cached("import", lambda: _import(program))
+        state = {name: value.dtype for name, value in program.state().items()}
+        return _Executable(build(ir), dtypes, state)
+
+    def commands(
+        self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
+    ) -> list[list[str]]:
+        return runtime.commands(_FILE, "f64-kept" in workarounds) if _FILE in files else []
+
+
+def _import(program: Program) -> tuple[IR, dict[str, list[torch.dtype | None]]]:
+    """One module with every entry, and the declared dtypes of each one's results."""
+    program.enter("export")
+    builder = aot.FxProgramsBuilder(program.module)
+    state = program.state()
+    written = [name for name in state if name in program.written]
+    # Turbine freezes a small buffer into each entry that is exported before its first writer.
+    if written and len(program.entries) > 1 and program.use_workaround("pinned-buffers"):
+        _export(program, builder, _PIN, lambda: _write_back(program, written))
+    dtypes = {
+        entry.name: _export(
+            program, builder, entry.name, entry.function, entry.examples, entry.dynamic_shapes
+        )
+        for entry in program.entries
+    }
+    if state:
+        dtypes[_READ] = _export(
+            program, builder, _READ, lambda: [t.clone() for t in program.state().values()]
+        )
+
+    # Only a program with f64 of its own leaves IREE's defaults, which have faults to show.
+    doubles = any(_has_doubles(each.target) for each in builder.programs.values())
+    keep_f64 = doubles and program.use_workaround("f64-kept")
+
+    program.enter("import")
+    output = aot.export(builder)
+    output.save_mlir(file := program.artifact(_FILE))
+    functions = {name: len(results) for name, results in dtypes.items()}
+    return IR(file.read_bytes(), functions, keep_f64, output), dtypes
+
+
+def _export(
+    program: Program,
+    builder: Any,
+    name: str,
+    function: Callable[..., Any],
+    examples: tuple[Tensor, ...] = (),
+    shapes: tuple[Any, ...] = (),
+) -> list[torch.dtype | None]:
+    """Add an entry point to the builder, and return the declared dtypes of its results."""
+
+    def entry_point(root: torch.nn.Module, *tensors: Tensor) -> Any:
+        return function(*tensors)
+
+    def export() -> Any:
+        dynamic = (shapes,) if any(shapes) else None
+        return builder.export_program(
+            entry_point, args=examples, dynamic_shapes=dynamic, strict=False, name=name
+        )
+
+    exported = export()
+    backward = torch.ops.aten.native_batch_norm_backward.default
+    needed = any(node.target is backward for node in exported.graph.nodes)
+    if needed and program.use_workaround("batch-norm-backward"):
+        del builder.programs[name]
+        with aot.extend_aot_decompositions(add_ops=[backward]):
+            exported = export()
+    program.artifact(f"{name}.export.txt").write_text(str(exported), encoding="utf-8")
+    specs = exported.graph_signature.output_specs
+    return [dtype for dtype, s in zip(result_dtypes(exported), specs, strict=True) if not s.target]
+
+
+def _has_doubles(exported: torch.export.ExportedProgram) -> bool:
+    values = [node.meta.get("val") for node in exported.graph.nodes]
+    return any(
+        isinstance(value, torch.SymFloat)
+        or (isinstance(value, Tensor) and value.dtype in (torch.float64, torch.complex128))
+        for value in values
+    )
+
+
+def _write_back(program: Program, names: Sequence[str]) -> tuple[()]:
+    """Never called: exporting it makes each of these buffers a mutable global."""
+    state = program.state()
+    for name in names:
+        if not isinstance(state[name], torch.nn.Parameter):
+            state[name].copy_(state[name].clone())
+    return ()
+
+
+class _Executable:
+    def __init__(
+        self,
+        call: Call,
+        results: Mapping[str, Sequence[torch.dtype | None]],
+        state: Mapping[str, torch.dtype],
+    ) -> None:
+        self._call = call
+        self._results = results
+        self._state = state
+
+    def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        results, after = self._call(entry.name, [to_array(arg) for arg in args])
+        declared = self._results[entry.name]
+        return to_tensors(results, declared), to_tensors(after, [arg.dtype for arg in args])
+
+    def state(self) -> Mapping[str, Tensor]:
+        values = self._call(_READ, [])[0] if self._state else []
+        return dict(zip(self._state, to_tensors(values, list(self._state.values())), strict=True))

@@ -1,0 +1,25 @@
+"""Every built-in backend.
+
+A row is a function or an import path, so that a compiler is imported only when it is used.
+"""
+
+from e2e import Pipeline
+
+from . import fronts, runtimes
+
+BACKENDS = {
+    "refbackend": lambda: Pipeline(fronts.Fx("linalg"), runtimes.RefBackend()),
+    "iree-llvm-cpu": lambda: Pipeline(fronts.Turbine(), runtimes.Iree(target="llvm-cpu")),
+    "linalg-iree": lambda: Pipeline(fronts.Fx("linalg"), runtimes.Iree(target="llvm-cpu")),
+    "tosa-iree": lambda: Pipeline(fronts.Fx("tosa"), runtimes.Iree(target="llvm-cpu")),
+    "stablehlo-iree": lambda: Pipeline(fronts.Fx("stablehlo"), runtimes.Iree(target="llvm-cpu")),
+    "torch-export": "e2e_backends.torch_export:TorchExport",
+    "shark-turbine": "e2e_backends.shark_turbine:SharkTurbine",
+}
+
+# Only `e2e reduce` runs these. Each differs from some other backend in one component.
+FOR_BLAME = {
+    "decomposed-torch": "e2e_backends.decomposed_torch:DecomposedTorch",
+    "imported-iree": lambda: Pipeline(fronts.Fx("torch"), runtimes.Iree(target="llvm-cpu")),
+    "functional-iree": lambda: Pipeline(fronts.IreeFx(), runtimes.Iree(target="llvm-cpu")),
+}

@@ -1,0 +1,188 @@
+"""A backend as a front joined to a runtime (docs/backends.md).
+
+Tables of backends import this module, and are read by processes that must not import torch.
+"""
+
+import abc
+import hashlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from e2e.backend.components import Component
+from e2e.backend.versions import loaded_versions
+from e2e.errors import HarnessError
+
+if TYPE_CHECKING:
+    from e2e.backend.interface import Executable, Program
+
+Call = Callable[[str, list[Any]], tuple[Sequence[Any], Sequence[Any]]]
+"""From a function's name and NumPy arrays to its results, and its arguments as it left them."""
+
+
+@dataclass(frozen=True)
+class IR:
+    """What a front hands to a runtime."""
+
+    content: bytes
+    functions: Mapping[str, int]
+    """The name of each function, and how many results it has."""
+    keep_f64: bool = True
+    """False if the program has no need of f64, or is to meet the compiler's default for it."""
+    module: Any = field(default=None, compare=False)
+    """The same IR as the front's own object, which saves parsing. None if it is from the cache."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return IR, (self.content, self.functions, self.keep_f64)
+
+
+class _Part:
+    packages: Mapping[str, str] = {}
+    """For each distribution that it loads, one of its modules."""
+
+    @property
+    def components(self) -> Sequence[Component]:
+        """In the order that a program meets them."""
+        stage = "compile" if isinstance(self, Runtime) else ""
+        return [Component(type(self).__name__, stage=stage)]
+
+    def warm_up(self) -> None:
+        """Called once before workers are forked, for lazy imports. It must start no threads."""
+
+    def standalone(self) -> Any:
+        """The object whose source goes into `repro.py`, if a plainer one can do the same work."""
+        return self
+
+
+class Front(_Part, abc.ABC):
+    """From PyTorch to IR."""
+
+    dialect: str
+    """The kind of IR that it gives."""
+    workarounds: Collection[str] | None = None
+    """The names of those that it wants; None for all."""
+
+    @abc.abstractmethod
+    def compile(self, program: "Program", build: Callable[[IR], Call]) -> "Executable":
+        """Make IR of the program, and have `build` compile and load it."""
+
+    def commands(
+        self, files: Sequence[str], workarounds: Collection[str], runtime: "Runtime"
+    ) -> list[list[str]]:
+        """Command lines for a report, which take its artifacts through the tools again."""
+        return []
+
+
+class Runtime(_Part, abc.ABC):
+    """From IR to calls."""
+
+    dialects: Collection[str]
+    """The kinds of IR that it reads."""
+    generates_code_on_load = False
+    """If so, a failure to load belongs to the stage `compile`, and not to `run`."""
+
+    def configured(self, dialect: str, flags: Sequence[str]) -> "Runtime":
+        """The runtime for that dialect and a variant's flags. An exception refuses them."""
+        if flags:
+            raise ValueError(f"{type(self).__name__} takes no flags")
+        return self
+
+    @abc.abstractmethod
+    def compile(self, ir: IR) -> Any:
+        """An exception is the compiler's refusal. The result is cached if it can be pickled."""
+
+    @abc.abstractmethod
+    def load(self, compiled: Any) -> Call: ...
+
+    def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
+        """Command lines for a report, which compile a file of IR as `compile` does."""
+        return []
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A backend, and also its factory: calling it with a variant's flags gives one ready to use."""
+
+    front: Front
+    runtime: Runtime
+
+    def __post_init__(self) -> None:
+        for part, kind in ((self.front, Front), (self.runtime, Runtime)):
+            if not isinstance(part, kind):
+                raise TypeError(f"Pipeline(front, runtime) needs a {kind.__name__}, not {part!r}")
+        if self.front.dialect not in self.runtime.dialects:
+            reads = f"{type(self.runtime).__name__} reads {', '.join(self.runtime.dialects)}"
+            raise ValueError(f"{type(self.front).__name__} gives {self.front.dialect}; {reads}")
+
+    def __call__(self, flags: Sequence[str] = ()) -> "Pipeline":
+        return replace(self, runtime=self.runtime.configured(self.front.dialect, flags))
+
+    @property
+    def packages(self) -> Mapping[str, str]:
+        return {**self.front.packages, **self.runtime.packages}
+
+    @property
+    def components(self) -> Sequence[Component]:
+        return [*self.front.components, *self.runtime.components]
+
+    @property
+    def workarounds(self) -> Collection[str] | None:
+        return self.front.workarounds
+
+    def warm_up(self) -> None:
+        self.front.warm_up()
+        self.runtime.warm_up()
+
+    def toolchain(self) -> Mapping[str, str]:
+        """A part with a tool that is no Python package names it in a `toolchain` of its own."""
+        versions = loaded_versions(self.packages)
+        for part in (self.front, self.runtime):
+            versions |= getattr(part, "toolchain", dict)()
+        return versions
+
+    def compile(self, program: "Program") -> "Executable":
+        runtime = self.runtime
+
+        def build(ir: IR) -> Call:
+            program.enter("compile")
+            key = hashlib.sha256(ir.content).hexdigest(), dict(ir.functions), ir.keep_f64
+            compiled = program._for(runtime).cached("compile", lambda: runtime.compile(ir), key)
+            if not runtime.generates_code_on_load:
+                program.enter("run")
+            return _checked(runtime.load(compiled), ir.functions, type(runtime).__name__)
+
+        return self.front.compile(program._for(self.front), build)
+
+    def commands(self, files: Sequence[str], workarounds: Collection[str]) -> list[list[str]]:
+        return self.front.commands(files, workarounds, self.runtime)
+
+    def standalone(self) -> "Joined":
+        return Joined(self.front.standalone(), self.runtime.standalone())
+
+
+@dataclass(frozen=True)
+class Joined:
+    """A pipeline without the harness's cache, stages and checks."""
+
+    front: Front
+    runtime: Runtime
+
+    def compile(self, program: "Program") -> "Executable":
+        return self.front.compile(program, lambda ir: self.runtime.load(self.runtime.compile(ir)))
+
+
+def _checked(call: Call, functions: Mapping[str, int], runtime: str) -> Call:
+    """Values that have shifted by one place would be reported as the compiler's wrong answer."""
+
+    def checked(name: str, arrays: list[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+        returned = call(name, arrays)
+        parts = returned if isinstance(returned, tuple | list) else ()
+        if len(parts) != 2 or not all(isinstance(part, tuple | list) for part in parts):
+            raise HarnessError(f"a call of {runtime} must return two lists: results and arguments")
+        counts = {"results": functions[name], "arguments": len(arrays)}
+        for (noun, count), given in zip(counts.items(), parts, strict=True):
+            if len(given) != count:
+                raise HarnessError(f"{runtime} gave {len(given)} {noun} of {name}, not {count}")
+        return returned
+
+    return checked
