@@ -59,6 +59,7 @@ def failure(test: int, night: int, rng: random.Random) -> dict[str, Any]:
             "outcome": "mismatch",
             "stage": "compare",
             "signature": "output result",
+            "error": rng.uniform(0.1, 0.2),
             "message": f"wrong output after call 1 of 1\n  result {detail}",
             "mismatches": [{"call": 1, "what": "output", "name": "result", "detail": detail}],
         }

@@ -18,7 +18,7 @@ from e2e.gate.selection import Selection
 from e2e.progress import step
 from e2e.results.diff import Diff, diff_runs
 from e2e.results.evidence import obstacles_in
-from e2e.results.file import write_run
+from e2e.results.file import check_replaceable, write_run
 from e2e.results.records import Result, Run
 from e2e.toolchains.environment import Environment, prepare
 from e2e.toolchains.fingerprint import fingerprint
@@ -66,6 +66,8 @@ class Gate:
 
     def _clear(self) -> None:
         """An earlier gate's results must not be taken for this one's."""
+        for file in self.files:
+            check_replaceable(file)
         for role, file in zip(ROLES, self.files, strict=True):
             shutil.rmtree(self.folder / role, ignore_errors=True)
             file.unlink(missing_ok=True)

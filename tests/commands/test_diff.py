@@ -9,7 +9,7 @@ from e2e.gate.render import as_markdown, as_text
 from e2e.gate.report import make_report
 from e2e.results.diff import diff_runs
 from e2e.results.file import write_run
-from e2e.results.records import Header, Mismatch, Outcome, Result, Run, Stage
+from e2e.results.records import Header, Mismatch, Outcome, Result, Run, Stage, Unjudged
 
 
 def run(results, version="1", options=()):
@@ -112,6 +112,15 @@ def test_compiles_from_the_cache_are_named_as_not_timed(files, capsys):
     cached = Result("A", "cpu", Outcome.PASS, cached=["compile"])
     assert main(["diff", *files(run([cached, *passes("B")]), run(passes("A", "B")))]) == 0
     assert "compile time in 1 test that the cache served" in capsys.readouterr().out
+
+
+def test_what_a_safe_verdict_does_not_cover_is_named(files, capsys):
+    unjudged = Result("A", "cpu", Outcome.PASS, unjudged=[Unjudged(1, "output", "result")])
+    both = run([unjudged, Result("A", "gpu", Outcome.ERROR, Stage.LOWER, "no driver")])
+    assert main(["diff", *files(both, both)]) == 0
+    out = capsys.readouterr().out
+    assert "whether gpu works at all: no test passes on either side" in out
+    assert "values that eager could not judge, in 1 test" in out
 
 
 def test_markdown_fits_a_job_summary_however_much_broke():

@@ -95,6 +95,7 @@ def test_a_case_shows_the_values_that_could_not_be_judged(page, site):
     page.goto(f"{site}#view=case&case=ReflectPad2d_basic")
     cells = ["running_var", "state", "2", "7", "rounding", "eager 1.0, compiled 1.5"]
     expect(page.locator(".test > .unjudged tbody :is(th, td)")).to_have_text(cells)
+    expect(page.locator("dt:text-is('Passing since') + dd")).to_have_text("2025-01-01 02:00")
 
 
 def test_compare_has_the_filters_of_cases(page, site):

@@ -2,6 +2,7 @@ import pytest
 
 from e2e.gate.runner import Runner
 from e2e.results.file import write_run
+from e2e.results.records import Skip
 from tests.gate import toys
 
 
@@ -32,7 +33,9 @@ def toy_runs(monkeypatch):
 
     def install(results_for):
         def run(runner, title, results, tests, extra):
-            found = toys.run_of(*results_for(runner.inventory.backends["toy"].toolchain["toycc"]))
+            records = results_for(runner.inventory.backends["toy"].toolchain["toycc"])
+            skips = [record for record in records if isinstance(record, Skip)]
+            found = toys.run_of(*(record for record in records if record not in skips), skips=skips)
             write_run(results, found)
             return found
 

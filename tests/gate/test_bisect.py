@@ -5,6 +5,7 @@ import pytest
 from e2e.cli import main
 from e2e.errors import UserError
 from e2e.gate.search import narrow
+from e2e.results.records import Mismatch, Skip
 from e2e.toolchains import pip
 from e2e.toolchains.releases import Version, releases_between
 from tests.gate import toys
@@ -34,6 +35,20 @@ def test_releases_that_do_not_install_or_import_are_stepped_over(bisect, toy_run
     assert "may be the first bad one\n  toycc 4\n  toycc 5\n" in out
     assert "4: stepped over: backend toy is not installed: ModuleNotFoundError" in out
     assert "5: stepped over: no wheel of toycc suits this Python" in out
+
+
+def test_a_wrong_answer_that_gets_worse_is_bisected_past_a_skip(bisect, toy_runs, tmp_path):
+    def off_by(error):
+        return ending("mismatch", error=error, mismatches=[Mismatch(1, "output", "result")])
+
+    records = {"2": off_by(0.002), "3": Skip("A", "toy", "too old"), "4": off_by(0.5)}
+    for version in records:
+        toys.wheel(tmp_path, version)
+    toy_runs(lambda version: [records[version]])
+    status, out, _ = bisect("2", "4")
+    assert (status, out.splitlines()[0]) == (0, "First bad release that runs: toycc 4")
+    assert "A: the wrong answer has an error of 0.5, up from 0.002" in out
+    assert "3: stepped over: A[toy] was skipped" in out
 
 
 @pytest.mark.parametrize(

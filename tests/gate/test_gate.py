@@ -130,6 +130,19 @@ def test_a_bad_spec_replaces_the_earlier_verdict_and_keeps_the_earlier_results(g
     assert Path("kept.jsonl").read_text() == "earlier"
 
 
+def test_results_do_not_replace_a_file_of_another_kind(gate):
+    Path("cases.py").write_text("import torch\n")
+    status, out = gate("current", "--results", "cases.py")
+    assert (status, "cases.py is not a results file" in out) == (2, True)
+    assert Path("cases.py").read_text() == "import torch\n"
+
+
+def test_two_toolchains_on_which_nothing_passes_give_no_verdict(gate, toy_runs):
+    toy_runs(lambda _: [ending("error")])
+    status, out = gate("current")
+    assert (status, "no test passes on either side" in out) == (2, True)
+
+
 def test_two_gates_do_not_share_a_folder(gate):
     Path("artifacts/gate").mkdir(parents=True)
     with FileLock("artifacts/gate/lock"):

@@ -14,7 +14,8 @@ function stretchesOf(timeline) {
 function sinceWhen(stretches) {
   const lastGood = stretches.findLastIndex(({ ending }) => alwaysPasses(ending));
   const [good, bad] = [stretches[lastGood], stretches[lastGood + 1]];
-  if (!bad) return [["Passing since", runLink(good.runs[0])]];
+  const firstGood = stretches[stretches.findLastIndex(({ ending }) => !alwaysPasses(ending)) + 1];
+  if (!bad) return [["Passing since", runLink(firstGood.runs[0])]];
   const from = (before, run) => [runLink(run), " ", versionList([before.runs.at(-1), run])];
   return [
     ["First bad run", good ? from(good, bad.runs[0]) : [runLink(bad.runs[0]), " (it has never passed)"]],
@@ -27,9 +28,8 @@ function flakiness(stretches) {
   const runsIn = (some) => sum(some.map(({ runs }) => runs.length));
   const flaky = runsIn(stretches.filter(({ ending }) => ending.flaky));
   // Under one toolchain, a test should end the same way every time.
-  const flips = stretches.filter(
-    ({ runs }, i) => i > 0 && !versionChanges(stretches[i - 1].runs.at(-1), runs[0]).length,
-  ).length;
+  const flipped = (one, next) => one.ending.id !== next.ending.id && !versionChanges(one.runs.at(-1), next.runs[0]).length;
+  const flips = stretches.slice(1).filter((next, i) => flipped(stretches[i], next)).length;
   const unexplained = flips ? `; changed ${plural(flips, "time")} with no change of toolchain` : "";
   return `flaky in ${number(flaky)} of ${plural(runsIn(stretches), "run")}${unexplained}`;
 }
@@ -71,7 +71,7 @@ function historyTable(stretches, shown, backend) {
     return [
       runLink(runs[0]),
       number(runs.length),
-      [chip(ending), " ", causeText(ending), earlier && h("details", {}, summary, diagnostic(ending, backend))],
+      [chip(ending), " ", causeText(ending), ending.unjudged.length > 0 && " with values not judged", earlier && h("details", {}, summary, diagnostic(ending, backend))],
       i > 0 ? versionList([stretches[i - 1].runs.at(-1), runs[0]]) : "–",
     ];
   };

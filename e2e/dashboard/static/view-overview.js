@@ -16,7 +16,7 @@ function leftOutNotice() {
 // `rows` are the first of `total` tests that have no result, each with its message.
 function absenceNotice(id, total, noun, rows) {
   const row = ([name, backend, message]) => [h("code", {}, `${name}[${backend}]`), h("pre", {}, message)];
-  const summary = [h("strong", {}, plural(total, noun)), ": these tests have no result"];
+  const summary = [h("strong", {}, plural(total, noun)), ", with no result"];
   const rest = total > rows.length && h("p", {}, `The results file has ${number(total - rows.length)} more.`);
   return total > 0 && notice(folded(id, summary, rows.map(row), rest));
 }
@@ -135,7 +135,7 @@ VIEWS.push({
       cutShortNotice(run),
       run.doubts.map(doubtNotice),
       absenceNotice("faults", run.faults, "harness error", data.faults),
-      absenceNotice("skips", run.skips, "skip", data.skips),
+      absenceNotice("skips", run.skips, "skipped test", data.skips),
       changeSections(data.changes, { base: RUNS[run.base], run }),
       section("backends", "Backends", backendTable(run)),
       RUNS.length > 1 && trendCharts(),
