@@ -61,6 +61,8 @@ def _known(table: "_Table", overlay: bool) -> Known:
             table.fail("versions", f'{wanted!r} is no version range, such as ">=3.6,<3.9"')
     severities = {}
     for case, values in table.get("severity", dict, {}).items():
+        if case in _KEYS and not isinstance(values, dict):
+            table.fail(case, f"`{case}` must stand above [cause.severity]")
         if (severity := allowances.from_toml(values)) is None:
             table.fail(case, f"the severity of {case} must have the form {_SEVERITY}")
         severities[case] = severity

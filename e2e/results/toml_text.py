@@ -20,6 +20,7 @@ _STRING = (
 _TOKEN = re.compile(rf"""{_STRING}|#.*|[^"'#\[\]{{}}\n]+|[\s\S]""")
 _KEY = re.compile(rf"""[\s\[]*((?:{_STRING}|[^"'=\]])+)""")
 _BARE = re.compile(r"[A-Za-z0-9_-]+")
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 _DEPTH = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
@@ -178,13 +179,15 @@ class StringArray:
 
 def literal(value: Any) -> str:
     """A value as TOML, on one line."""
-    if isinstance(value, Mapping):
+    if type(value) in (int, float):
+        return repr(value)
+    if isinstance(value, dict):
         pairs = ", ".join(f"{_name(name)} = {literal(item)}" for name, item in value.items())
         return f"{{ {pairs} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
-    # JSON's strings and numbers are TOML's, but that it leaves one control character bare.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    # JSON's strings are TOML's, but that it leaves one control character bare.
+    return _as_json(value).replace("\x7f", "\\u007f")
 
 
 def _name(name: str) -> str:

@@ -101,6 +101,7 @@ def test_a_bom_and_crlf_are_fine(tmp_path):
         ('signature = "input x"\n', "", ":17: this cause has no `signature`"),
         (">=3.6,<3.9", "3.6 to 3.9", ":21: '3.6 to 3.9' is no version range"),
         ('["Ranged"]', '["Ranged"]\n[cause.severity]\nRanged = 3', ":24: the severity of Ranged"),
+        ('["Ranged"]', '["Ranged"]\n[cause.severity]\nlink = ""', ":24: `link` must stand above"),
         ('"error"', '"pass"', ":8: a cause needs an `outcome` other than pass"),
         ('["Ranged"]', "[" * 5000, ": a value is nested too deeply"),
         ("format = 1", "format = 2", ":1: format 2 is newer"),
