@@ -1,6 +1,7 @@
 """`e2e update`: rewrite expectations from a run."""
 
 import argparse
+import gc
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -25,6 +26,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.disable()  # Nearly all that is made here stays in use, so collections only cost time.
+    try:
+        return _run(args)
+    finally:
+        gc.enable()
+
+
+def _run(args: argparse.Namespace) -> int:
     results = read_run(args.results)
     if not results.results:
         raise UserError(f"{args.results} holds no results")
