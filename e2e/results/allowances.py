@@ -2,13 +2,12 @@
 
 import decimal
 import math
+from dataclasses import replace
 from typing import Any
 
 from e2e.results.records import Outcome, Result
-from e2e.results.severity import KINDS, NON_FINITE, VALUES, Severity, why_worse
+from e2e.results.severity import KINDS, VALUES, Severity, most_allowed, why_worse
 
-# No computation is off by so much: these are arbitrary bits, which may be NaN the next time.
-_GARBAGE_ERROR = 1e10
 # From here on, a wrong value has nothing to do with the right one.
 _UNRELATED_ERROR = 0.5
 # Rounded down, so that ten times the error that was seen is always refused.
@@ -17,13 +16,9 @@ _TWO_DIGITS = decimal.Context(prec=2, rounding=decimal.ROUND_DOWN)
 
 def allowance(result: Result) -> Severity | None:
     """The most that a later run may show of this wrong answer; None for another outcome."""
-    if result.outcome is not Outcome.MISMATCH or not (seen := Severity.of(result)):
+    if result.outcome is not Outcome.MISMATCH or not (most := most_allowed(result)):
         return None
-    call = 1 if result.varies else seen.call
-    if result.varies or (seen.error or 0) >= _GARBAGE_ERROR:
-        return Severity(call, seen.kinds | {VALUES, NON_FINITE}, None)
-    error = seen.error and float(_TWO_DIGITS.create_decimal(repr(seen.error)))
-    return Severity(call, seen.kinds, error)
+    return replace(most, error=most.error and float(_TWO_DIGITS.create_decimal(repr(most.error))))
 
 
 def varies(one: Result, other: Result) -> bool:

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 from e2e.errors import UserError
 from e2e.files import replacing
 from e2e.results.lines import format_of, from_line, header_from_line, to_line
-from e2e.results.lines import to_json as to_json
 from e2e.results.records import FORMAT, End, HarnessFailure, Header, Record, Result, Run, Skip
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -78,7 +77,7 @@ def check_replaceable(path: Path) -> None:
         raise UserError(f"{path} is not a results file, so it is not overwritten: name another")
 
 
-def read_run(path: Path, *, shortcut: Any = None) -> Run:
+def read_run(path: Path) -> Run:
     """Read a results file. One that stops early, even in mid-line, is a run cut short."""
     lines = _lines(path)
     header = _header(path, lines)
@@ -111,10 +110,6 @@ def read_run(path: Path, *, shortcut: Any = None) -> Run:
 def read_header(path: Path) -> Header:
     """Read the first line alone."""
     return _header(path, _lines(path))
-
-
-def result_from_json(record: Any) -> Any:
-    return from_line(json.dumps(record))
 
 
 def _header(path: Path, lines: Iterator[tuple[int, str]]) -> Header:

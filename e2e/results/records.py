@@ -137,9 +137,6 @@ class HarnessFailure:
     message: str = ""
 
 
-Fault = HarnessFailure
-
-
 @dataclass(frozen=True, slots=True)
 class Skip:
     """A test that called `pytest.skip`, in place of a result. It is evidence of nothing."""
