@@ -38,3 +38,30 @@ def run(cases, tmp_path):
     return lambda backend=None, **options: run_here(
         list(cases.values())[-1], tmp_path, backend, **options
     )
+
+
+@pytest.fixture
+def seen(run):
+    """Gives where a planted fault shows in the last case, having seen that it passes without."""
+    from tests.in_process import TorchExport, WrongSums
+
+    def places(backend=TorchExport):
+        right, wrong = run(backend()), run(WrongSums(backend()))
+        assert (right.outcome, right.message) == ("pass", "")
+        assert wrong.outcome == "mismatch", wrong.message
+        return wrong.signature
+
+    return places
+
+
+@pytest.fixture
+def refusal(run):
+    """Gives why the last case is invalid, having seen that it says the same when run again."""
+    from tests.in_process import Altered
+
+    def message():
+        first, second = run(Altered()), run(Altered())
+        assert (first.outcome, first.message) == ("invalid", second.message)
+        return first.message
+
+    return message

@@ -4,6 +4,8 @@ import contextlib
 import functools
 from unittest import mock
 
+from torch.overrides import TorchFunctionMode
+
 from e2e.authoring import registry
 from e2e.isolation import loading
 from e2e.isolation.listing import CATALOGUE, case_files
@@ -44,3 +46,31 @@ class Altered:
 
     def state(self):
         return self._plain.state()
+
+
+def outer_sum(x):
+    """What `WrongSums` gets wrong, as IREE 3.14.0 does."""
+    n = x.sum(1)
+    return n[:, None] + n
+
+
+class WrongSums(TorchFunctionMode):
+    """A backend with a planted fault: what another computes from sums of rows is 1% too large."""
+
+    def __init__(self, backend):
+        super().__init__()
+        self._backend = backend
+
+    def compile(self, program):
+        self._compiled = self._backend.compile(program)
+        self.state = self._compiled.state
+        return self
+
+    def call(self, entry, args):
+        with self:
+            return self._compiled.call(entry, args)
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **kwargs or {})
+        of_rows = func.__name__ in ("sum", "sum.dim_IntList") and args[1:2] in ((1,), ([1],))
+        return result * 1.01 if of_rows else result

@@ -1,5 +1,6 @@
 """The ordinary eager training loop, as a module that a scenario can call."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +31,7 @@ class TrainingStep(nn.Module):
         *inputs, target = batch
         loss = self.loss(self.model(*inputs), target)
         loss.backward()
-        self.loop.advance(list(self.model.parameters()))
+        self.loop.advance(list(self.model.parameters()), loss.detach())
         return loss.detach()
 
 
@@ -49,10 +50,14 @@ class Loop:
         self.before_step = before_step
         self.accumulate = accumulate
         self.batches = 0
+        self._mean_loss = 0.0
 
-    def advance(self, parameters: list[nn.Parameter]) -> None:
+    def advance(self, parameters: list[nn.Parameter], loss: torch.Tensor) -> None:
         """Count a batch whose gradients are in, and step if it is time to."""
         self.batches += 1
+        needs_loss = self.scheduler is not None and _takes_argument(self.scheduler.step)
+        if needs_loss:
+            self._mean_loss += loss.item() / self.accumulate
         if self.batches % self.accumulate:
             return
         if self.before_step:
@@ -61,4 +66,12 @@ class Loop:
         # Gradients that live from call to call are state, and state keeps its tensors.
         self.optimizer.zero_grad(set_to_none=self.accumulate == 1)
         if self.scheduler:
-            self.scheduler.step()
+            step: Callable[..., object] = self.scheduler.step
+            step(*[self._mean_loss] if needs_loss else [])
+            self._mean_loss = 0.0
+
+
+def _takes_argument(step: Callable[..., Any]) -> bool:
+    """As the `step` of `ReduceLROnPlateau` does."""
+    parameters = inspect.signature(step).parameters.values()
+    return any(p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters)

@@ -1,81 +1,74 @@
 """Making a trace's calls on compiled code."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch import Tensor
 
-from e2e.authoring.case import Case
 from e2e.backend.interface import Executable, Program
 from e2e.backend.stage_log import StageLog
-from e2e.judge.compare import Comparison
+from e2e.errors import HarnessError
 from e2e.program.entry import Entry
 from e2e.program.plan import Plan
-from e2e.reference.trace import Call, seed
-from e2e.reference.values import Observation, identical, snapshots
+from e2e.reference.factory import seed
+from e2e.reference.values import Place, identical, snapshot
 from e2e.results.records import Mismatch, Stage
-from e2e.torch_internals import trees
 
 
-def replay(
-    case: Case, plan: Plan, executable: Executable, comparison: Comparison, log: StageLog
-) -> None:
-    """Make each call, and add what it left behind to `comparison`."""
-    seed(1)  # Not eager's stream: no backend may pass by drawing the same random numbers.
-    state = plan.steps[0][1].call.before
-    held: dict[tuple[int, str], tuple[Any, Any]] = {}
-    outputs = []
-    for number, (entry, flat) in enumerate(plan.steps, 1):
-        call = flat.call
-        log.enter(Stage.RUN)
-        results, arguments = executable.call(entry, flat.tensors())
-        live = flat.name_results(results)
-        left = flat.name_arguments(arguments)
-        actual = Observation(snapshots(live), left, snapshots(executable.state()))
+@dataclass
+class Replay:
+    """What the calls so far have left behind, which stands if a later one is refused."""
 
-        log.enter(Stage.COMPARE)
-        expected = replace(call.after, input=flat.expected_arguments(call.after.input))
-        if case.statistical and call.random:
-            # An argument that was filled with random numbers has nothing to be compared with.
-            given = flat.name_arguments(flat.originals())
-            kept = {name: v for name, v in expected.input.items() if identical(v, given[name])}
-            expected = replace(expected, input=kept)
-        comparison.add(number, expected, actual, (call.before, state))
-        state = actual.state
-        outputs.append(actual.output)
-        for (origin, name), (value, copy) in list(held.items()):
-            if not identical(value, copy):
-                detail = f"{name} of call {origin} was overwritten after it had been returned"
-                comparison.mismatches.append(Mismatch(number, "output", name, detail))
-                del held[origin, name]
-        held |= {(number, n): (live[n], actual.output[n]) for n in call.steady if n in live}
+    expected: list[Mapping[Place, Any]] = field(default_factory=list)
+    actual: list[Mapping[Place, Any]] = field(default_factory=list)
+    overwritten: list[Mismatch] = field(default_factory=list)
 
-    if not any(mismatch.what == "output" for mismatch in comparison.mismatches):
-        calls = [flat.call for _, flat in plan.steps]
-        if failure := failed_check(case, calls, outputs):
-            comparison.mismatches.append(Mismatch(len(calls), "output", "result", failure))
+    def run(self, plan: Plan, executable: Executable, log: StageLog) -> None:
+        seed(1)  # Not eager's stream: no backend may pass by drawing the same random numbers.
+        state: dict[str, Any] = {}
+        held: dict[tuple[int, str], tuple[Any, Any]] = {}
+        for number, (entry, step) in enumerate(plan.steps, 1):
+            log.enter(Stage.RUN)
+            tensors = step.tensors(state)
+            results, arguments = executable.call(entry, tensors)
+            _count(entry, "results", len(results), len(step.returned()))
+            _count(entry, "arguments", len(arguments), len(tensors))
+            kept = executable.state()
+            if missing := [name for name in plan.slots if name not in kept]:
+                raise HarnessError(f"the backend's `state()` leaves out `{missing[0]}`")
+            live = {("state", name): kept[name] for name in plan.slots}
+            live |= step.observed(results, arguments)
+
+            log.enter(Stage.COMPARE)
+            expected = step.expected()
+            actual = {place: _copy(value, expected.get(place)) for place, value in live.items()}
+            self.expected.append(expected)
+            self.actual.append(actual)
+            state = {name: value for (what, name), value in actual.items() if what == "state"}
+            for (origin, name), (value, copy) in list(held.items()):
+                if not identical(value, copy):
+                    detail = f"{name} of call {origin} was overwritten after it had been returned"
+                    self.overwritten.append(Mismatch(number, "output", name, detail, "values"))
+                    del held[origin, name]
+            held |= {
+                (number, n): (live["output", n], actual["output", n]) for n in step.call.steady
+            }
 
 
-def failed_check(
-    case: Case, calls: Sequence[Call], outputs: Sequence[Mapping[str, Any]]
-) -> str | None:
-    """What the case's own `check`, if it has one, finds wrong with these results."""
-    if case.check is None:
-        return None
-    results = [
-        trees.unflatten([output[name] for name in call.after.output], call.structure)
-        for call, output in zip(calls, outputs, strict=True)
-    ]
-    try:
-        verdict = case.check(results)
-    except AssertionError as error:
-        return f"the case's check failed: {error}".removesuffix(": ")
-    return None if verdict is None or verdict else "the case's check returned False"
+def _copy(value: Any, expected: Any) -> Any:
+    """Most values are exactly eager's, and then need no memory of their own."""
+    return expected if identical(value, expected) else snapshot(value)
+
+
+def _count(entry: Entry, what: str, given: int, wanted: int) -> None:
+    """Values out of line would be compared with the wrong ones, and blamed on the compiler."""
+    if given != wanted:
+        raise HarnessError(f"the backend gave {given} {what} for {entry.name}, which has {wanted}")
 
 
 class Uncompiled:
-    """The program run by PyTorch just as backends get it, help and all."""
+    """The program run by PyTorch just as backends get it, with its workarounds."""
 
     def __init__(self, program: Program | Plan) -> None:
         self.state = program.state

@@ -1,9 +1,8 @@
 """One case on one backend, in this process: from the eager run to a result."""
 
-import functools
 import inspect
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,16 +13,20 @@ from e2e.backend.stage_log import StageLog
 from e2e.backend.versions import compiler_packages
 from e2e.cache.stages import Cache, Stages
 from e2e.errors import HarnessError, InvalidCase
-from e2e.isolation import diagnostics
+from e2e.isolation import diagnostics, wording
 from e2e.isolation.logbook import Position
-from e2e.isolation.replay import Uncompiled, failed_check, replay
-from e2e.judge.compare import MISSING, Comparison
+from e2e.isolation.replay import Replay, Uncompiled
+from e2e.isolation.skipping import skip_reason
+from e2e.judge.checks import check_eager
+from e2e.judge.compare import MISSING, Judgement, judge
+from e2e.judge.reruns import Reruns
 from e2e.program.plan import plan
-from e2e.reference.trace import Trace, record, record_in_float64
-from e2e.results.records import Mismatch, Outcome, Result, Stage
+from e2e.reference.calls import Trace
+from e2e.reference.control_flow import ControlFlow, uncompiled
+from e2e.reference.trace import record
+from e2e.results.records import Outcome, Result, Stage
+from e2e.torch_internals import dynamo
 
-_NOUNS = {"output": "output", "input": "argument", "state": "state"}
-_SHOWN = 8
 # Raised by a line of the harness or of a driver, these mean a bug there, not a refusal.
 _BUGS = (AttributeError, ImportError, LookupError, NameError, StopIteration, TypeError, OSError)
 
@@ -75,51 +78,56 @@ class _Run:
         self._base = Result(case.name, "", Outcome.PASS)
 
     def result(self, recorder: Callable[[Case], Trace]) -> Result:
-        case, progress = self._case, self._progress
+        case, progress, workarounds = self._case, self._progress, self._stages.workarounds
         progress.enter(Stage.EAGER)
+        # The backend may decline the dropout masks too, which changes what eager draws.
+        recorded = replace(case, without=list(workarounds.declined))
         try:
-            trace = recorder(replace(case, without=list(self._stages.workarounds.declined)))
-            if failure := failed_check(case, trace.calls, [c.after.output for c in trace.calls]):
-                raise InvalidCase(f"on eager, {failure}")
+            trace = recorder(recorded)
+            check_eager(case, trace.calls)
         except InvalidCase as error:
             return self._invalid(Stage.EAGER, str(error))
-        except (Exception, SystemExit) as error:
+        except BaseException as error:  # Those of `sys.exit` and `pytest.fail` are no `Exception`.
+            if isinstance(error, KeyboardInterrupt) or skip_reason(error) is not None:
+                raise
             cause = f"eager raises {diagnostics.of_exception(error, '')}"
             return self._invalid(Stage.EAGER, cause, diagnostics.users_traceback(error))
 
-        if case.statistical and any(call.random for call in trace.calls):
-            case = self._case = replace(case, tolerance=case.statistical)
         self._base = replace(self._base, calls=len(trace.calls))
-        precise = functools.cache(lambda: record_in_float64(case, trace))
-        comparison = Comparison(case, precise)
-        refusal = None
+        replay, refusal = Replay(), None
         try:
             progress.enter(Stage.EXPORT)
-            planned = plan(case, trace, self._stages.workarounds, self._static_shapes)
+            planned = plan(recorded, trace, workarounds, self._static_shapes)
             self._base = replace(self._base, entries=len(planned.entries))
             progress.enter(Stage.COMPILE)
             program = Program._of(planned, self._folder, progress, self._stages)
-            executable = self._backend.compile(program)
-            replay(case, planned, executable, comparison, progress)
+            with dynamo.without_limit():
+                replay.run(planned, self._backend.compile(program), progress)
         except InvalidCase as error:
             return self._invalid(progress.stage, str(error))
+        except HarnessError:
+            raise
         except Exception as error:
             refusal = self._refusal(error)
-        # A wrong answer stands, even if a later call was refused.
-        if comparison.mismatches:
-            progress.enter(Stage.COMPARE)
-            return self._unfaithful(trace, Comparison(case, precise)) or self._mismatch(
-                comparison, refusal
-            )
+        if refusal and not replay.actual:
+            return refusal
+
+        progress.enter(Stage.COMPARE)
+        reruns = Reruns(recorded, trace)
+        found = judge(case, trace, reruns, replay.expected, replay.actual)
+        found.mismatches = sorted([*found.mismatches, *replay.overwritten], key=lambda m: m.call)
+        self._base = replace(self._base, unjudged=found.unjudged)
+        # A wrong answer stands, even if a later call was refused, or other values are in doubt.
+        if found.mismatches:
+            return self._unfaithful(recorded, trace, reruns) or self._mismatch(found, refusal)
         if refusal:
             return refusal
-        if comparison.unjudged:
-            places = _places(comparison.unjudged)
-            cause = f"eager's own rounding is too large to judge by: {places}"
-            return self._invalid(Stage.COMPARE, cause, "Its float64 run differs as much.")
-        if not comparison.compared:
-            return self._invalid(Stage.COMPARE, "there is no output, argument or state to compare")
-        return replace(self._base, error=comparison.error)
+        if found.void:
+            cause, lines = wording.of_void(found.void, found.unjudged)
+            return self._invalid(Stage.COMPARE, cause, "\n".join(lines))
+        headline, lines = wording.of_unjudged(found.unjudged)
+        message = diagnostics.message(headline, "\n".join(lines)) if found.unjudged else ""
+        return replace(self._base, error=found.error, message=message)
 
     def _refusal(self, error: Exception) -> Result:
         stage = self._progress.stage
@@ -135,45 +143,38 @@ class _Run:
         text = diagnostics.excerpt(f"{type(error).__name__}: {error}", log)
         return self._failure(Outcome.ERROR, stage, signature, f"refused at {stage}", text)
 
-    def _unfaithful(self, trace: Trace, comparison: Comparison) -> Result | None:
+    def _unfaithful(self, recorded: Case, trace: Trace, reruns: Reruns) -> Result | None:
         """Before blaming a compiler, see that PyTorch itself gets the prepared program right."""
         if self._case.without:
             return None  # The obstacle that such a case records may well stop PyTorch too.
-        workarounds = Workarounds(self._stages.workarounds.declined)
+        replay = Replay()
         try:
-            planned = plan(self._case, trace, workarounds, self._static_shapes)
-            replay(self._case, planned, Uncompiled(planned), comparison, StageLog())
+            planned = plan(recorded, trace, Workarounds(recorded.without), self._static_shapes)
+            with uncompiled(), ControlFlow():
+                replay.run(planned, Uncompiled(planned), StageLog())
         except Exception:
             return None
-        wrong = [m for m in comparison.mismatches if not m.detail.endswith(MISSING)]
+        found = judge(self._case, trace, reruns, replay.expected, replay.actual)
+        wrong = [m for m in found.mismatches if not m.detail.endswith(MISSING)]
         if not wrong:
             return None
         return self._invalid(
             Stage.COMPARE,
-            f"PyTorch itself does not repeat eager's values: {_places(wrong)}",
-            "The program draws random numbers, depends on something outside the module, "
-            f"or is changed by the help it gets.\n{wrong[0].detail}",
+            f"PyTorch itself does not repeat eager's values: {wording.places(wrong)}",
+            "The program depends on something that is no tensor of the module, such as a clock, "
+            "an iterator or Python's random numbers, or on state that shares memory, "
+            f"or it is changed by a workaround.\n{wrong[0].detail}",
         )
 
-    def _mismatch(self, comparison: Comparison, refusal: Result | None) -> Result:
-        mismatches = comparison.mismatches
-        first = [m for m in mismatches if m.call == mismatches[0].call]
-        wrong = [noun for what, noun in _NOUNS.items() if any(m.what == what for m in first)]
-        right = [n if n == "state" else f"{n}s" for n in _NOUNS.values() if n not in wrong]
-        lines = [m.detail for m in first[:_SHOWN]]
-        if len(first) > _SHOWN:
-            lines.append(f"and {len(first) - _SHOWN} more")
-        if right:
-            lines.append(f"{' and '.join(right)} {'matches' if right == ['state'] else 'match'}")
-        if later := sorted({m.call for m in mismatches} - {first[0].call}):
-            lines.append(f"also wrong after call {', '.join(map(str, later))}")
+    def _mismatch(self, found: Judgement, refusal: Result | None) -> Result:
+        headline, lines = wording.of_mismatches(found.mismatches, self._base.calls)
+        if found.unjudged:
+            lines.append(wording.of_unjudged(found.unjudged)[0])
         if refusal:
             lines.append(f"a later call failed: {refusal.signature}")
-        headline = f"wrong {' and '.join(wrong)} after call {first[0].call} of {self._base.calls}"
-        result = self._failure(
-            Outcome.MISMATCH, Stage.COMPARE, _places(mismatches), headline, "\n".join(lines)
-        )
-        return replace(result, mismatches=mismatches, error=comparison.error)
+        signature, text = wording.places(found.mismatches), "\n".join(lines)
+        result = self._failure(Outcome.MISMATCH, Stage.COMPARE, signature, headline, text)
+        return replace(result, mismatches=found.mismatches, error=found.error)
 
     def _invalid(self, stage: Stage, cause: str, text: str = "") -> Result:
         signature = diagnostics.normalise(cause)
@@ -186,8 +187,3 @@ class _Run:
         return replace(
             self._base, outcome=outcome, stage=stage, signature=signature, message=message
         )
-
-
-def _places(mismatches: Sequence[Mismatch]) -> str:
-    places = {(list(_NOUNS).index(m.what), f"{m.what} {m.name}") for m in mismatches}
-    return "; ".join(place for _, place in sorted(places))

@@ -1,160 +1,280 @@
 """Comparing what compiled code left behind with what eager did, call by call."""
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from e2e.authoring.case import Case
-from e2e.judge.tolerance import judge_change, judge_values
-from e2e.reference.values import Number, Observation, number_dtype, plain, widened
-from e2e.results.records import Mismatch
+from e2e.judge import checks, describe, noise
+from e2e.judge.choices import OPEN_OPERATORS
+from e2e.judge.closeness import differing, differing_change, in_double, relative_tolerance
+from e2e.judge.reruns import Reruns, Run
+from e2e.judge.ties import Answers, find_answers
+from e2e.reference.calls import Trace
+from e2e.reference.values import Number, Place, as_tensor, identical
+from e2e.results.records import Mismatch, Unjudged
 
-_SHORT = {"float": "f", "bfloat": "bf", "int": "i", "uint": "u", "complex": "c"}
 MISSING = "is missing from the compiled program"
+ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
+UNINITIALISED = "uninitialised memory"
+# Fewer random values than this may equal those before them by chance.
+_ENOUGH_DRAWS = 32
 
 
-class Comparison:
-    """Collects the differences of one run of a case."""
-
-    def __init__(self, case: Case, precise: Callable[[], Sequence[Observation] | None]) -> None:
-        self.mismatches: list[Mismatch] = []
-        self.unjudged: list[Mismatch] = []
-        self.error = 0.0
-        self.compared = 0
-        """How many tensors and numbers were compared."""
-        self._case = case
-        self._precise = precise
-
-    def add(
-        self,
-        call: int,
-        expected: Observation,
-        actual: Observation,
-        before: tuple[Mapping[str, Any], Mapping[str, Any]],
-    ) -> None:
-        """Compare one call. `before` is the state that each side started it with."""
-        parts = (expected.output, expected.input, expected.state)
-        floats = [v.dtype for part in parts for v in part.values() if _is_float(v)]
-        coarsest = max(floats, key=lambda dtype: torch.finfo(dtype).eps, default=torch.float64)
-        for what in ("output", "input", "state"):
-            wanted, given = getattr(expected, what), getattr(actual, what)
-            for name, value in wanted.items():
-                report = functools.partial(Mismatch, call, what, name)
-                if name not in given:
-                    self.mismatches.append(report(f"{name} {MISSING}"))
-                    continue
-                known = what == "state" and name in before[0] and name in before[1]
-                earlier = (before[0][name], before[1][name]) if known else None
-                if detail := self._differs(report(), value, given[name], earlier, coarsest):
-                    self.mismatches.append(report(f"{name} {detail}"))
-        for name in actual.output.keys() - expected.output.keys():
-            self.mismatches.append(Mismatch(call, "output", name, f"{name}: eager has none"))
-
-    def _differs(
-        self,
-        place: Mismatch,
-        expected: Any,
-        actual: Any,
-        earlier: tuple[Any, Any] | None,
-        coarsest: torch.dtype,
-    ) -> str | None:
-        if not isinstance(expected, Tensor | Number) or not isinstance(actual, Tensor | Number):
-            same = type(expected) is type(actual) and expected == actual
-            return None if same else f"is {_kind(expected)} in eager, {_kind(actual)} compiled"
-        if isinstance(expected, Tensor) and not isinstance(actual, Tensor):
-            return f"is {_kind(expected)} in eager, {_kind(actual)} compiled"
-        number = not isinstance(expected, Tensor)
-        expected, actual = _tensor(expected), _tensor(actual)
-        # A number has no dtype of its own, and as state it may be 0 now and 0.5 later.
-        if number and (_is_float(expected) == _is_float(actual) or place.what == "state"):
-            common = torch.promote_types(expected.dtype, actual.dtype)
-            expected, actual = expected.to(common), actual.to(common)
-        if expected.shape != actual.shape or expected.dtype != actual.dtype:
-            return f"is {_kind(expected)} in eager, {_kind(actual)} compiled"
-        self.compared += 1
-        if place.what == "output" and self._case.check:
-            return None
-        expected, actual = plain(expected), plain(actual)
-        if expected.equal(actual) and earlier is None:
-            return None
-        if not _is_float(expected) or not expected.numel():
-            return _describe(_kind(expected), "values", expected != actual, expected, actual)
-        dtype = coarsest if number else expected.dtype
-        return self._floats_differ(place, expected, actual, earlier, dtype, coarsest)
-
-    def _floats_differ(
-        self,
-        place: Mismatch,
-        expected: Tensor,
-        actual: Tensor,
-        earlier: tuple[Any, Any] | None,
-        dtype: torch.dtype,
-        coarsest: torch.dtype,
-    ) -> str | None:
-        kind, own = _kind(expected), self._case.tolerance
-        wanted, given = widened(expected), widened(actual)
-
-        def exact(call: int) -> Tensor | None:
-            run = self._precise()
-            value = getattr(run[call - 1], place.what).get(place.name) if run else None
-            fits = isinstance(value, Tensor | Number) and _tensor(value).shape == wanted.shape
-            return plain(_tensor(value)).to(wanted.dtype) if fits else None
-
-        if not expected.equal(actual):
-            verdict = judge_values(wanted, given, lambda: exact(place.call), dtype, coarsest, own)
-            self.error = max(self.error, min(verdict.error, 1e300))
-            if detail := _describe(kind, "values", verdict.wrong, expected, actual):
-                return detail
-            if verdict.unjudged:
-                self.unjudged.append(place)
-                return None
-        if earlier is None:
-            return None
-        old_wanted, old_given = (plain(_tensor(value)).to(wanted.dtype) for value in earlier)
-        if old_wanted.shape != wanted.shape or old_given.shape != wanted.shape:
-            return None
-        if old_wanted.equal(old_given) and wanted.equal(given):
-            return None
-
-        def exact_change() -> Tensor | None:
-            old = exact(place.call - 1) if place.call > 1 else old_wanted
-            new = exact(place.call)
-            return None if old is None or new is None else new - old
-
-        wrong = judge_change((old_wanted, wanted), (old_given, given), exact_change, dtype, own)
-        return _describe(kind, "changes", wrong, wanted - old_wanted, given - old_given)
+@dataclass
+class Judgement:
+    mismatches: list[Mismatch] = field(default_factory=list)
+    unjudged: list[Unjudged] = field(default_factory=list)
+    error: float = 0.0
+    void: str | None = None
+    """The cause among the `unjudged` for which the case, if it has no mismatch, is invalid."""
 
 
-def _describe(kind: str, noun: str, wrong: Tensor, expected: Tensor, actual: Tensor) -> str | None:
-    if not wrong.any():
-        return None
-    index = tuple(wrong.nonzero()[0].tolist())
-    where = f", first at [{','.join(map(str, index))}]" if index else ""
-    return (
-        f"{kind}: {int(wrong.sum())} of {wrong.numel()} {noun} differ{where}: "
-        f"eager {_shown(expected[index])}, compiled {_shown(actual[index])}"
+def judge(case: Case, trace: Trace, reruns: Reruns, expected: Run, actual: Run) -> Judgement:
+    """Judge the calls that compiled code has made, which may be fewer than eager's."""
+    answers = None
+    if trace.operators & OPEN_OPERATORS and not all(map(_close, expected, actual)):
+        answers = find_answers(reruns, actual)
+    if answers:
+        pairs = zip(expected, answers.expected, strict=True)
+        expected = [{place: new.get(place, old[place]) for place in old} for old, new in pairs]
+    return _Comparison(case, trace, reruns, answers, expected, actual).run()
+
+
+def _close(expected: Mapping[Place, Any], actual: Mapping[Place, Any]) -> bool:
+    pairs = [(as_tensor(value), as_tensor(actual.get(place))) for place, value in expected.items()]
+    return not any(
+        (left.shape, left.dtype) != (right.shape, right.dtype) or differing(left, right).any()
+        for left, right in pairs
+        if left is not None and right is not None and left is not right
     )
 
 
-def _shown(element: Tensor) -> str:
-    """The shortest text that tells the element from its neighbours."""
-    return str(element.numpy()[()] if element.dtype is torch.float32 else element.item())
+class _Comparison:
+    def __init__(
+        self,
+        case: Case,
+        trace: Trace,
+        reruns: Reruns,
+        answers: Answers | None,
+        expected: Run,
+        actual: Run,
+    ) -> None:
+        self._case, self._calls, self._reruns, self._answers = case, trace.calls, reruns, answers
+        self._expected, self._actual = expected, actual
+        self._random = any(call.random for call in trace.calls)
+        self._own = case.tolerance or (case.statistical if self._random else None)
+        self._checked = checks.checkable_writes(case, trace.calls, reruns) if case.check else []
+        self._found = Judgement()
+        self._produced = 0
+        self._blind: Counter[str] = Counter()
 
+    def run(self) -> Judgement:
+        found = self._found
+        for number, actual in enumerate(self._actual):
+            for place, value in self._expected[number].items():
+                if place not in actual:
+                    self._wrong(number, place, MISSING, "type")
+                else:
+                    self._compare(number, place, value, actual[place])
+        whole = len(self._actual) == len(self._calls)
+        if self._case.check and whole and not any(m.kind == "type" for m in found.mismatches):
+            found.mismatches += checks.failed_checks(
+                self._case, self._calls, self._actual, self._checked
+            )
+        if not found.void and 2 * self._blind.total() > self._produced:
+            found.void = self._blind.most_common(1)[0][0]
+        return found
 
-def _tensor(value: Any) -> Tensor:
-    return value if isinstance(value, Tensor) else torch.tensor(value, dtype=number_dtype(value))
+    def _compare(self, number: int, place: Place, expected: Any, actual: Any) -> None:
+        is_number = isinstance(expected, Number)
+        wanted, given = as_tensor(expected), as_tensor(actual)
+        if wanted is None or given is None or (isinstance(actual, Number) and not is_number):
+            if not (
+                expected is actual or (wanted is given is None and identical(expected, actual))
+            ):
+                self._wrong_type(number, place, expected, actual)
+            return
+        # A number has no dtype of its own, and as state it may be 0 now and 0.5 later.
+        if is_number and (_is_float(wanted) == _is_float(given) or place[0] != "output"):
+            common = torch.promote_types(wanted.dtype, given.dtype)
+            wanted, given = wanted.to(common), given.to(common)
+        declared = expected.dtype if isinstance(expected, Tensor) else wanted.dtype
+        returned = actual.dtype if not is_number else given.dtype
+        if wanted.shape != given.shape or declared != returned:
+            self._wrong_type(number, place, *((wanted, given) if is_number else (expected, actual)))
+            return
+        call = self._calls[number]
+        if place[0] == "output" or place in call.written:
+            self._produced += wanted.numel()
+        judged = self._comparable(number, place, wanted, given)
+        if not judged.any() or (wanted.equal(given) and place not in call.written):
+            return
+        if self._values_agree(number, place, wanted, given, judged, is_number):
+            self._compare_change(number, place, wanted, given, judged, is_number)
+
+    def _comparable(self, number: int, place: Place, wanted: Tensor, given: Tensor) -> Tensor:
+        """The elements that have a right value. Others are random, or were never set."""
+        case, judged = self._case, torch.tensor(True)
+        if case.check and place[0] == "output" and not self._random:
+            return ~judged
+        random = self._calls[number].random.get(place)
+        if random is not None and not (case.statistical and place[0] == "output"):
+            random = random.expand(wanted.shape)
+            judged = ~random
+            self._judge_random(number, place, random, wanted, given)
+        if (unset := self._reruns.uninitialised[number].get(place)) is not None:
+            returned = place[0] == "output"
+            self._doubt(number, place, unset & judged, UNINITIALISED, fatal=returned, counts=False)
+            judged = judged & ~unset
+        return judged
+
+    def _judge_random(
+        self, number: int, place: Place, random: Tensor, wanted: Tensor, given: Tensor
+    ) -> None:
+        if not (self._case.check or self._case.statistical):
+            # Some draws decide nothing, as with a probability of 0.
+            runs = [self._actual, *self._reruns.redrawn]
+            if not all(_close({place: wanted}, run[number]) for run in runs):
+                self._doubt(number, place, random, RANDOMNESS, fatal=True)
+        elif place[0] != "output":
+            old = self._earlier(number, place, wanted)
+            drawn = (
+                old and place in self._calls[number].written and (old[0] != wanted)[random].sum()
+            )
+            if old and drawn and drawn >= _ENOUGH_DRAWS and old[1][random].equal(given[random]):
+                detail = f"{describe.type_of(wanted)}: no random values were written to it"
+                self._wrong(number, place, detail, "values")
+            elif place not in self._checked:
+                self._doubt(number, place, random, RANDOMNESS, counts=False)
+
+    def _values_agree(
+        self,
+        number: int,
+        place: Place,
+        wanted: Tensor,
+        given: Tensor,
+        judged: Tensor,
+        is_number: bool,
+    ) -> bool:
+        if wanted.equal(given):
+            return True
+        wrong = differing(wanted, given, *self._tolerance(number, is_number)) & judged
+        if self._answers and wrong.any():
+            seen, unknown = self._answers.doubts(number, place, given)
+            self._doubt(number, place, wrong & seen, TIES, counts=False)
+            self._doubt(number, place, wrong & unknown, TIES)
+            judged = judged & ~(wrong & (seen | unknown))
+            wrong &= judged
+        if wrong.any() and not self._own:
+            others = (each for (each,) in self._rounded(place, wanted, number))
+            far, wrong = wrong, noise.unexplained(wrong, wanted, given, others)
+            noisy = far & ~wrong & noise.too_far_to_judge(wanted, given, self._reruns.coarsest)
+            self._doubt(number, place, noisy, ROUNDING)
+            judged = judged & ~noisy
+        if _is_float(wanted):
+            error = float(noise.relative_errors(wanted, given).where(judged, 0).max())
+            self._found.error = max(self._found.error, min(error, 1e300))
+        if wrong.any():
+            lost = _is_float(wanted) and (wrong & ~in_double(given).isfinite()).any()
+            detail = describe.differences("values", wrong, wanted, given)
+            kind = "non-finite" if lost else "values"
+            self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", kind)
+        return not wrong.any()
+
+    def _compare_change(
+        self,
+        number: int,
+        place: Place,
+        wanted: Tensor,
+        given: Tensor,
+        judged: Tensor,
+        is_number: bool,
+    ) -> None:
+        old = self._earlier(number, place, wanted) if place[0] == "state" else None
+        if not old or not _is_float(wanted) or (old[0].equal(old[1]) and wanted.equal(given)):
+            return
+        pairs = (old[0], wanted), (old[1], given)
+        if is_number:
+            dtype = self._coarsest(number)
+            pairs = (old[0].to(dtype), wanted.to(dtype)), (old[1].to(dtype), given.to(dtype))
+        wrong = differing_change(*pairs, *self._tolerance(number, False)) & judged
+        if self._answers and self._answers.others:
+            wrong &= ~differing(wanted, given) & ~differing(old[0], old[1])
+        change, actual = (in_double(new) - in_double(first) for first, new in pairs)
+        if wrong.any() and not self._own:
+            others = (
+                in_double(new) - in_double(earlier[0] if earlier else old[0])
+                for *earlier, new in self._rounded(place, wanted, number - 1, number)
+            )
+            wrong = noise.unexplained(wrong, change, actual, others)
+        if wrong.any():
+            detail = describe.differences("changes", wrong, change, actual)
+            self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", "values")
+
+    def _earlier(self, number: int, place: Place, like: Tensor) -> tuple[Tensor, Tensor] | None:
+        """What eager and compiled code each had in a place before the call."""
+        call = self._calls[number]
+        sources = {call.source_name(s.name): s.value for s in call.arguments.sources}
+        start = (call.before if place[0] == "state" else sources).get(place[1])
+        last = self._calls[number - 1].after.state.get(place[1]) if number else None
+        if place[0] == "state" and last is not None and identical(last, start):
+            values = [run[number - 1].get(place) for run in (self._expected, self._actual)]
+        else:
+            values = [start, start]
+        left, right = map(as_tensor, values)
+        if left is None or right is None or not left.shape == right.shape == like.shape:
+            return None
+        return left.to(like.dtype), right.to(like.dtype)
+
+    def _rounded(self, place: Place, like: Tensor, *numbers: int) -> Iterator[Sequence[Tensor]]:
+        """From each run that rounds otherwise, the place's values after these calls."""
+        for run in self._reruns.rounded():
+            values = [as_tensor(run[number].get(place)) for number in numbers if number >= 0]
+            fitting = [v.to(like.dtype) for v in values if v is not None and v.shape == like.shape]
+            if fitting and values[-1] is not None and values[-1].shape == like.shape:
+                yield fitting
+
+    def _tolerance(self, number: int, is_number: bool) -> tuple[float | None, float]:
+        if self._own:
+            return self._own.rtol, self._own.atol
+        return relative_tolerance(self._coarsest(number)) if is_number else None, 0.0
+
+    def _coarsest(self, number: int) -> torch.dtype:
+        """A Python float is as precise as the call's tensors, which it may have come from."""
+        dtypes = [value.dtype for value in self._expected[number].values() if _is_float(value)]
+        return max(
+            dtypes, key=lambda dtype: torch.finfo(dtype).eps, default=torch.float64
+        ).to_real()
+
+    def _wrong_type(self, number: int, place: Place, expected: Any, actual: Any) -> None:
+        detail = f"is {describe.type_of(expected)} in eager, {describe.type_of(actual)} compiled"
+        self._wrong(number, place, detail, "type")
+
+    def _wrong(self, number: int, place: Place, detail: str, kind: str) -> None:
+        self._found.mismatches.append(Mismatch(number + 1, *place, f"{place[1]} {detail}", kind))
+
+    def _doubt(
+        self,
+        number: int,
+        place: Place,
+        elements: Tensor,
+        cause: str,
+        *,
+        fatal: bool = False,
+        counts: bool = True,
+    ) -> None:
+        if count := int(elements.sum()):
+            detail = f"{place[1]}: {describe.elements(elements)}"
+            self._found.unjudged.append(Unjudged(number + 1, *place, count, cause, detail))
+            produced = place[0] == "output" or place in self._calls[number].written
+            self._blind[cause] += count if counts and produced else 0
+            self._found.void = self._found.void or (cause if fatal else None)
 
 
 def _is_float(value: Any) -> bool:
     return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex())
-
-
-def _kind(value: Any) -> str:
-    if not isinstance(value, Tensor):
-        return repr(value)
-    name = str(value.dtype).removeprefix("torch.")
-    family = name.rstrip("0123456789")
-    return f"{_SHORT.get(family, family)}{name[len(family) :]}[{','.join(map(str, value.shape))}]"

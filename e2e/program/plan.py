@@ -2,9 +2,11 @@
 
 import functools
 import re
+import types
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -18,9 +20,10 @@ from e2e.program.export import export_function
 from e2e.program.tensor_call import TensorCall
 from e2e.program.workarounds.state_as_buffers import StateAsBuffers
 from e2e.program.workarounds.strict_export import strictly_exported
-from e2e.reference.arguments import Use
+from e2e.reference.calls import Trace
+from e2e.reference.history import built_in
+from e2e.reference.instance import Instance
 from e2e.reference.state import Slot
-from e2e.reference.trace import Trace, instantiate
 from e2e.torch_internals import tracing
 
 
@@ -46,9 +49,9 @@ def plan(
     workarounds: Workarounds,
     static_shapes: bool = False,
 ) -> Plan:
-    eager = instantiate(case)
-    holders = StateAsBuffers(eager, trace, workarounds)
-    module, slots, traced = eager, holders.slots, None
+    instance = Instance(case, trace)
+    eager, buffers = instance.module, StateAsBuffers(instance, trace, workarounds)
+    module, slots, traced = eager, buffers.slots, None
     if isinstance(eager, TrainingStep) and workarounds.use(Workaround.TRACED_STEP):
         from e2e.program.workarounds.traced_step import TracedStep  # Needs a recent torch.
 
@@ -59,45 +62,47 @@ def plan(
     candidates: dict[Hashable, list[tuple[Entry, Callable[[list[Tensor]], bool]]]]
     candidates = defaultdict(list)
     steps = []
-    for call in trace.calls:
+    for number, call in enumerate(trace.calls):
         if not (traced and traced.first_differs):
             call = replace(call, mode=replace(call.mode, first=False))
-        flat = TensorCall.of(call, workarounds, static_shapes)
-        tensors = flat.originals()
+        step = TensorCall.of(call, number, workarounds, static_shapes)
+        tensors = step.originals()
         state = {name: call.before[name] for name in slots if name in call.before and not traced}
-        alike = candidates[_kind(flat, tensors, state)]
+        alike = candidates[_kind(step, tensors, state)]
         entry = next((entry for entry, admits in alike if admits(tensors)), None)
         if entry is None:
-            function = flat.function(strictly_exported(eager, flat, workarounds), holders)
-            function = traced.function(flat, function) if traced else function
+            function = step.function(
+                instance, buffers, strictly_exported(instance, step, workarounds)
+            )
+            function = traced.function(step, function) if traced else function
             stem = re.sub(r"\W", "_", call.method or "forward", flags=re.ASCII)
-            examples = tuple(flat.tensors())
-            entry = Entry(f"{stem}_{len(entries)}", function, examples, flat.dynamic(), state)
+            examples = tuple(step.tensors())
+            name = f"{stem}_{len(entries)}"
+            entry = Entry(name, _on_its_own(function, name), examples, step.dynamic(), state)
             entries.append(entry)
             alike.append((entry, _admission(module, entry)))
-        steps.append((entry, flat))
+        steps.append((entry, step))
     origin = case.name, case.definition.__module__, sorted(workarounds.declined)
     calls = [entry.name for entry, _ in steps]
     digest = key_of(origin, trace.digest, list(candidates), calls)
     return Plan(module, entries, slots, trace.written, workarounds, digest, steps)
 
 
-def _kind(flat: TensorCall, tensors: Sequence[Tensor], state: dict[str, object]) -> Hashable:
+def _on_its_own(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """With a code object of its own: Dynamo compiles one only so many times, then gives up."""
+    code = function.__code__.replace(co_name=name, co_qualname=name)
+    return types.FunctionType(code, function.__globals__, name, closure=function.__closure__)
+
+
+def _kind(step: TensorCall, tensors: Sequence[Tensor], state: dict[str, object]) -> Hashable:
     """All that compiled code has built in. Calls of one kind differ in dynamic sizes at most."""
-    call = flat.call
-    leaves = [
-        (leaf.source, leaf.geometry) if isinstance(leaf, Use) else (type(leaf), _constant(leaf))
-        for leaf in call.arguments.leaves
-    ]
-    types = [_type(tensor, dims) for tensor, dims in zip(tensors, flat.dynamic(), strict=True)]
+    call, arguments = step.call, step.call.arguments
+    uses = [(use.source, use.geometry) for use in arguments.uses]
+    passed = built_in(arguments.layout), arguments.keywords, uses
+    carried = [(each.names, each.stays) for each in call.carried]
+    dtypes = [_type(tensor, dims) for tensor, dims in zip(tensors, step.dynamic(), strict=True)]
     shapes = [(name, _type(v, ())) for name, v in state.items() if isinstance(v, Tensor)]
-    return repr((call.method, call.mode, call.arguments.structure, leaves, types, shapes))
-
-
-def _constant(leaf: object) -> object:
-    """The text of an array or of an object may leave out what tells two of them apart."""
-    exact = int | float | complex | str | torch.dtype | slice | None
-    return leaf if isinstance(leaf, exact) else id(leaf)
+    return repr((call.method, call.mode, call.scene, passed, carried, call.stored, dtypes, shapes))
 
 
 def _type(tensor: Tensor, dynamic: Sequence[int]) -> Hashable:

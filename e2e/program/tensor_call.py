@@ -1,4 +1,8 @@
-"""A recorded call as a function from tensors to tensors, and the way back from its results."""
+"""A recorded call as a function from tensors to tensors, and the way back from its results.
+
+It takes the arguments, the dropout masks and the carried state. It returns the results, then what
+the call stored in its arguments or as carried state.
+"""
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
@@ -6,21 +10,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from e2e.authoring.workarounds import Workaround, Workarounds
 from e2e.program.workarounds.state_as_buffers import StateAsBuffers
+from e2e.reference.calls import Call
+from e2e.reference.contents import VALUES
 from e2e.reference.dropout import Masks
-from e2e.reference.trace import Call, resolve
-from e2e.reference.values import Number, number_dtype, replica
-from e2e.torch_internals import trees
-
-_NUMBERS = (Number, torch.SymInt, torch.SymFloat, torch.SymBool)
+from e2e.reference.instance import Instance
+from e2e.reference.values import Number, Observation, Place, number_dtype, replica
 
 
 @dataclass(frozen=True)
 class TensorCall:
     call: Call
+    number: int
+    """Of the call in its trace, from 0."""
     static_shapes: bool
     spread_outside: bool
     """Aliased arguments are passed as they are, rather than rebuilt from their base."""
@@ -28,27 +33,39 @@ class TensorCall:
     wrap_numbers: bool
 
     @classmethod
-    def of(cls, call: Call, workarounds: Workarounds, static_shapes: bool) -> "TensorCall":
-        results = call.after.output.values()
+    def of(
+        cls, call: Call, number: int, workarounds: Workarounds, static_shapes: bool
+    ) -> "TensorCall":
+        places = call.after.places()
+        results = [*call.after.output.values(), *(places[place] for place in call.stored)]
+        constants = any(not isinstance(result, VALUES) for result in results)
+        numbers = any(isinstance(result, Number) for result in results)
         if call.masks:
             workarounds.use(Workaround.DROPOUT_MASKS)
         return cls(
             call,
+            number,
             static_shapes,
             call.arguments.aliased and not workarounds.use(Workaround.ALIASES_FROM_BASE),
-            any(map(_is_constant, results)) and workarounds.use(Workaround.NONE_DROPPED),
-            any(isinstance(r, Number) for r in results)
-            and workarounds.use(Workaround.NUMBER_AS_TENSOR),
+            constants and workarounds.use(Workaround.NONE_DROPPED),
+            numbers and workarounds.use(Workaround.NUMBER_AS_TENSOR),
         )
 
-    def tensors(self) -> list[Tensor]:
-        """New copies of what is passed: the arguments, then the dropout masks."""
-        return [*self._passed(self.call.arguments.fresh()), *map(replica, self.call.masks)]
+    def tensors(self, state: Mapping[str, Any] | None = None) -> list[Tensor]:
+        """New copies of what is passed. What is carried comes from the `state` that was left."""
+        call = self.call
+        arguments = self._passed(call.arguments.fresh())
+        return [*arguments, *map(replica, call.masks), *call.carried_in(state or {})]
 
     def originals(self) -> list[Tensor]:
         """The trace's own tensors behind `tensors()`, which must not be written."""
-        sources = [source.value for source in self.call.arguments.sources]
-        return [*self._passed(sources), *self.call.masks]
+        call = self.call
+        sources = [source.value for source in call.arguments.sources]
+        return [*self._passed(sources), *call.masks, *(each.value for each in call.carried)]
+
+    def names(self) -> list[str]:
+        """Of each of `tensors()`."""
+        return [*self._inputs(), *(each.names[0] for each in self.call.carried)]
 
     def dynamic(self) -> list[tuple[int, ...]]:
         """The dynamic dimensions of each of `tensors()`. PyTorch fixes sizes of 0 and 1."""
@@ -56,62 +73,69 @@ class TensorCall:
         dims = [source.dynamic for source in arguments.sources]
         if self.spread_outside:
             dims = [() for _ in arguments.uses]
-        # A mask has the shape of an activation, which may follow any argument's.
-        dims += [tuple(range(mask.dim())) if any(dims) else () for mask in self.call.masks]
+        # These have the shapes of activations, which may follow any argument's.
+        further = self.originals()[len(dims) :]
+        dims += [tuple(range(tensor.dim())) if any(dims) else () for tensor in further]
         return [
             tuple(dim for dim in each if tensor.shape[dim] > 1 and not self.static_shapes)
             for tensor, each in zip(self.originals(), dims, strict=True)
         ]
 
     def function(
-        self, module: nn.Module, holders: StateAsBuffers
+        self, instance: Instance, buffers: StateAsBuffers, target: Callable[..., Any] | None
     ) -> Callable[..., tuple[Tensor, ...]]:
+        """`target` is called in place of the instance's own method."""
         call, arguments = self.call, self.call.arguments
+        count = len(arguments.uses if self.spread_outside else arguments.sources)
+        end = count + len(call.masks)
 
         def run(*tensors: Tensor) -> tuple[Tensor, ...]:
-            count = len(tensors) - len(call.masks)
             passed = tensors[:count] if self.spread_outside else arguments.spread(tensors[:count])
-            args, kwargs = arguments.bind(passed)
-            call.mode.set_training(module)
-            masks = Masks(tensors[count:]) if call.masks else contextlib.nullcontext()
-            with holders.standing_in(), masks:
-                result = resolve(module, call.method)(*args, **kwargs)
-            leaves, _ = trees.flatten(result)
-            return tuple(self._wrap(leaf) for leaf in leaves if not self._drops(leaf))
+            masks = Masks(tensors[count:end]) if call.masks else contextlib.nullcontext()
+            with buffers.standing_in(), masks:
+                leaves, stored = instance.perform(self.number, passed, tensors[end:], target)
+            return tuple(self._wrap(leaf) for leaf in [*leaves, *stored] if not self._drops(leaf))
 
         return run
 
-    def name_results(self, results: Sequence[Any]) -> dict[str, Any]:
-        """Flat results under the names that they have in eager, with the constants put back."""
-        expected = self.call.after.output
-        names = [name for name, leaf in expected.items() if not self._drops(leaf)]
-        names += [f"extra result {n}" for n in range(1, len(results) - len(names) + 1)]
-        constants = {name: leaf for name, leaf in expected.items() if self._drops(leaf)}
-        return constants | dict(zip(names, results, strict=False))
+    def returned(self) -> list[Place]:
+        """Where each result of the function belongs."""
+        outputs = self.call.after.output.items()
+        return [*(("output", n) for n, leaf in outputs if not self._drops(leaf)), *self.call.stored]
 
-    def name_arguments(self, tensors: Sequence[Tensor]) -> dict[str, Tensor]:
-        return dict(zip(self.expected_arguments(self.call.after.input), tensors, strict=False))
+    def observed(self, results: Sequence[Any], tensors: Sequence[Tensor]) -> dict[Place, Any]:
+        """The function's results, and its tensors as it left them, in the places that eager has."""
+        outputs, inputs = self.call.after.output.items(), self._inputs()
+        carried = self.call.carried_out(tensors[len(inputs) :])
+        return {
+            **{("output", name): leaf for name, leaf in outputs if self._drops(leaf)},
+            **{("input", name): tensor for name, tensor in zip(inputs, tensors, strict=False)},
+            **{("state", name): tensor for name, tensor in carried.items()},
+            **dict(zip(self.returned(), results, strict=True)),
+        }
 
-    def expected_arguments(self, sources: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """From eager's sources after the call, what each of `tensors()` must then hold."""
-        arguments = self.call.arguments
-        named = dict(sources)
-        if self.spread_outside:
-            views = arguments.spread(list(sources.values()))
-            named = {use.name: view for use, view in zip(arguments.uses, views, strict=True)}
-        return named | {f"dropout mask {n}": mask for n, mask in enumerate(self.call.masks, 1)}
+    def expected(self) -> dict[Place, Any]:
+        """What eager left, and that the dropout masks are as they were."""
+        call, arguments = self.call, self.call.arguments
+        names = [call.source_name(source.name) for source in arguments.sources]
+        tensors = [*self._passed([call.after.input[name] for name in names]), *call.masks]
+        inputs = dict(zip(self._inputs(), tensors, strict=True))
+        inputs |= {name: value for name, value in call.after.input.items() if name not in names}
+        return Observation(call.after.output, inputs, call.after.state).places()
+
+    def _inputs(self) -> list[str]:
+        call, arguments = self.call, self.call.arguments
+        passed = arguments.uses if self.spread_outside else arguments.sources
+        masks = [f"dropout mask {n}" for n in range(1, len(call.masks) + 1)]
+        return [*(call.source_name(each.name) for each in passed), *masks]
 
     def _passed(self, sources: list[Tensor]) -> list[Tensor]:
         return self.call.arguments.spread(sources) if self.spread_outside else sources
 
     def _drops(self, leaf: Any) -> bool:
-        return self.drop_constants and _is_constant(leaf)
+        return self.drop_constants and not isinstance(leaf, VALUES)
 
     def _wrap(self, leaf: Any) -> Any:
-        if self.wrap_numbers and isinstance(leaf, _NUMBERS):
+        if self.wrap_numbers and isinstance(leaf, VALUES) and not isinstance(leaf, Tensor):
             return torch.scalar_tensor(leaf, dtype=number_dtype(leaf))
         return leaf
-
-
-def _is_constant(leaf: Any) -> bool:
-    return not isinstance(leaf, (Tensor, *_NUMBERS))

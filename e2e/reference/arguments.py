@@ -1,16 +1,18 @@
 """A call's arguments as a flat list of tensors, with all else needed to make the call again."""
 
+import contextlib
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
 
 from e2e.authoring.annotations import annotated_dims
+from e2e.reference.contents import Contents, Opens
 from e2e.reference.values import replica, storage_of
-from e2e.torch_internals import eager, trees
+from e2e.torch_internals import eager
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,14 @@ class Use:
 
 @dataclass(frozen=True)
 class Arguments:
-    structure: trees.TreeSpec
-    leaves: Sequence[Any]
-    """A `Use` for each tensor; anything else is a constant of the compiled code."""
+    layout: Contents
+    """All that is no tensor is a constant of the compiled code."""
+    names: Sequence[str]
+    """Of the layout's roots."""
+    keywords: Sequence[str]
+    """The last of those names."""
+    uses: Sequence[Use]
     sources: Sequence[Source]
-
-    @property
-    def uses(self) -> list[Use]:
-        return [leaf for leaf in self.leaves if isinstance(leaf, Use)]
 
     @property
     def aliased(self) -> bool:
@@ -55,65 +57,79 @@ class Arguments:
         """The tensor arguments, sharing memory as they did in eager."""
         return [u.view(sources[u.source]) if u.view else sources[u.source] for u in self.uses]
 
-    def bind(self, tensors: Sequence[Tensor]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """The `args` and `kwargs` that hold these tensor arguments."""
-        rest = iter(tensors)
-        leaves = [next(rest) if isinstance(leaf, Use) else leaf for leaf in self.leaves]
-        args, kwargs = trees.unflatten(leaves, self.structure)
-        return args, kwargs
+    @contextlib.contextmanager
+    def bound(self, tensors: Sequence[Tensor]) -> Iterator[tuple[list[Any], dict[str, Any]]]:
+        """The `args` and `kwargs` as they were before the call, holding these tensor arguments."""
+        named = {use.name: tensor for use, tensor in zip(self.uses, tensors, strict=True)}
+        with self.layout.filled(named) as roots:
+            count = len(roots) - len(self.keywords)
+            yield roots[:count], dict(zip(self.keywords, roots[count:], strict=True))
 
 
-def capture(
-    method: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: Mapping[str, Any],
-    dynamic: Sequence[int],
-    share: bool,
-) -> tuple[Arguments, list[Tensor]]:
-    """Record the arguments as they are now, and return the live tensor behind each source.
+class Given:
+    """The live arguments of a call that is about to be made."""
 
-    With `share`, arguments that overlap in memory become views of one source.
-    """
-    leaves, structure = trees.flatten((args, dict(kwargs)))
-    described = _describe(method, args, kwargs)
-    groups: dict[Hashable, list[int]] = defaultdict(list)
-    for index, leaf in enumerate(leaves):
-        if isinstance(leaf, Tensor):
-            storage = storage_of(leaf) if share else None
-            groups[storage or (index,)].append(index)
+    def __init__(
+        self,
+        method: Callable[..., Any],
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        opens: Opens,
+    ) -> None:
+        self.names, self._annotated = _describe(method, len(args), list(kwargs))
+        self._roots = list(zip(self.names, [*args, *kwargs.values()], strict=True))
+        self._keywords, self._opens = list(kwargs), opens
+        self.contents = self.now()
 
-    sources: list[Source] = []
-    live: list[Tensor] = []
-    for members in groups.values():
-        tensors = [leaves[index] for index in members]
-        name, annotated = described[members[0]]
-        base, views = _common_base(tensors)
-        dims = tuple(dim for dim in range(base.dim()) if dim in annotated or dim in dynamic)
-        if any(views):
-            name, dims = f"base({', '.join(described[index][0] for index in members)})", ()
-        for index, tensor, view in zip(members, tensors, views, strict=True):
-            leaves[index] = Use(described[index][0], len(live), view, view and _geometry(tensor))
-        sources.append(Source(name, replica(base), dims))
-        live.append(base)
-    return Arguments(structure, leaves, sources), live
+    def now(self) -> Contents:
+        return Contents(self._roots, self._opens, copied=True)
+
+    def capture(self, dynamic: Sequence[int], share: bool) -> tuple[Arguments, list[Tensor]]:
+        """Record the arguments as they are now, and return the live tensor behind each source.
+
+        With `share`, arguments that overlap in memory become views of one source.
+        """
+        layout = self.now()
+        tensors = {name: v for name, v in layout.values().items() if isinstance(v, Tensor)}
+        layout.release()
+        groups: dict[Hashable, list[str]] = defaultdict(list)
+        for name, tensor in tensors.items():
+            groups[(share and storage_of(tensor)) or name].append(name)
+
+        uses: dict[str, Use] = {}
+        sources: list[Source] = []
+        live: list[Tensor] = []
+        for members in groups.values():
+            name = members[0]
+            annotated = self._annotated[layout.paths[name][0]]
+            base, views = _common_base([tensors[member] for member in members])
+            dims = tuple(dim for dim in range(base.dim()) if dim in annotated or dim in dynamic)
+            if any(views):
+                name, dims = f"base({', '.join(members)})", ()
+            for member, view in zip(members, views, strict=True):
+                uses[member] = Use(member, len(live), view, view and _geometry(tensors[member]))
+            sources.append(Source(name, replica(base), dims))
+            live.append(base)
+        ordered = [uses[name] for name in tensors]
+        return Arguments(layout, self.names, self._keywords, ordered, sources), live
 
 
 def _describe(
-    method: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
-) -> list[tuple[str, frozenset[int]]]:
-    """The name and the annotated dynamic dimensions of each leaf."""
-    parameters = inspect.signature(method).parameters.values()
+    method: Callable[..., Any], count: int, keywords: Sequence[str]
+) -> tuple[list[str], list[frozenset[int]]]:
+    """The name and the annotated dynamic dimensions of each argument."""
+    try:
+        parameters = list(inspect.signature(method).parameters.values())
+    except ValueError:  # A builtin without a signature.
+        parameters = []
     named = [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     rest = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), "args")
-    names += [f"{rest}[{index}]" for index in range(len(args) - len(names))]
+    names += [f"{rest}[{index}]" for index in range(count - len(names))]
     dims = annotated_dims(method)
     annotated = dict(zip(named, dims, strict=False)) | dict(zip(names, dims, strict=False))
-    return [
-        (name + path, annotated.get(name, frozenset()))
-        for name, value in [*zip(names, args, strict=False), *kwargs.items()]
-        for path in trees.leaf_paths(value)
-    ]
+    names = [*names[:count], *keywords]
+    return names, [annotated.get(name, frozenset()) for name in names]
 
 
 def _common_base(

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,10 @@ class Operations(TorchFunctionMode):
     So a constant counts wherever it came from: a data file, a variable of the environment.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, tell: Callable[[str, Sequence[Any]], None]) -> None:
+        """`tell` gets each function's name and arguments."""
         super().__init__()
+        self._tell = tell
         self.names: set[str] = set()
         self._hash = hashlib.sha256()
         self._tensors: dict[int, tuple[weakref.ref[Tensor], int]] = {}
@@ -57,6 +59,7 @@ class Operations(TorchFunctionMode):
     ) -> Any:
         name = getattr(func, "__name__", "")
         self.names.add(name)
+        self._tell(name, args)
         self.add([getattr(func, "__module__", ""), name, args, kwargs])
         result = func(*args, **kwargs or {})
         for leaf in result if isinstance(result, list | tuple) else [result]:

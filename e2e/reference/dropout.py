@@ -1,5 +1,6 @@
 """Gives eager and compiled code the same dropout masks; their random streams differ."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,8 +19,13 @@ class Masks(TorchFunctionMode):
     A mask holds 0 and 1 / (1 - p), as PyTorch's own dropout draws it.
     """
 
-    def __init__(self, given: Sequence[Tensor] | None = None) -> None:
+    def __init__(
+        self,
+        given: Sequence[Tensor] | None = None,
+        drawing: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext,
+    ) -> None:
         super().__init__()
+        self._drawing = drawing
         self.drawn: list[Tensor] = []
         self._given = None if given is None else iter(given)
 
@@ -38,7 +44,8 @@ class Masks(TorchFunctionMode):
         if not training or p in (0, 1):
             return func(*bound.args)
         if self._given is None:
-            mask = func(torch.ones(x.shape, dtype=x.dtype), p, True)
+            with self._drawing():
+                mask = func(torch.ones(x.shape, dtype=x.dtype), p, True)
             self.drawn.append(mask)
         else:
             mask = next(self._given)

@@ -1,28 +1,17 @@
-"""Finding a module's state, wherever in it the values are kept."""
+"""The state that a backend keeps: what the module holds from the start, and the optimizer's."""
 
 import contextlib
-import types
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
-from e2e.authoring.training import Loop, TrainingStep
+from e2e.authoring.training import TrainingStep
+from e2e.reference.contents import get_at, put_at
 from e2e.reference.values import Number
+from e2e.reference.variables import Scene
 from e2e.torch_internals import eager
-
-_MODULE_INTERNALS = frozenset(vars(nn.Module()))
-_OPAQUE = (nn.Module, Loop, type, types.ModuleType, types.FunctionType, types.MethodType)
-
-
-@dataclass(frozen=True)
-class _Field:
-    """A step of a path that is an attribute, not a key."""
-
-    name: str
 
 
 @dataclass(frozen=True)
@@ -42,40 +31,32 @@ class Slot:
         return self._table() is not vars(self.owner)
 
     def get(self) -> Any:
-        value = self._table()[self.attribute]
-        for step in self.path:
-            value = _step(value, step)
-        return value
+        return get_at(self._table()[self.attribute], self.path)
 
     def set(self, value: Any) -> None:
         table = self._table()
-        table[self.attribute] = _put(table[self.attribute], self.path, value)
+        table[self.attribute] = put_at(table[self.attribute], self.path, value)
 
     def _table(self) -> dict[str, Any]:
         known = (table for table in eager.tables(self.owner) if self.attribute in table)
         return next(known, vars(self.owner))
 
 
-def find_slots(root: nn.Module) -> dict[str, Slot]:
+def find_slots(scene: Scene) -> dict[str, Slot]:
     """Every tensor and number in the module. One that is shared has a slot under each name."""
     slots = {}
-    for prefix, module in root.named_modules(remove_duplicate=False):
-        parameters, buffers = eager.tables(module)
-        seen = {id(tensor) for tensor in parameters.values()}
-        for attribute, value in {**parameters, **buffers, **vars(module)}.items():
-            if attribute in _MODULE_INTERNALS:
-                continue
-            name = f"{prefix}.{attribute}" if prefix else attribute
-            for suffix, path, leaf in _leaves(value, frozenset()):
-                # A list of the module's own parameters, as RNNs keep, is no further state.
-                if not (path and id(leaf) in seen):
-                    slots[name + suffix] = Slot(module, attribute, path)
+    for variable, held in scene.held.items():
+        for name, (_, *path) in held.paths.items() if variable.is_state else ():
+            # A list of the module's own parameters, as RNNs keep, is no further state.
+            own = eager.tables(variable.holder)[0].values() if path else ()
+            if not any(held.leaves[name] is parameter for parameter in own):
+                slots[name] = Slot(variable.holder, variable.key, tuple(path))
     return slots
 
 
-def read_state(root: nn.Module) -> dict[str, Any]:
-    """The live value of every slot, and for a training step what its optimizer keeps."""
-    state = {name: slot.get() for name, slot in find_slots(root).items()}
+def training_state(root: nn.Module) -> dict[str, Any]:
+    """What a training step keeps outside its model: the optimizer's state, and summed gradients."""
+    state: dict[str, Any] = {}
     if isinstance(root, TrainingStep):
         for name, parameter in root.model.named_parameters():
             if parameter.grad is not None and root.loop.accumulate > 1:
@@ -105,45 +86,3 @@ def swapped(slots: Iterable[Slot], values: Iterable[Any]) -> Iterator[None]:
     finally:
         for slot, original, _ in saved:
             slot.set(original)
-
-
-def _leaves(value: Any, parents: frozenset[int]) -> Iterator[tuple[str, tuple[Any, ...], Any]]:
-    if isinstance(value, Tensor | Number):
-        yield "", (), value
-    elif id(value) not in parents:
-        for label, step in _steps(value):
-            for suffix, path, leaf in _leaves(_step(value, step), parents | {id(value)}):
-                yield label + suffix, (step, *path), leaf
-
-
-def _steps(value: Any) -> list[tuple[str, Any]]:
-    if isinstance(value, Mapping):
-        # The text of any other key, such as a parameter, would not be a stable name.
-        return [
-            (f"[{key!r}]" if isinstance(key, str | int) else f"[#{index}]", key)
-            for index, key in enumerate(value)
-        ]
-    if isinstance(value, list | tuple | deque) and not isinstance(value, torch.Size):
-        return [(f"[{index}]", index) for index in range(len(value))]
-    if isinstance(value, _OPAQUE) or type(value).__module__.startswith(("torch._", "logging")):
-        return []
-    return [(f".{name}", _Field(name)) for name in getattr(value, "__dict__", ())]
-
-
-def _step(value: Any, step: Any) -> Any:
-    return vars(value)[step.name] if isinstance(step, _Field) else value[step]
-
-
-def _put(holder: Any, path: tuple[Any, ...], value: Any) -> Any:
-    if not path:
-        return value
-    step = path[0]
-    item = _put(_step(holder, step), path[1:], value)
-    if isinstance(holder, tuple):
-        items = [*holder[:step], item, *holder[step + 1 :]]
-        return type(holder)(*items) if hasattr(holder, "_fields") else tuple(items)
-    if isinstance(step, _Field):
-        vars(holder)[step.name] = item
-    else:
-        holder[step] = item
-    return holder

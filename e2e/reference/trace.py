@@ -1,9 +1,8 @@
-"""Running a case on eager PyTorch, which gives the trace that a backend must reproduce."""
+"""Running a case on eager PyTorch, and accounting for every tensor that its calls touch."""
 
 import contextlib
-import functools
-import random
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,265 +11,329 @@ import torch
 from torch import Tensor, nn
 
 from e2e.authoring.case import Case
+from e2e.authoring.training import TrainingStep
 from e2e.authoring.utils import TestUtils
 from e2e.authoring.workarounds import Workaround
 from e2e.errors import InvalidCase
-from e2e.reference.arguments import Arguments, capture
+from e2e.reference import whereabouts
+from e2e.reference.arguments import Given
+from e2e.reference.calls import Call, Trace
+from e2e.reference.contents import CALLABLES, Contents
+from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.digest import Operations
 from e2e.reference.dropout import Masks
+from e2e.reference.factory import instantiate, seed, variables_of
+from e2e.reference.history import History, changed_array, new_array
+from e2e.reference.interception import Interception
+from e2e.reference.ledger import Ledger
 from e2e.reference.mode import Mode
-from e2e.reference.state import read_state
-from e2e.reference.values import (
-    Number,
-    Observation,
-    identical,
-    named_results,
-    snapshot,
-    snapshots,
-    storage_of,
-    widened,
-)
+from e2e.reference.moments import Copies, Moment, Rewind, same
+from e2e.reference.state import training_state
+from e2e.reference.values import Observation, identical, snapshot, snapshots, storage_of
+from e2e.reference.variables import Variable
 from e2e.torch_internals import eager, trees
 
-_CONSTANTS = (type(None), str, bytes, torch.dtype, torch.device, torch.layout)
+__all__ = ["Recorder", "Trace", "record", "seed", "target_of"]
 
-
-@dataclass(frozen=True)
-class Call:
-    method: str
-    mode: Mode
-    arguments: Arguments
-    masks: Sequence[Tensor]
-    structure: trees.TreeSpec
-    """Of the result."""
-    before: Mapping[str, Any]
-    """The state before the call."""
-    after: Observation
-    functions: frozenset[str]
-    """The names of PyTorch's functions that the scenario's calls have used so far."""
-    random: bool
-    """Whether it drew random numbers that compiled code will not be given."""
-    steady: Sequence[str] = ()
-    """The results that nothing wrote to for the rest of the scenario."""
-
-
-@dataclass(frozen=True)
-class Trace:
-    calls: Sequence[Call]
-    written: frozenset[str]
-    """The state that some call wrote or rebound."""
-    digest: str
-    """Of the weights, the arguments and all operations, for the cache."""
-
-
-def seed(value: int = 0) -> None:
-    random.seed(value)
-    np.random.seed(value)
-    torch.default_generator.manual_seed(value)
-
-
-def instantiate(case: Case) -> nn.Module:
-    """A new module, the same each time."""
-    seed()
-    module = case.factory()
-    if not isinstance(module, nn.Module):
-        raise InvalidCase(f"the factory gave {type(module).__name__}, not a torch.nn.Module")
-    return module
-
-
-def resolve(module: nn.Module, method: str) -> Any:
-    """The module or method at a dotted path. Calling a module itself runs its hooks too."""
-    return functools.reduce(getattr, filter(None, method.split(".")), module)
+_NOTHING = "there is no output, argument or state to compare: no call returns or writes anything"
 
 
 def record(case: Case) -> Trace:
-    """Run the scenario on eager PyTorch."""
-    recorder = _Recorder(case, instantiate(case))
-    seed()
-    with eager.recording_views():
-        case.scenario(_Handle(recorder, ""), TestUtils())
-    return recorder.finish()
-
-
-def record_in_float64(case: Case, trace: Trace) -> list[Observation] | None:
-    """The same calls with every float widened, or None if the program cannot run that way."""
-    if Workaround.DROPOUT_MASKS in case.without:
-        return None  # It would draw other masks, and their effect would pass for rounding.
-    module = instantiate(case)
-    default = torch.get_default_dtype()
-    torch.set_default_dtype(torch.float64)
+    """Run the scenario on eager PyTorch. What it changes outside the module is put back."""
+    recorder = Recorder(case, dry_run=False)
     try:
-        for value in read_state(module).values():
-            if isinstance(value, Tensor):
-                value.data = widened(value.data)
-        return [_repeat_widened(module, call) for call in trace.calls]
-    except Exception:
-        return None
-    finally:
-        torch.set_default_dtype(default)
+        trace = recorder.run(keep_memos=True)
+        if not recorder.memos:
+            return trace
+    except _MadeParameters:
+        return Recorder(case, dry_run=True).run()
+    return Recorder(case, dry_run=False).run()  # It now finds the memos, which are constants.
 
 
-def _repeat_widened(module: nn.Module, call: Call) -> Observation:
-    arguments = call.arguments
-    sources = [widened(t.detach()).requires_grad_(t.requires_grad) for t in arguments.fresh()]
-    args, kwargs = arguments.bind(arguments.spread(sources))
-    call.mode.set_training(module)
-    with Masks([widened(mask) for mask in call.masks]) if call.masks else contextlib.nullcontext():
-        result = resolve(module, call.method)(*args, **kwargs)
-    return _observe(module, result, arguments, sources)
+def target_of(modules: Mapping[str, nn.Module], method: str) -> Any:
+    """What a call's dotted path names. Calling a module itself runs its hooks too."""
+    if method in modules:
+        return modules[method]
+    path, _, name = method.rpartition(".")
+    if isinstance(inspect.getattr_static(type(modules[path]), name, None), property):
+        return _Property(modules[path], name)
+    return getattr(modules[path], name)
 
 
-def _observe(
-    module: nn.Module,
-    result: Any,
-    arguments: Arguments,
-    sources: Sequence[Tensor],
-    unwritten: bool = False,
-) -> Observation:
-    """Arguments that are `unwritten` need no second copy."""
-    left = {
-        source.name: source.value if unwritten else snapshot(live)
-        for source, live in zip(arguments.sources, sources, strict=True)
-    }
-    return Observation(snapshots(named_results(result)), left, snapshots(read_state(module)))
+@dataclass(frozen=True)
+class _Property:
+    module: nn.Module
+    name: str
+
+    def __call__(self) -> Any:
+        return getattr(self.module, self.name)
+
+
+class _MadeParameters(BaseException):
+    """No exception that a scenario could catch by mistake."""
 
 
 class _Watch:
-    """Tells which of some named values have been written since it was made."""
+    """Tells which of some named tensors have been written since it was made."""
 
     def __init__(self, live: Mapping[str, Any], copies: Mapping[str, Any]) -> None:
-        self.live = live
+        self.live = {name: value for name, value in live.items() if isinstance(value, Tensor)}
         self._copies = copies
-        self._counts = {name: self._count(value) for name, value in live.items()}
+        self._counts = {name: eager.write_count(value) for name, value in self.live.items()}
 
-    def written(self, now: Mapping[str, Any] | None = None) -> set[str]:
-        now = self.live if now is None else now
-        return (self.live.keys() ^ now.keys()) | {
+    def written(self) -> set[str]:
+        return {
             name
-            for name in self.live.keys() & now.keys()
-            if self._count(now[name]) != self._counts[name]
-            or not identical(now[name], self._copies[name])
+            for name, tensor in self.live.items()
+            if eager.write_count(tensor) != self._counts[name]
+            or not identical(tensor, self._copies[name])
         }
 
-    @staticmethod
-    def _count(value: Any) -> tuple[int, int] | None:
-        return (id(value), eager.write_count(value)) if isinstance(value, Tensor) else None
 
+class Recorder:
+    """One run of a scenario, on a module of its own."""
 
-class _Recorder:
-    def __init__(self, case: Case, module: nn.Module) -> None:
-        self.module = module
-        self._case = case
+    history: History
+
+    def __init__(self, case: Case, dry_run: bool) -> None:
+        self.module = instantiate(case, dry_run)
+        self.variables = variables_of(case, self.module)
+        self.memos: Sequence[Variable] = ()
+        self._case, self._dry_run = case, dry_run
+        self._ledger, self._copies, self._rewind = Ledger(), Copies(), Rewind()
+        self._operations = Operations(self._ledger.saw_function)
         self._calls: list[Call] = []
+        self._moments: list[tuple[Moment, Moment]] = []
         self._results: list[_Watch] = []
-        self._written: set[str] = set()
-        self._state: Mapping[str, Any] = snapshots(read_state(module))
-        self._operations = Operations()
-        self._operations.add(read_state(module))
+        self._depending: set[str] = set()
+        self._called = self._passes_code = False
+        self._start = self._moment()
+        state = [held.values() for v, held in self._start.scene.held.items() if v.is_state]
+        self._operations.add([state, training_state(self.module)])
 
-    def call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
-        state = _Watch(read_state(self.module), self._state)
-        if outside := state.written():
-            raise InvalidCase(f"the scenario changed `{min(outside)}` outside a call; use a method")
-        target = resolve(self.module, method)
+    def run(self, *, keep_memos: bool = False, rewind_module: bool = False) -> Trace:
+        held = self._start.scene.held
+        objects = [each for v in held if v.is_state for each in held[v].opened.values()]
+        interception = Interception(self.variables.modules, objects, self._call)
+        if rewind_module:
+            self._rewind.note_module(self.module)
+        seed()
+        try:
+            with eager.recording_views(), uncompiled(), interception.installed():
+                self._case.scenario(self.module, TestUtils())
+            self.history = History(self._start, self._moments)
+            self.history.check()
+            self.memos = self.history.memos(self._depending) if keep_memos else ()
+            return self._finish()
+        finally:
+            self._rewind.note(Moment(self.variables.look(), {}, {}))
+            ours = set(map(id, self.variables.modules.values()))
+            self._rewind.run(
+                variable
+                for variable in self._rewind.variables()
+                if variable not in self.memos and (rewind_module or id(variable.holder) not in ours)
+            )
+
+    def _call(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        ledger, modules = self._ledger, self.variables.modules
+        target = target_of(modules, method)
         function = target.forward if isinstance(target, nn.Module) else target
-        take = functools.partial(capture, function, args, kwargs, self._case.dynamic)
-        arguments, sources = take(share=False)
+        given = Given(function, args, kwargs, self.variables.opens)
+        passed = [*given.contents.leaves.values(), *given.contents.opened.values()]
+        before = self._moment(passed)
+        arguments, sources = given.capture(self._case.dynamic, share=False)
         watch = _Watch(
             {s.name: live for s, live in zip(arguments.sources, sources, strict=True)},
             {s.name: s.value for s in arguments.sources},
         )
-        shared = take(share=True) if len(set(map(storage_of, sources))) < len(sources) else None
-        mode, masks = Mode.of(self.module), Masks()
+        overlapping = len(set(map(storage_of, sources))) < len(sources)
+        shared = given.capture(self._case.dynamic, share=True) if overlapping else None
+        mode, generator = Mode.of(modules), torch.get_rng_state()
+        masks = Masks(drawing=ledger.sharing_draws)
 
+        self._operations.add([method, given.contents.leaves])
+        ledger.begin(sources, _tensors(before.live))
         own_masks = Workaround.DROPOUT_MASKS in self._case.without
-        self._operations.add([method, args, kwargs])
-        generator = torch.get_rng_state()
-        with self._operations, contextlib.nullcontext() if own_masks else masks:
-            result = target(*args, **kwargs)
+        with (
+            self._refusing_gradients({**before.live, **watch.live}),
+            self._noticing_parameters(),
+            self._operations,
+            contextlib.nullcontext() if own_masks else masks,
+            ControlFlow(),
+            ledger,
+        ):
+            returned = target(*args, **kwargs)
 
-        self._operations.add(result)
+        self._called |= not isinstance(target, _Property)
+        result, left = Contents([("result", returned)], self.variables.opens), given.now()
+        after = self._moment([*passed, *left.leaves.values(), *left.opened.values()])
+        old, changes = given.contents.values(), before.changes(after)
+        stored = {k: v for k, v in left.values().items() if not same(old.get(k), v)}
+        self._refuse_arrays(given.contents, left, before, after)
+        if not (ledger.count or changes or stored) and (
+            isinstance(target, _Property) or not result.paths
+        ):
+            return returned  # It only found something, such as a layer, or changed a setting.
+
+        self._operations.add(result.leaves)
         written = watch.written()
-        self._refuse_state_aliases(state, {name: watch.live[name] for name in written})
+        _refuse_state_aliases(before.live, {name: watch.live[name] for name in written})
+        _refuse_results(result)
+        self._refuse_unaccounted([result.leaves, old, stored, after.live], masks.drawn, returned)
+        self._depending |= {name for name in changes if ledger.depends(after.live[name])}
+        self._passes_code |= any(isinstance(each, (*CALLABLES, nn.Module)) for each in passed)
         # Sharing memory matters only to a call that writes to it.
         if shared and written:
             arguments, sources = shared
-        after = _observe(self.module, result, arguments, sources, unwritten=not written)
-        for name, leaf in after.output.items():
-            if not isinstance(leaf, (Tensor, Number, *_CONSTANTS)):
-                raise InvalidCase(f"cannot compare {name}, which is a {type(leaf).__name__}")
-        self._written |= state.written(read_state(self.module))
-        structure = trees.flatten(result)[1]
-        random = not (masks.drawn or generator.equal(torch.get_rng_state()))
-        seen = frozenset(self._operations.names), random
-        self._calls.append(
-            Call(method, mode, arguments, masks.drawn, structure, self._state, after, *seen)
-        )
-        self._results.append(_Watch(named_results(result), after.output))
-        self._state = after.state
-        return result
+            written = {
+                arguments.sources[u.source].name for u in arguments.uses if u.name in written
+            }
 
-    def finish(self) -> Trace:
-        if not self._calls:
+        functions, nothing = frozenset(self._operations.names), Observation({}, {}, {})
+        kept = result if self._case.check else None
+        call = Call(method, mode, arguments, masks.drawn, kept, {}, nothing, functions, generator)
+        plain = list(map(id, trees.flatten(returned)[0])) == list(map(id, result.leaves.values()))
+        call = replace(call, stored=[("input", name) for name in stored], plain_result=plain)
+        inputs, copies = dict(stored), snapshots(stored)
+        for source, live in zip(arguments.sources, sources, strict=True):
+            inputs[name := call.source_name(source.name)] = live
+            copies[name] = snapshot(live) if written else source.value
+        places = Observation(result.leaves, inputs, after.live).places()
+        random = {
+            place: mask
+            for place, value in places.items()
+            if (isinstance(value, Tensor) or place[1] in {*result.paths, *stored, *changes})
+            and (mask := ledger.random_elements(value)) is not None
+        }
+        observed = Observation(snapshots(result.leaves), copies, {})
+        touched = frozenset(("input", n) for n in (*map(call.source_name, written), *stored))
+        self._calls.append(replace(call, after=observed, random=random, written=touched))
+        self._moments.append((before, after))
+        self._results.append(_Watch(result.leaves, observed.output))
+        return returned
+
+    def _finish(self) -> Trace:
+        if not (self._calls or self._called):
             raise InvalidCase("the scenario never calls the module")
-        calls = [
-            replace(
-                call,
-                before=self._kept(call.before),
-                after=replace(call.after, state=self._kept(call.after.state)),
-                steady=sorted(results.live.keys() - results.written()),
+        history, calls = self.history, []
+        for number, (call, results) in enumerate(zip(self._calls, self._results, strict=True)):
+            before, after = self._moments[number]
+            stored = history.stored(number)
+            state = history.state(after) | {name: after.copies[name] for name in stored}
+            calls.append(
+                replace(
+                    call,
+                    before=history.state(before),
+                    after=replace(call.after, state=state),
+                    random={
+                        p: m for p, m in call.random.items() if p[0] != "state" or p[1] in state
+                    },
+                    stored=[*call.stored, *(("state", name) for name in stored)],
+                    written=call.written | {("state", name) for name in history.changes(number)},
+                    carried=history.carried(number),
+                    scene=history.scene(number),
+                    steady=sorted(results.live.keys() - results.written()),
+                )
             )
-            for call, results in zip(self._calls, self._results, strict=True)
-        ]
-        return Trace(calls, frozenset(self._written), self._operations.digest())
+        if not any(call.written or call.returns for call in calls):
+            raise InvalidCase(_NOTHING)
+        return Trace(
+            calls,
+            history.kept,
+            history.written,
+            self._operations.digest(),
+            frozenset(self._ledger.operators),
+            self._ledger.allocates,
+            self._dry_run,
+            needs_rehearsal=bool(history.varying) or self._passes_code,
+        )
 
-    def _kept(self, state: Mapping[str, Any]) -> dict[str, Any]:
-        """A number that no call changes is a setting, not state."""
-        return {k: v for k, v in state.items() if isinstance(v, Tensor) or k in self._written}
+    def _moment(self, passed: Iterable[Any] = ()) -> Moment:
+        scene = self.variables.look(passed)
+        live = scene.values() | training_state(self.module)
+        moment = Moment(scene, live, self._copies.of(live))
+        self._rewind.note(moment)
+        return moment
 
-    @staticmethod
-    def _refuse_state_aliases(state: _Watch, written: Mapping[str, Tensor]) -> None:
-        owners = {storage_of(v): name for name, v in state.live.items() if isinstance(v, Tensor)}
-        owners.pop(None, None)
-        for name, tensor in written.items():
-            if owner := owners.get(storage_of(tensor)):
+    @contextlib.contextmanager
+    def _noticing_parameters(self) -> Iterator[None]:
+        count = len(list(self.module.parameters()))
+        yield
+        if not self._dry_run and len(list(self.module.parameters())) > count:
+            raise _MadeParameters
+
+    @contextlib.contextmanager
+    def _refusing_gradients(self, values: Mapping[str, Any]) -> Iterator[None]:
+        leaves = {
+            name: value
+            for name, value in values.items()
+            if isinstance(value, Tensor) and value.is_leaf and value.requires_grad
+        }
+        if isinstance(self.module, TrainingStep):
+            trained = set(map(id, self.module.parameters()))
+            leaves = {name: value for name, value in leaves.items() if id(value) not in trained}
+        copies = Copies()
+        before = copies.of({name: leaf.grad for name, leaf in leaves.items()})
+        yield
+        for name, gradient in copies.of({n: leaf.grad for n, leaf in leaves.items()}).items():
+            if gradient is not None and gradient is not before[name]:
                 raise InvalidCase(
-                    f"argument `{name}` is written, and shares memory with `{owner}`, "
-                    "which compiled code keeps to itself; pass a clone"
+                    f"a call leaves a gradient in `{name}.grad`, which is not compiled; "
+                    "use `training_case`, or return the gradient"
                 )
 
+    def _refuse_arrays(
+        self, given: Contents, left: Contents, before: Moment, after: Moment
+    ) -> None:
+        """NumPy values in the arguments, and new ones that may come from a tensor's values."""
+        name = changed_array(given, left)
+        if self._ledger.depends(None):
+            name = name or new_array(given.leaves, left.leaves)
+            for variable, new in after.scene.held.items():
+                old = before.scene.of(variable)
+                name = name or new_array(old.leaves if old else {}, new.leaves)
+        if name:
+            raise InvalidCase(
+                f"a call changes the NumPy value `{name}`, which compiled code cannot; "
+                "make it a tensor"
+            )
 
-class _Handle:
-    """What a scenario gets in place of the module: calls through it are recorded."""
+    def _refuse_unaccounted(
+        self, named: Sequence[Mapping[str, Any]], masks: Sequence[Tensor], result: Any
+    ) -> None:
+        if isinstance(self.module, TrainingStep):
+            state = Contents([("", list(self.module.loop.optimizer.state.values()))])
+            named = [*named, state.leaves]
+        suspects = self._ledger.unaccounted(
+            [*masks, *(t for each in named for t in _tensors(each))]
+        )
+        roots = {"module": self.module, "result": [result]}
+        if suspects and (found := whereabouts.find(suspects, roots)):
+            raise InvalidCase(
+                f"a call {suspects[found[0]]} `{found[1]}`, where it cannot be compared; "
+                "keep it in an attribute of the module, or pass it as an argument"
+            )
 
-    _recorder: _Recorder
-    _path: str
 
-    def __init__(self, recorder: _Recorder, path: str) -> None:
-        vars(self).update(_recorder=recorder, _path=path)
+def _tensors(values: Mapping[str, Any]) -> list[Tensor]:
+    return [value for value in values.values() if isinstance(value, Tensor)]
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._recorder.call(self._path, *args, **kwargs)
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "forward":
-            return self
-        path = f"{self._path}.{name}".lstrip(".")
-        value = resolve(self._recorder.module, path)
-        if name in ("train", "eval"):
-            return functools.partial(self._switch, value)
-        # nn.Module's own methods, such as `parameters`, are the scenario's business.
-        if callable(value) and not hasattr(nn.Module, name):
-            return _Handle(self._recorder, path)
-        return value
+def _refuse_results(result: Contents) -> None:
+    for name, leaf in result.leaves.items():
+        if name not in result.paths and isinstance(leaf, np.ndarray | np.generic | Iterator):
+            raise InvalidCase(
+                f"cannot compare {name}, which is a {type(leaf).__name__}; "
+                "return tensors, in any container or object"
+            )
 
-    def __getitem__(self, key: int | str) -> Any:
-        container = resolve(self._recorder.module, self._path)
-        return getattr(self, key if isinstance(key, str) else str(key % len(container)))
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise InvalidCase(f"the scenario set `{name}` outside a call; use a method")
-
-    def _switch(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> "_Handle":
-        method(*args, **kwargs)
-        return self
+def _refuse_state_aliases(state: Mapping[str, Any], written: Mapping[str, Tensor]) -> None:
+    owners = {storage_of(v): name for name, v in state.items() if isinstance(v, Tensor)}
+    owners.pop(None, None)
+    for name, tensor in written.items():
+        if owner := owners.get(storage_of(tensor)):
+            raise InvalidCase(
+                f"argument `{name}` is written, and shares memory with `{owner}`, "
+                "which compiled code keeps to itself; pass a clone"
+            )

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from e2e.torch_internals import trees
-
 Number = bool | int | float | complex
+Place = tuple[str, str]
+"""`output`, `input` or `state`, and a name."""
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,12 @@ class Observation:
     """What one call left behind, by name. Eager and compiled code each give one."""
 
     output: Mapping[str, Any]
-    input: Mapping[str, Tensor]
+    input: Mapping[str, Any]
     state: Mapping[str, Any]
+
+    def places(self) -> dict[Place, Any]:
+        parts = {"output": self.output, "input": self.input, "state": self.state}
+        return {(what, name): v for what, part in parts.items() for name, v in part.items()}
 
 
 def snapshot(value: Any) -> Any:
@@ -57,16 +61,16 @@ def plain(tensor: Tensor) -> Tensor:
     return tensor.dequantize() if tensor.is_quantized else tensor.detach().to_dense()
 
 
+def as_tensor(value: Any) -> Tensor | None:
+    """A tensor or a number in a form that ordinary operators accept; None for anything else."""
+    if isinstance(value, Number):
+        return torch.tensor(value, dtype=number_dtype(value))
+    return plain(value) if isinstance(value, Tensor) else None
+
+
 def resolved(tensor: Tensor) -> Tensor:
     """Detached, and with any lazy conjugation or negation applied to its memory."""
     return tensor.detach().resolve_conj().resolve_neg()
-
-
-def widened(tensor: Tensor) -> Tensor:
-    """In double precision, if it holds floats."""
-    if tensor.is_complex():
-        return tensor.to(torch.complex128)
-    return tensor.double() if tensor.is_floating_point() else tensor
 
 
 def number_dtype(number: object) -> torch.dtype:
@@ -76,13 +80,6 @@ def number_dtype(number: object) -> torch.dtype:
     if isinstance(number, int | torch.SymInt):
         return torch.int64
     return torch.complex128 if isinstance(number, complex) else torch.float64
-
-
-def named_results(result: Any) -> dict[str, Any]:
-    """The leaves of a result under names such as `result[0]['loss']`."""
-    leaves, _ = trees.flatten(result)
-    paths = trees.leaf_paths(result)
-    return {f"result{path}": leaf for path, leaf in zip(paths, leaves, strict=True)}
 
 
 def storage_of(tensor: Tensor) -> int | None:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from torch import nn
 
 from e2e import Tolerance, function_case, register_test_case
-from e2e.judge.tolerance import judge_values
+from e2e.errors import HarnessError
+from e2e.judge.closeness import differing
 from tests.in_process import Altered
 
 
@@ -45,8 +46,8 @@ T = torch.tensor
         (T([1 + 1e-8], dtype=torch.float64), T([1.0], dtype=torch.float64), "values differ"),
         (T([1j]), T([-1j]), "values differ"),
         (torch.zeros(0, 2), torch.zeros(0, 3), "f32[0,3] compiled"),
-        (T([1.0]), [], "result is missing"),
-        (T([1.0]), [T([1.0]), T([1.0])], "eager has none"),
+        (T([1.0, 0.0, 2.0]), T([1.0, 1e-7, 2.0]), "1 of 3 values differ"),
+        (T([-1e9, -1e9, 2.0]), T([-1e9, -1e9, 2.1]), "1 of 3 values differ"),
     ],
 )
 def test_wrong_values(judged, eager, compiled, detail):
@@ -59,7 +60,6 @@ def test_wrong_values(judged, eager, compiled, detail):
     ("eager", "compiled"),
     [
         (T([math.nan, math.inf, -math.inf, 0.0]), T([math.nan, math.inf, -math.inf, -0.0])),
-        (T([1.0, 0.0, 2.0]), T([1.0, 1e-7, 2.0])),
         (T([1.0], dtype=torch.float16), T([1.002], dtype=torch.float16)),
     ],
 )
@@ -123,17 +123,14 @@ def test_a_skipped_update_shows_though_the_value_is_within_tolerance(run):
 
 
 @settings(max_examples=60)
-@given(
-    values=st.lists(st.floats(1, 10), min_size=1, max_size=8),
-    exponent=st.integers(-25, 25),
-    noise=st.floats(0, 1e-6),
-)
-def test_at_any_scale_a_thousandth_fails_and_a_millionth_passes(values, exponent, noise):
-    eager = torch.tensor(values, dtype=torch.float64) * 10.0**exponent
+@given(values=st.lists(st.floats(1, 10), min_size=1, max_size=8), exponent=st.integers(-25, 25))
+def test_at_any_scale_a_thousandth_differs_and_a_millionth_does_not(values, exponent):
+    eager = torch.tensor(values) * 10.0**exponent
+    assert differing(eager, eager * 1.001).all()
+    assert not differing(eager, eager * 1.000001).any()
 
-    def wrong(factor):
-        exact = eager * (1 + noise)
-        return judge_values(eager, eager * factor, lambda: exact, *[torch.float32] * 2, None).wrong
 
-    assert wrong(1.001).any()
-    assert not wrong(1.000001).any()
+@pytest.mark.parametrize(("results", "said"), [([], "0 results"), ([T(1.0)] * 2, "2 results")])
+def test_a_driver_that_miscounts_results_blames_no_compiler(judged, results, said):
+    with pytest.raises(HarnessError, match=f"gave {said} for forward_0, which has 1"):
+        judged(T(1.0), results)

@@ -116,7 +116,12 @@ def test_a_training_trace_is_the_ordinary_loop(cases):
     [
         (lambda module, tu: None, "the scenario never calls the module"),
         (lambda module, tu: module("text"), "eager raises AttributeError"),
-        (lambda module, tu: setattr(module, "total", 1), "set `total` outside a call"),
+        (
+            lambda module, tu: (setattr(module, "total", tu.rand()), module(tu.rand(1))),
+            "changed `total` outside a call",
+        ),
+        (lambda module, tu: module.double()(tu.rand(1)), "do that in the factory"),
+        (lambda module, tu: pytest.fail("on purpose"), "eager raises Failed: on purpose"),
         (lambda module, tu: (module.total.add_(1), module(tu.rand(1))), "changed `total` outside"),
     ],
 )

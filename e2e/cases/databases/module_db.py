@@ -11,7 +11,7 @@ from e2e import TestUtils
 from e2e.authoring import registry
 from e2e.authoring.case import Case
 from e2e.reference.dropout import Masks
-from e2e.reference.trace import seed
+from e2e.reference.factory import seed
 from e2e.torch_internals import databases
 
 from .._inputs import randomised

@@ -12,7 +12,7 @@ from torch import Tensor
 from e2e.authoring import registry
 from e2e.authoring.case import Case
 from e2e.authoring.forms import FunctionModule
-from e2e.reference.trace import seed
+from e2e.reference.factory import seed
 from e2e.torch_internals import databases
 
 from ._gradients import Gradients

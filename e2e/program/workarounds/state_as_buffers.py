@@ -7,19 +7,21 @@ import torch
 from torch import Tensor, nn
 
 from e2e.authoring.workarounds import Workaround, Workarounds
-from e2e.reference.state import Slot, find_slots, swapped
-from e2e.reference.trace import Trace
+from e2e.reference.calls import Trace
+from e2e.reference.instance import Instance
+from e2e.reference.state import Slot, swapped
 from e2e.reference.values import number_dtype
 
 
 class StateAsBuffers:
     """Moves such state into buffers of the module."""
 
-    def __init__(self, module: nn.Module, trace: Trace, workarounds: Workarounds) -> None:
+    def __init__(self, instance: Instance, trace: Trace, workarounds: Workarounds) -> None:
+        module = instance.module
         self.slots: dict[str, Slot] = {}
         """Where compiled code keeps each piece of state. What it cannot keep is left out."""
         self._stand_ins: dict[Slot, Slot] = {}
-        for name, slot in find_slots(module).items():
+        for name, slot in instance.slots.items():
             value = slot.get()
             if slot.registered or name not in trace.written:
                 if isinstance(value, Tensor):

@@ -19,9 +19,9 @@ from e2e.authoring.workarounds import Workaround, Workarounds
 from e2e.errors import InvalidCase
 from e2e.program.tensor_call import TensorCall
 from e2e.program.workarounds.optimizer_state import initial_state
+from e2e.reference.calls import Trace
 from e2e.reference.mode import Mode
 from e2e.reference.state import Slot, gradient_name, optimizer_name, swapped
-from e2e.reference.trace import Trace
 from e2e.torch_internals import tracing
 
 Function = Callable[..., tuple[Tensor, ...]]
@@ -42,6 +42,12 @@ class TracedStep:
         start, self.first_differs = initial_state(step.loop.optimizer)
         self._keys: dict[str, list[str]] = defaultdict(list)
         self._numbers = {k for own in start.values() for k, v in own.items() if type(v) is int}
+        self._lists = {
+            key
+            for own in start.values()
+            for key, value in own.items()
+            if isinstance(value, list | tuple | dict)
+        }
         final = trace.calls[-1].after.state
         for name, parameter in self._parameters.items():
             if gradient_name(name) in final:
@@ -62,7 +68,7 @@ class TracedStep:
                 buffers[id(value)] = Slot(self.module, buffer)
             self.slots[name] = buffers[id(value)]
 
-    def function(self, flat: TensorCall, eager: Function) -> Function:
+    def function(self, call: TensorCall, eager: Function) -> Function:
         """What an entry runs, given the same call as a function of the eager step."""
         buffers = list(dict.fromkeys(self.slots.values()))
         outputs = {slot: name for name, slot in self.slots.items() if name in self._written}
@@ -70,18 +76,23 @@ class TracedStep:
         def pure(*tensors: Tensor) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
             copies = {slot: tensor.clone() for slot, tensor in zip(buffers, tensors, strict=False)}
             values = {name: copies[slot] for name, slot in self.slots.items()}
-            with self._loaded(values, flat.call.mode) as read:
+            with self._loaded(values, call.call.mode) as read:
                 results = eager(*tensors[len(buffers) :])
                 state = read()
             return results, [state[name].detach() for name in outputs.values()]
 
-        examples = [*(slot.get() for slot in buffers), *flat.tensors()]
+        examples = [*(slot.get() for slot in buffers), *call.tensors()]
         with contextlib.suppress(*[KeyError] if self._numbers else []):
-            graph = self._trace(pure, examples, [*(() for _ in buffers), *flat.dynamic()])
+            graph = self._trace(pure, examples, [*(() for _ in buffers), *call.dynamic()])
         if self._numbers:
             raise InvalidCase(
                 f"the optimizer keeps `{min(self._numbers)}` as a Python number, "
                 "and a traced step keeps only tensors"
+            )
+        if self._lists:
+            raise InvalidCase(
+                f"the optimizer keeps tensors inside `{min(self._lists)}`, "
+                "and a traced step keeps only those that are values of its state"
             )
 
         def run(*tensors: Tensor) -> tuple[Tensor, ...]:

@@ -44,9 +44,9 @@ def lift(info: CaseInfo, level: str) -> Sketch | str:
 class _Lift:
     def __init__(self, case: Case, level: str) -> None:
         self._case, self._level = case, level
-        self._origins = Origins(case)
         workarounds = Workarounds(case.without)
         recorded = trace.record(case)
+        self._origins = Origins(case, recorded)
         with self._origins.noting_layers():
             self._plan = plan(case, recorded, workarounds)
         self._traced = Workaround.TRACED_STEP in workarounds.used
@@ -80,7 +80,7 @@ class _Lift:
 
     def _record(self, entry: Entry, flat: TensorCall) -> tuple[Method, Mapping[str, Data]]:
         parameters: list[str] = []
-        for name in flat.name_arguments(flat.tensors()):
+        for name in flat.names():
             parameters.append(syntax.identifier(name, {*self._taken, *parameters}))
         recorded = []
         mode: Callable[..., Any] = Operators if self._level == "operators" else Functions
@@ -101,7 +101,7 @@ class _Lift:
         declared = dict(zip(parameters, flat.dynamic(), strict=True))
         method = replace(method, dynamic={**method.dynamic, **declared})
         if self._traced:
-            method = replace(method, steps=self._origins.of_traced(method.steps, flat.call))
+            method = replace(method, steps=self._origins.of_traced(method.steps, flat))
         return method, constants
 
     def _state(self) -> dict[str, Tensor]:

@@ -18,19 +18,21 @@ from torch import Tensor, nn
 from e2e.authoring import registry
 from e2e.authoring.case import Case
 from e2e.isolation import diagnostics
+from e2e.program.tensor_call import TensorCall
 from e2e.reduce.sketch import Origin, Step
 from e2e.reduce.worker.recording import Functions, Operators
 from e2e.reduce.worker.spelling import operator_name
+from e2e.reference.calls import Trace
 from e2e.reference.dropout import Masks
-from e2e.reference.trace import Call, instantiate, resolve
+from e2e.reference.instance import Instance
 from e2e.torch_internals import trees
 
 _LIBRARY = re.compile(rf"^<|/torch/|^{re.escape(str(Path(contextlib.__file__).parent))}/(?!site-)")
 
 
 class Origins:
-    def __init__(self, case: Case) -> None:
-        self._case = case
+    def __init__(self, case: Case, trace: Trace) -> None:
+        self._case, self._trace = case, trace
         self._births: dict[nn.Module, Origin] = {}
 
     @contextlib.contextmanager
@@ -64,7 +66,7 @@ class Origins:
         home, line = registry.location(self._case)
         return layer or _line(str(home), line, role)
 
-    def of_traced(self, steps: Sequence[Step], call: Call) -> list[Step]:
+    def of_traced(self, steps: Sequence[Step], call: TensorCall) -> list[Step]:
         """A traced training step has lost its stacks; borrow those of the same step run eagerly."""
         eager = self._eager_operations(call)
         names = [name for name, _ in eager], [step.operator for step in steps]
@@ -75,7 +77,7 @@ class Origins:
                 placed[block.b + offset] = replace(steps[block.b + offset], origin=origin)
         return placed
 
-    def _eager_operations(self, call: Call) -> list[tuple[str, Origin]]:
+    def _eager_operations(self, step: TensorCall) -> list[tuple[str, Origin]]:
         operations: list[tuple[str, Origin]] = []
         backward: list[Origin] = []
         hooked = set()
@@ -102,12 +104,12 @@ class Origins:
             return func(*args, **kwargs)
 
         with self.noting_layers():
-            module = instantiate(self._case)
-        call.mode.set_training(module)
-        args, kwargs = call.arguments.bind(call.arguments.spread(call.arguments.fresh()))
+            instance = Instance(self._case, self._trace)
+        call = step.call
+        tensors = call.arguments.spread(call.arguments.fresh())
         masks = Masks(call.masks) if call.masks else contextlib.nullcontext()
         with Operators(operator), Functions(function), masks:
-            resolve(module, call.method)(*args, **kwargs)
+            instance.perform(step.number, tensors, call.carried_in({}))
         return operations
 
 

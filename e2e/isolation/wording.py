@@ -1,0 +1,62 @@
+"""A judgement as the headline, the text and the signature of a result."""
+
+from collections.abc import Sequence
+
+from e2e.judge.compare import RANDOMNESS, ROUNDING, TIES, UNINITIALISED
+from e2e.results.records import Mismatch, Unjudged
+
+_NOUNS = {"output": "output", "input": "argument", "state": "state"}
+_SHOWN = 8
+_VOID = {
+    ROUNDING: (
+        "eager's own rounding is too large to judge by",
+        "Most values move as far when eager rounds otherwise. Give it inputs that cancel less.",
+    ),
+    RANDOMNESS: (
+        "it draws random numbers, and has no check= to judge them by",
+        "Compiled code draws other numbers. Give the case a `check=`, or pass them as an argument.",
+    ),
+    UNINITIALISED: (
+        "it gives uninitialised memory",
+        "These values come from `torch.empty` or its like, and nothing sets them.",
+    ),
+    TIES: (
+        "too many answers are permitted, as PyTorch leaves ties open",
+        "Return the indices too, sort with `stable=True`, or give it inputs without ties.",
+    ),
+}
+
+
+def places(found: Sequence[Mismatch | Unjudged]) -> str:
+    names = {(list(_NOUNS).index(each.what), f"{each.what} {each.name}") for each in found}
+    return "; ".join(name for _, name in sorted(names))
+
+
+def of_mismatches(mismatches: Sequence[Mismatch], calls: int) -> tuple[str, list[str]]:
+    first = [m for m in mismatches if m.call == mismatches[0].call]
+    wrong = [noun for what, noun in _NOUNS.items() if any(m.what == what for m in first)]
+    right = [n if n == "state" else f"{n}s" for n in _NOUNS.values() if n not in wrong]
+    lines = _some([m.detail for m in first])
+    if right:
+        lines.append(f"{' and '.join(right)} {'matches' if right == ['state'] else 'match'}")
+    if later := sorted({m.call for m in mismatches} - {first[0].call}):
+        lines.append(f"also wrong after call {', '.join(map(str, later))}")
+    return f"wrong {' and '.join(wrong)} after call {first[0].call} of {calls}", lines
+
+
+def of_unjudged(unjudged: Sequence[Unjudged]) -> tuple[str, list[str]]:
+    count = sum(each.count for each in unjudged)
+    lines = [f"after call {each.call}, {each.detail} ({each.cause})" for each in unjudged]
+    return f"{count} {'value was' if count == 1 else 'values were'} not judged", _some(lines)
+
+
+def of_void(cause: str, unjudged: Sequence[Unjudged]) -> tuple[str, list[str]]:
+    """Why a case is invalid, and what to do about it."""
+    reason, remedy = _VOID[cause]
+    own = [each for each in unjudged if each.cause == cause]
+    return f"{reason}: {places(own)}", [*of_unjudged(own)[1], remedy]
+
+
+def _some(lines: list[str]) -> list[str]:
+    more = [f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []
+    return [*lines[:_SHOWN], *more]

@@ -1,0 +1,42 @@
+"""Values and their differences in words."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_SHORT = {"float": "f", "bfloat": "bf", "int": "i", "uint": "u", "complex": "c"}
+
+
+def type_of(value: Any) -> str:
+    if not isinstance(value, Tensor):
+        return repr(value)
+    name = str(value.dtype).removeprefix("torch.")
+    family = name.rstrip("0123456789")
+    return f"{_SHORT.get(family, family)}{name[len(family) :]}[{','.join(map(str, value.shape))}]"
+
+
+def differences(noun: str, wrong: Tensor, expected: Tensor, actual: Tensor) -> str:
+    index = tuple(wrong.nonzero()[0].tolist())
+    where = f", first at {_position(index)}" if index else ""
+    return (
+        f"{int(wrong.sum())} of {wrong.numel()} {noun} differ{where}: "
+        f"eager {_shown(expected[index])}, compiled {_shown(actual[index])}"
+    )
+
+
+def elements(chosen: Tensor) -> str:
+    count, shown = int(chosen.sum()), 8
+    if count == chosen.numel():
+        return f"all {count} values" if count > 1 else "its value"
+    places = ", ".join(_position(tuple(index)) for index in chosen.nonzero()[:shown].tolist())
+    return f"{count} of {chosen.numel()} values, at {places}{', ...' if count > shown else ''}"
+
+
+def _position(index: tuple[int, ...]) -> str:
+    return f"[{','.join(map(str, index))}]"
+
+
+def _shown(element: Tensor) -> str:
+    """The shortest text that tells the element from its neighbours."""
+    return str(element.numpy()[()] if element.dtype is torch.float32 else element.item())

@@ -1,0 +1,133 @@
+"""Further runs of a trace's calls in eager, each of which varies one thing."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from e2e.authoring.case import Case
+from e2e.judge.choices import FIRST, Choices, Pick, Wish
+from e2e.judge.closeness import differing
+from e2e.judge.rounding import Rounding
+from e2e.reference.calls import Trace
+from e2e.reference.instance import Instance
+from e2e.reference.ledger import ALLOCATIONS
+from e2e.reference.values import Place, as_tensor, identical, plain
+from e2e.torch_internals import eager, tracing
+from e2e.torch_internals.operators import Operator, OperatorMode
+
+Run = Sequence[Mapping[Place, Any]]
+"""What each call left behind."""
+
+_ROUNDINGS, _DRAWS = 12, 4
+
+
+class Reruns:
+    def __init__(self, case: Case, trace: Trace) -> None:
+        self.coarsest = torch.float64
+        """The least precise dtype that the runs so far have rounded in."""
+        self._case, self._trace = case, trace
+        self._trains = bool(trace.calls[0].mode.groups)
+        self._answers: tuple[int, Mapping[Pick, Wish]] | None = None
+        self._rounded: list[Run | None] = []
+
+    def rounded(self) -> Iterator[Run]:
+        """Runs that round in other ways."""
+        for number in range(_ROUNDINGS):
+            if number == len(self._rounded):
+                rounding = Rounding(number)
+                answers = [Choices(*self._answers)] if self._answers else []
+                # A traced step computes in f32 what the optimizer would in Python's doubles.
+                with tracing.step_counts_as_tensors() if self._trains else contextlib.nullcontext():
+                    self._rounded.append(self.run(rounding, *answers))
+                dtypes = self.coarsest, rounding.coarsest
+                self.coarsest = max(dtypes, key=lambda dtype: torch.finfo(dtype).eps)
+            if run := self._rounded[number]:
+                yield run
+
+    def answer_as(self, seed: int = FIRST, wishes: Mapping[Pick, Wish] | None = None) -> None:
+        """From now on, give these answers where PyTorch leaves them open."""
+        self._answers, self._rounded = (seed, wishes or {}), []
+
+    @functools.cached_property
+    def redrawn(self) -> list[Run]:
+        """Runs on other random numbers."""
+        return list(filter(None, (self.run(seed=2 + number) for number in range(_DRAWS))))
+
+    @functools.cached_property
+    def uninitialised(self) -> Sequence[Mapping[Place, Tensor]]:
+        """For each call, the elements that depend on what new memory happens to hold."""
+        calls = self._trace.calls
+        # The factory's uninitialised floats are NaN, and matter once that spreads.
+        spreads = any(map(_has_nan, calls[0].before.values())) and any(
+            _has_nan(value)
+            for call in calls
+            for place, value in call.after.places().items()
+            if place[0] == "output" or place in call.written
+        )
+        if not (self._trace.allocates or spreads):
+            return [{}] * len(calls)
+        runs = list(filter(None, (self.run(fill=fill, factory=spreads) for fill in (1, math.nan))))
+        masks: list[dict[Place, Tensor]] = [{} for _ in calls]
+        for number, call in enumerate(calls):
+            for place, value in call.after.places().items():
+                for other in (run[number].get(place) for run in runs):
+                    moved = _moved(value, other)
+                    if moved is not None and place[0] == "state" and isinstance(value, Tensor):
+                        moved &= ~plain(value).isnan()  # Compiled code starts from the same NaN.
+                    if moved is not None and moved.any():
+                        masks[number][place] = masks[number].get(place, moved) | moved
+        return masks
+
+    def run(
+        self, *modes: OperatorMode, seed: int | None = None, fill: float = 0, factory: bool = False
+    ) -> Run | None:
+        """None if the program cannot run that way."""
+        filling = [_Filling(fill)] if self._trace.allocates else []
+
+        @contextlib.contextmanager
+        def around(number: int) -> Iterator[None]:
+            if seed is not None:
+                torch.default_generator.manual_seed(seed << 16 | number)
+            with contextlib.ExitStack() as stack:
+                for mode in (*filling, *modes):
+                    stack.enter_context(mode)
+                yield
+
+        try:
+            with _Filling(fill) if factory else contextlib.nullcontext():
+                instance = Instance(self._case, self._trace)
+            return [each.places() for each in instance.repeat(self._trace.calls, around)]
+        except Exception:
+            return None
+
+
+class _Filling(OperatorMode):
+    def __init__(self, fill: float) -> None:
+        super().__init__()
+        self._fill = fill
+
+    def run(self, operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        result = operator.function(*args, **kwargs)
+        if operator.name in ALLOCATIONS and result.numel() and eager.memory_of(result):
+            # An integer may be an index, so it stays small.
+            floats = result.is_floating_point() or result.is_complex()
+            result.fill_(self._fill if floats or self._fill == self._fill else 1)
+        return result
+
+
+def _has_nan(value: Any) -> bool:
+    return isinstance(value, Tensor) and bool(plain(value).isnan().any())
+
+
+def _moved(value: Any, other: Any) -> Tensor | None:
+    left, right = as_tensor(value), as_tensor(other)
+    if left is None or right is None:
+        return None
+    if (left.shape, left.dtype) != (right.shape, right.dtype):
+        return torch.ones(left.shape, dtype=torch.bool)
+    return differing(left, right)

@@ -1,0 +1,231 @@
+"""Running eager as a compiler might round, which shows how far each element may rightly move.
+
+Each operator is also run in float64. Where that gives eager's very result, as a copy or a sum of
+small integers does, any compiler must too. Elsewhere the result is moved by a few last places.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from e2e.judge.closeness import in_double
+from e2e.reference.ledger import ALLOCATIONS
+from e2e.torch_internals import eager
+from e2e.torch_internals.operators import Operator, OperatorMode, tensors_in
+
+# The float64 run would find these exact too; naming them saves it.
+_MOVES = ALLOCATIONS | {
+    *("cat", "clone", "constant_pad_nd", "embedding", "fill", "flip", "gather", "index"),
+    *("index_select", "masked_fill", "relu", "sort", "stack", "topk", "where", "zero"),
+    *("zeros", "zeros_like", "ones", "ones_like", "_unsafe_view", "lift_fresh"),
+}
+_CASTS = {"_to_copy": 0, "copy": 1}
+"""With the position of what is cast."""
+_SUMS = frozenset({"add", "sub", "rsub", "addcmul", "addcdiv", "lerp"})
+_BASIC = _SUMS | {"mul", "div", "sqrt", "reciprocal"}
+"""Hardware rounds these correctly, though it may fuse two of them."""
+_RELATIVE = _BASIC | {"exp", "exp2", "pow", "rsqrt", "sigmoid"}
+"""No usual formula for these subtracts, so small results are as precise as large ones."""
+_PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm", "mv", "addmv"})
+_LAST_PLACES = 8
+
+
+class Rounding(OperatorMode):
+    """One of many ways to round. Each odd number is the opposite of the one before."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__()
+        self.coarsest = torch.float64
+        """The least precise dtype in which anything was rounded."""
+        self._salt, self._sign = number // 2 << 32, (-1) ** number
+        self._casts: dict[int, tuple[Tensor, int, Tensor]] = {}
+
+    def run(self, operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        draws = operator.is_seeded and "attention" not in operator.name
+        inputs = list(tensors_in([*args, *kwargs.values()]))
+        unusual = not operator.parameters or not all(map(eager.memory_of, filter(_any, inputs)))
+        if operator.is_view or operator.name in _MOVES or draws or unusual:
+            return operator.function(*args, **kwargs)
+        if operator.name in _CASTS:
+            return self._cast(operator, list(args), kwargs)
+
+        written = operator.targets(args, kwargs)
+        before = {id(tensor): tensor.clone() for tensor in written}
+        result = operator.function(*args, **kwargs)
+        outputs = [*tensors_in(result), *written]
+        if not any(map(_is_float, outputs)):
+            return result
+
+        def again(change: Callable[[Tensor], Tensor]) -> list[Tensor]:
+            return _evaluate(operator, args, kwargs, lambda t: change(before.get(id(t), t)))
+
+        widen: Callable[[Tensor], Tensor] = _widened
+        try:
+            with _doubles_by_default():
+                exact = again(_widened)
+        except RuntimeError:  # It has no kernel for float64.
+            exact, widen = [], torch.clone
+        inexact = {
+            id(output): _inexact(output, exact[n] if exact else None)
+            for n, output in enumerate(outputs)
+            if _is_float(output)
+        }
+        if not any(mask.any() for mask in inexact.values()):
+            return result
+
+        dtype = max((o.dtype for o in outputs if _is_float(o)), key=_epsilon)
+        step = _step(operator, inputs, outputs[0], dtype)
+        moved = exact or outputs
+        if not operator.is_pointwise:
+            # The errors of a sum go by the size of its terms, however small the sum is.
+            def shaken(tensor: Tensor) -> Tensor:
+                wide = widen(tensor)
+                return self._moved(wide, step * wide.abs()) if _is_float(wide) else wide
+
+            self._salt += 1
+            with contextlib.suppress(RuntimeError), _doubles_by_default():
+                moved = again(shaken)
+        least = _least_size(operator, [before.get(id(t), t) for t in inputs], args)
+        for output, values in {
+            id(o): (o, v) for o, v in zip(outputs, moved, strict=False)
+        }.values():
+            if _is_float(output) and values.shape == output.shape:
+                mask = inexact[id(output)]
+                size = (values.abs() + least) * (step if operator.is_pointwise else step / 2)
+                self._replace(output, values, size, mask if operator.is_pointwise else mask.any())
+        return result
+
+    def _cast(self, operator: Operator, args: list[Any], kwargs: Mapping[str, Any]) -> Any:
+        """A compiler may compute in a wider dtype, but must do a cast there and back."""
+        position = _CASTS[operator.name]
+        source = args[position]
+        if isinstance(source, Tensor) and (cast := self._casts.get(id(source))):
+            args[position] = cast[2] if cast[1] == eager.write_count(source) else source
+        result = operator.function(*args, **kwargs)
+        if (
+            _is_float(source)
+            and _is_float(result)
+            and _epsilon(result.dtype) > _epsilon(source.dtype)
+        ):
+            self._casts[id(result)] = result, eager.write_count(result), result.clone()
+            values = in_double(source).expand(result.shape)
+            size = values.abs() * _epsilon(result.dtype)
+            self._replace(result, values, size, in_double(result) != values)
+        return result
+
+    def _replace(self, output: Tensor, values: Tensor, size: Tensor, mask: Tensor) -> None:
+        self._salt += 1
+        if 0 in output.stride() or output.is_complex() != values.is_complex():
+            return
+        self.coarsest = max(self.coarsest, output.dtype, key=_epsilon)
+        new = in_double(self._moved(values, size).to(output.dtype))
+        old = in_double(output)
+        output.copy_(new.where(mask & new.isfinite() & old.isfinite(), old))
+
+    def _moved(self, values: Tensor, size: Tensor) -> Tensor:
+        """By up to `size`. Equal values move alike, as they do under real rounding."""
+        if values.is_complex():
+            parts = values.resolve_conj()
+            return torch.complex(self._moved(parts.real, size), self._moved(parts.imag, size))
+        bits = values.double().contiguous().view(torch.int64)
+        for factor in (0x2545F4914F6CDD1D, 0x61C8864680B583EB, 0x2545F4914F6CDD1D):
+            bits = ((bits ^ (bits >> 31)) + self._salt) * factor
+        shift = bits.double() * (self._sign / 2**63) * size.nan_to_num(0, 0)
+        moved: Tensor = values + shift
+        return moved.to(values.dtype)
+
+
+def _evaluate(
+    operator: Operator,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    change: Callable[[Tensor], Tensor],
+) -> list[Tensor]:
+    """The results and the written tensors of the operator, given changed copies of its inputs."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [changed(item) for item in value]
+        if isinstance(value, torch.dtype) and (value.is_floating_point or value.is_complex):
+            return torch.complex128 if value.is_complex else torch.float64
+        return change(value) if isinstance(value, Tensor) else value
+
+    args, kwargs = changed(args), {name: changed(value) for name, value in kwargs.items()}
+    return [*tensors_in(operator.function(*args, **kwargs)), *operator.targets(args, kwargs)]
+
+
+def _inexact(output: Tensor, exact: Tensor | None) -> Tensor:
+    if exact is None or exact.shape != output.shape:
+        return torch.ones_like(output, dtype=torch.bool)
+    if output.dtype.to_real() is torch.float64:  # Nothing is wider; exact results tend to be short.
+        exact = output.to(torch.complex64 if output.is_complex() else torch.float32)
+    return (in_double(output) != exact) & in_double(output).isfinite()
+
+
+def _step(
+    operator: Operator, inputs: Sequence[Tensor], output: Tensor, dtype: torch.dtype
+) -> float:
+    """How far, relative to their size, the operator's values are moved."""
+    epsilon = _epsilon(dtype)
+    half = epsilon > _epsilon(torch.float32)
+    if operator.is_pointwise:
+        return epsilon * (1 if half or operator.name in _BASIC else _LAST_PLACES)
+    # Adding n terms in sequence loses about the root of n last places.
+    root = math.sqrt(_terms(operator, inputs, output))
+    return (
+        min(epsilon * max(1, root / 2), 0.03)
+        if half
+        else min(epsilon * max(_LAST_PLACES, root), 1e-4)
+    )
+
+
+def _terms(operator: Operator, inputs: Sequence[Tensor], output: Tensor) -> float:
+    if operator.name in _PRODUCTS:
+        return inputs[-2].shape[-1]
+    if operator.name == "convolution":
+        return math.prod(inputs[1].shape[1:])
+    reduced = max((t.numel() for t in inputs), default=0) / max(output.numel(), 1)
+    return reduced if reduced > 1 else max((n for t in inputs for n in t.shape), default=1)
+
+
+def _least_size(operator: Operator, inputs: Sequence[Tensor], args: Sequence[Any]) -> Any:
+    """What a small result's error goes by, if usual formulas get it as a difference."""
+    sizes = [in_double(tensor).abs() for tensor in inputs]
+    if operator.name in ("linspace", "arange"):
+        return max(abs(bound) for bound in args[:2])
+    if not operator.is_pointwise or not sizes or isinstance(args[0], list | tuple):
+        return 0
+    if operator.name in _SUMS or operator.name.endswith("_backward"):
+        return sizes[0]
+    return sizes[0].clamp(max=1) if len(sizes) == 1 and operator.name not in _RELATIVE else 0
+
+
+@contextlib.contextmanager
+def _doubles_by_default() -> Iterator[None]:
+    default = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(default)
+
+
+def _widened(tensor: Tensor) -> Tensor:
+    return in_double(tensor).clone() if _is_float(tensor) else tensor.clone()
+
+
+def _is_float(value: Any) -> bool:
+    dense = isinstance(value, Tensor) and value.layout is torch.strided and not value.is_nested
+    return dense and (value.is_floating_point() or value.is_complex())
+
+
+def _any(tensor: Tensor) -> bool:
+    return tensor.is_nested or tensor.numel() > 0
+
+
+def _epsilon(dtype: torch.dtype) -> float:
+    return torch.finfo(dtype).eps

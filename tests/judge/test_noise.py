@@ -1,0 +1,129 @@
+"""Rounding excuses the elements that it reaches, and no others."""
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from e2e import function_case, training_case
+from tests.in_process import Altered, outer_sum
+
+T = torch.tensor
+
+
+@pytest.mark.parametrize("fill", [-torch.inf, -1e9, torch.finfo().min, 0.0])
+def test_a_fill_loosens_nothing(seen, fill):
+    def window(tu):
+        distance = torch.arange(16)[:, None] - torch.arange(16)
+        return tu.rand(16, 8), tu.rand(16, 16), (distance < 0) | (distance > 3)
+
+    @function_case(window)
+    def Masked(x, w, mask):
+        return (outer_sum(x) @ w).masked_fill(mask, fill)
+
+    assert seen() == "output result"
+
+
+def test_a_sum_that_cancels_is_judged_by_its_own_terms(run):
+    rows = T([[1000.1, -1000.0, 0.003], [1e-3, -1.1e-3, 3e-5]])
+
+    @function_case(lambda tu: rows.clone())
+    def Cancels(x):
+        return x.sum(1)
+
+    assert run(Altered(lambda _: [rows.double().sum(1).float()])).outcome == "pass"
+    assert "first at [1]" in run(Altered(lambda sums: [sums[0] + 1e-5])).message
+
+
+@pytest.mark.parametrize(
+    ("compiled", "outcome", "unjudged"),
+    [
+        ([2.0, 0, 0, 0], "pass", [1]),
+        ([2.0, 0, 1, 0], "mismatch", [1]),
+        ([30.0, 0, 0, 0], "mismatch", []),
+    ],
+)
+def test_one_value_on_a_step_leaves_the_others_judged(run, compiled, outcome, unjudged):
+    @function_case(lambda tu: T([0.1, 0.01, 0.02, 0.0]))
+    def Floors(x):
+        return (x * 30).floor()
+
+    result = run(Altered(lambda _: [T(compiled)]))
+    assert (result.outcome, [each.count for each in result.unjudged]) == (outcome, unjudged)
+
+
+def test_an_exact_value_on_a_step_has_one_right_answer(run):
+    @function_case(lambda tu: T([6.0, 1.0, 1.0]))
+    def Floors(x):
+        return (x / 2).floor()
+
+    assert run(Altered(lambda _: [T([2.0, 0, 0])])).outcome == "mismatch"
+
+
+def test_an_index_of_nearly_equal_values_may_be_either(run):
+    @function_case(lambda tu: T([[0.1, 0.3, 0.0], [0.1, 0.9, 0.0], [0.5, 0.1, 0.0]]))
+    def Largest(x):
+        return (x * T([3.0, 1.0000001, 1.0])).argmax(1)
+
+    assert run(Altered(lambda _: [T([0, 1, 0])])).outcome == "pass"
+    assert run(Altered(lambda _: [T([2, 1, 0])])).outcome == "mismatch"
+
+
+def test_a_doubt_in_one_place_voids_no_mismatch_in_another(run):
+    @function_case(lambda tu: tu.rand(8))
+    def Both(x):
+        return (x + 1e8) - 1e8, x[:1] * 2
+
+    assert run(Altered(lambda r: [r[0] + 0.5, r[1]])).outcome == "invalid"
+    assert run(Altered(lambda r: [r[0] + 0.5, r[1] + 1])).signature == "output result[1]"
+
+
+def test_a_bias_before_batch_norm_leaves_the_rest_of_the_step_judged(run):
+    @training_case(
+        lambda: nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.ReLU(), nn.Linear(8, 3)),
+        loss=F.cross_entropy,
+        optimizer=torch.optim.Adam,
+    )
+    def Trains(step, tu):
+        step(tu.rand(6, 4), tu.randint(6, high=3))
+
+    class SkipsLastLayer(Altered):
+        def compile(self, program):
+            self.first = program.state()["model.3.weight"].clone()
+            return super().compile(program)
+
+        def state(self):
+            return {**super().state(), "model.3.weight": self.first}
+
+    result = run()
+    assert (result.outcome, "values were not judged" in result.message) == ("pass", True)
+    assert {each.name.split(".")[1:3] == ["0", "bias"] for each in result.unjudged} == {True}
+    assert run(SkipsLastLayer()).signature == "state model.3.weight"
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_precision_follows_the_computation(run, joined):
+    x = torch.linspace(0.1, 1, 64)
+
+    def both(x, dtype=torch.bfloat16, factor=3.0):
+        results = (F.silu(x.to(dtype)) * 1.1 + 0.3).float(), x * factor
+        return [torch.cat(results)] if joined else list(results)
+
+    function_case(lambda tu: x.clone())(both)
+    in_f32 = run(Altered(lambda _: both(x, torch.float32)))
+    assert (in_f32.outcome, in_f32.message) == ("pass", "")
+    assert "64 of" in run(Altered(lambda _: both(x, torch.float32, 3.003))).message
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (lambda x: x.bfloat16().float(), torch.linspace(0.1, 1, 64)),
+        (lambda x: x.float() * 1.1, torch.linspace(0.1, 1, 64).bfloat16()),
+    ],
+    ids=["a cast there and back", "bf16 only as the argument"],
+)
+def test_bf16_that_nothing_is_computed_in_loosens_nothing(run, function, argument):
+    function.__name__ = "Casts"
+    function_case(lambda tu: argument.clone())(function)
+    assert run(Altered(lambda r: [r[0] * 1.002])).outcome == "mismatch"
