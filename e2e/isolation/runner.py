@@ -1,6 +1,5 @@
 """One case on one backend, in this process: from the eager run to a result."""
 
-import inspect
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,15 +7,14 @@ from pathlib import Path
 
 from e2e.authoring.case import Case
 from e2e.authoring.workarounds import Workarounds
-from e2e.backend.interface import Backend, Program, declined_workarounds
+from e2e.backend.interface import Backend, Program, declined_workarounds, driver_files
 from e2e.backend.stage_log import StageLog
-from e2e.backend.versions import compiler_packages
 from e2e.cache.stages import Cache, Stages
 from e2e.errors import HarnessError, InvalidCase
 from e2e.isolation import diagnostics, wording
 from e2e.isolation.logbook import Position
 from e2e.isolation.replay import Replay, Uncompiled
-from e2e.isolation.skipping import skip_reason
+from e2e.isolation.skipping import skip_if_marked, skip_reason
 from e2e.judge.checks import check_eager
 from e2e.judge.compare import MISSING, Judgement, judge
 from e2e.judge.reruns import Reruns
@@ -43,8 +41,9 @@ def run_case(
     recorder: Callable[[Case], Trace] = record,
 ) -> Result:
     """The result, without the backend's name. `log` gives what has been printed so far."""
+    skip_if_marked(case.name, case.definition)
     workarounds = Workarounds([*case.without, *declined_workarounds(backend)])
-    stages = Stages(workarounds, cache, compiler_packages(backend))
+    stages = Stages(workarounds, cache, backend, case.name)
 
     def entered() -> None:
         tell(Position(progress.stage, workarounds.used, stages.reused, progress.seconds()))
@@ -132,8 +131,7 @@ class _Run:
     def _refusal(self, error: Exception) -> Result:
         stage = self._progress.stage
         raiser = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
-        driver = Path(inspect.getsourcefile(type(self._backend)) or "")
-        ours = raiser == driver or diagnostics.is_ours(raiser)
+        ours = raiser in driver_files(self._backend) or diagnostics.is_ours(raiser)
         if stage is Stage.COMPARE or (ours and isinstance(error, _BUGS)):
             raise HarnessError(f"in the {stage} stage: {type(error).__name__}: {error}") from error
         details = "".join(traceback.format_exception(error))

@@ -21,3 +21,12 @@ def skip_reason(error: BaseException) -> str | None:
     if pytest and isinstance(error, pytest.skip.Exception):
         return str(error.msg or "no reason given").encode(errors="backslashreplace").decode()
     return None
+
+
+def skip_if_marked(name: str, function: object) -> None:
+    """Honour `pytest.mark.skip` and `pytest.mark.skipif` on a case's function."""
+    for mark in getattr(function, "pytestmark", ()):
+        conditions = [*mark.args, mark.kwargs.get("condition")]
+        if mark.name == "skip" or (mark.name == "skipif" and any(conditions)):
+            given = mark.args[0] if mark.name == "skip" and mark.args else "no reason given"
+            raise Skipped(name, mark.kwargs.get("reason", given))

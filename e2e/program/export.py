@@ -32,19 +32,3 @@ def export_function(
         dynamic_shapes=(tuple(dynamic_shapes),) if any(dynamic_shapes) else None,
         strict=False,
     )
-
-
-def result_dtypes(exported: "torch.export.ExportedProgram") -> list[torch.dtype | None]:
-    """The declared dtype of each result of the graph; None for what is no tensor."""
-    (results,) = exported.graph.output_node().args
-    values = [getattr(node, "meta", {}).get("val") for node in results]
-    return [value.dtype if isinstance(value, Tensor) else None for value in values]
-
-
-def warm_up(decompositions: Decompositions) -> None:
-    """Pay for export's lazy imports and tables. It computes nothing, so forking stays safe."""
-    layer = nn.Linear(2, 2)
-    shapes = [{0: torch.export.Dim.AUTO}]
-    export_function(layer, layer, [torch.zeros(2, 2)], shapes).run_decompositions(
-        dict(decompositions)
-    )

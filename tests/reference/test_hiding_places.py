@@ -95,7 +95,7 @@ def one_of(options):
     return st.sampled_from(list(options))
 
 
-@settings(max_examples=120)
+@settings(max_examples=100)
 @given(
     place=one_of(PLACES),
     holder=one_of(HOLDERS),

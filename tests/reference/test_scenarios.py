@@ -1,5 +1,6 @@
 """What scenarios may do, and what makes a case invalid."""
 
+import contextlib
 import itertools
 
 import pytest
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 
 from e2e import annotate_args, function_case, register_test_case, training_case
 from e2e.errors import HarnessError
+from e2e.isolation.skipping import Skipped
 from e2e.reference.trace import record
 from tests.in_process import Altered
 
@@ -170,3 +172,21 @@ def test_a_bug_in_a_driver_is_no_outcome(run):
     function_case(lambda tu: tu.rand(3))(F.softsign)
     with pytest.raises(HarnessError, match="no_such_attribute"):
         run(Buggy())
+
+
+@pytest.mark.parametrize(
+    ("mark", "skips"),
+    [
+        (pytest.mark.skip("not today"), True),
+        (pytest.mark.skipif(True, reason="not today"), True),
+        (pytest.mark.skipif(False, reason="not today"), False),
+    ],
+)
+def test_a_case_may_be_marked_to_skip(run, mark, skips):
+    @mark
+    @function_case(lambda tu: tu.rand(3))
+    def Marked(x):
+        return x + 1
+
+    with pytest.raises(Skipped, match="not today") if skips else contextlib.nullcontext():
+        assert run(Altered()).outcome == "pass"
