@@ -74,3 +74,40 @@ def test_each_kind_of_edit_reaches_the_result(project):
         project / "helpers/scale.py", HELPER.format("(5 if torch.compiler.is_exporting() else 2)")
     )
     assert states(project)["Helped"] == ("mismatch",)
+
+
+CASE_FILE = """
+    import importlib, torch
+    from e2e import function_case
+    {imports}
+    FACTOR = 2
+
+    @function_case(lambda tu: tu.rand(3))
+    def {name}(x):
+        return x * ({factor} if torch.compiler.is_exporting() else 2)
+"""
+DEPENDENTS = {
+    "Edited": ("", "FACTOR"),
+    "Importing": ("from .edited import (\n        FACTOR as THEIRS,\n    )", "THEIRS"),
+    "Indirect": ("from suite import importing", "importing.THEIRS"),
+    "Late": ("", "importlib.import_module('suite.edited').FACTOR"),
+}
+
+
+def test_editing_a_case_file_renews_just_the_cases_that_depend_on_it(tmp_path):
+    def run():
+        options = ["--backend=torch-export", "--cache-dir=cache", "--results=r.jsonl"]
+        e2e(tmp_path, "run", "suite", "loose.py", *options)
+        return {r.case: (r.outcome, *r.cached) for r in results_in(tmp_path / "r.jsonl").values()}
+
+    write(tmp_path / "suite/__init__.py", "")
+    for name, (imports, factor) in {**DEPENDENTS, "Apart": ("", "FACTOR")}.items():
+        source = CASE_FILE.format(name=name, imports=imports, factor=factor)
+        write(tmp_path / f"suite/{name.lower()}.py", source)
+    write(tmp_path / "loose.py", CASE_FILE.format(name="Loose", imports="", factor=2))
+    assert run() == dict.fromkeys([*DEPENDENTS, "Apart", "Loose"], ("pass",))
+
+    edited = tmp_path / "suite/edited.py"
+    edited.write_text(edited.read_text().replace("FACTOR = 2", "FACTOR = 50"))
+    kept = dict.fromkeys(["Apart", "Loose"], ("pass", "export"))
+    assert run() == dict.fromkeys(DEPENDENTS, ("mismatch",)) | kept
