@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from e2e.backend.discovery import BackendRef
-from e2e.backend.versions import compiler_packages
 from e2e.cache.code import Code
 from e2e.cache.store import Store
 from e2e.errors import UserError
@@ -89,7 +88,7 @@ def _factories(backends: Sequence[BackendRef]) -> list[Any]:
 
 
 def _open_cache(store: Store, code: Code, backends: Sequence[BackendRef]) -> "Cache":
-    from e2e.cache.stages import Cache
+    from e2e.cache.stages import Cache, compiler_packages
 
     code.digests(code.loaded())  # Here, so that no worker has to.
     return Cache(store, code, {p for f in _factories(backends) for p in compiler_packages(f)})

@@ -26,7 +26,7 @@ class Base:
     unused = object()
 
     def compile(self):
-        return [scaled(SIZES["é"]), codec.dumps(self.setting), os.path.basename("a/b")]
+        return [scaled(SIZES["é"]), codec.dumps(self.setting), os.path.normpath("a//b")]
 
     @property
     def setting(self):

@@ -9,6 +9,7 @@ import builtins
 import functools
 import importlib.util
 import inspect
+import math
 import pathlib
 import re
 import sys
@@ -45,6 +46,8 @@ class Inliner:
     def expression(self, value: Any) -> str:
         """Python for the value. Whatever it needs will come from `flush`."""
         value = self._stand_ins.get(id(value), value)
+        if type(value) is float and not math.isfinite(value):
+            return f'float("{value}")'
         if value is None or type(value) in (bool, int, float, str, bytes):
             return repr(value)
         if type(value) in (list, tuple, set, frozenset):
