@@ -92,7 +92,7 @@ def _export(
 
     exported = export()
     backward = torch.ops.aten.native_batch_norm_backward.default
-    needed = any(node.target is backward for node in exported.graph.nodes)
+    needed = any(node.target is backward for node in _nodes(exported))
     if needed and program.use_workaround("batch-norm-backward"):
         del builder.programs[name]
         with aot.extend_aot_decompositions(add_ops=[backward]):
@@ -102,8 +102,16 @@ def _export(
     return [dtype for dtype, s in zip(result_dtypes(exported), specs, strict=True) if not s.target]
 
 
+def _nodes(exported: torch.export.ExportedProgram) -> list[torch.fx.Node]:
+    """Those in the branches of `torch.cond` and the bodies of loops too."""
+    modules = exported.graph_module.modules()
+    return [
+        n for each in modules if isinstance(each, torch.fx.GraphModule) for n in each.graph.nodes
+    ]
+
+
 def _has_doubles(exported: torch.export.ExportedProgram) -> bool:
-    values = [node.meta.get("val") for node in exported.graph.nodes]
+    values = [node.meta.get("val") for node in _nodes(exported)]
     return any(
         isinstance(value, torch.SymFloat)
         or (isinstance(value, Tensor) and value.dtype in (torch.float64, torch.complex128))

@@ -26,4 +26,6 @@ def components_of(backend: object, name: str) -> list[Component]:
     listed = getattr(backend, "components", None)
     if listed is None:
         return [Component("PyTorch's export", project="PyTorch", stage="export"), Component(name)]
+    if not all(isinstance(each, Component) for each in listed):
+        raise TypeError(f"`components` must be a list of e2e.Component, not {listed!r}")
     return list(listed)

@@ -49,21 +49,21 @@ def _counted(home: str, _modules: int, _cases: int) -> tuple[set[str], set[str]]
     while waiting and others:
         name = waiting.pop()
         if name in files:
-            imported = others & _reached(name, files[name], frozenset(case_files))
+            imported = others & _reached(name, files[name])
             others -= imported
             waiting += imported
     return holders, {file for name, file in files.items() if name not in others}
 
 
 @functools.cache
-def _reached(name: str, file: str, case_files: frozenset[str]) -> set[str]:
-    """The case files that a module imports, holds a value from, or lies within."""
+def _reached(name: str, file: str) -> set[str]:
+    """The modules that a module imports, holds a value from, or lies within."""
     names = vars(sys.modules[name])
     found = {name, *_holds(name, names)}
     if file.endswith(".py"):
         with open(file, encoding="utf-8", errors="replace") as stream:  # noqa: PTH123
             found.update(_imports(stream.read().replace("\\\n", " "), names.get("__package__")))
-    return {each for each in case_files if any(f"{n}.".startswith(f"{each}.") for n in found)}
+    return {each.rsplit(".", up)[0] for each in found for up in range(each.count(".") + 1)}
 
 
 def _holds(name: str, names: Mapping[str, object]) -> Iterator[str]:

@@ -14,7 +14,7 @@ MANUAL = Path(__file__).parents[2] / "docs/backends.md"
 # The manual's runtime, with a compiler of its own in front of IREE's.
 RUNTIME = (
     re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
-    .replace("import numpy as np\n", "import numpy as np\nimport theircc\n")
+    .replace("from iree import", "import theircc\nfrom iree import")
     .replace("packages = {", 'packages = {"theircc": "theircc", ')
     .replace("(ir.content,", "(theircc.optimise(ir.content),")
 )
@@ -49,13 +49,13 @@ def test_it_shares_its_front_in_the_cache_and_the_gate_blocks_its_bug(project):
     options = ["--backend=refbackend", "--backend=theirs", "--results=r.jsonl"]
     status, printed = e2e(project, "run", "cases.py", *options, **cache)
     assert status == 0, printed
-    assert results_in(project / "r.jsonl")["Subtract", "theirs"].cached == ["export", "import"]
+    assert results_in(project / "r.jsonl")["Subtract", "theirs"].cached == ("export", "import")
 
     sides = ["--base=current", "--candidate=broken", "--backend=theirs"]
     status, printed = e2e(project, "gate", *sides, "cases.py", **cache)
     assert (status, "new wrong answer (1)" in printed) == (1, True), printed
     base = results_in(project / "artifacts/gate/base.jsonl")["Subtract", "theirs"]
-    assert base.cached == ["compile", "export", "import"]
+    assert base.cached == ("compile", "export", "import")
 
 
 def test_it_gets_blame_and_a_script_that_passes_once_it_is_fixed(project):

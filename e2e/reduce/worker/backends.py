@@ -38,6 +38,8 @@ def driver(ref: BackendRef) -> Driver | str:
         main, comparing = inliner.expression(standalone.main), inliner.flush()
     except Unwritable as error:
         return str(error)
+    except Exception as error:  # The rest of the report is still worth having.
+        return f"copying its source failed: {error!r}"
     return Driver(frozenset(inliner.imports), f"{compiling}\n\n\n{comparing}", main, instance)
 
 

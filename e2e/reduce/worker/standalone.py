@@ -1,6 +1,6 @@
 """The harness of `repro.py`. The script gets this very code, with a backend's own after it.
 
-`Program`, `Entry` and `compile_stateless` stand in for the public ones. They can be short because
+`Program` and `compile_stateless` stand in for the public ones. They can be short because
 a reduced program is plain: its state is attributes of one module, and its calls take tensors.
 """
 
@@ -22,8 +22,8 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else () if results is None else (results,)
 
 
-class Entry:
-    """One method to compile."""
+class Method:
+    """An entry of the program: one method to compile."""
 
     def __init__(self, model: nn.Module, name: str, examples: Any, dynamic: Any) -> None:
         self.name, self.examples = name, tuple(examples)
@@ -37,7 +37,7 @@ class Program:
 
     def __init__(self, model: nn.Module, examples: Any, case: Any) -> None:
         self.module, self.written, self.case = model, case.written, case
-        self.entries = [Entry(model, n, examples[n], dims) for n, dims in case.dynamic.items()]
+        self.entries = [Method(model, n, examples[n], dims) for n, dims in case.dynamic.items()]
         self.scratch = tempfile.TemporaryDirectory()
         if self.use_workaround("attribute-as-buffer"):
             for name in [name for name in case.written if name in vars(model)]:
