@@ -17,6 +17,7 @@ from e2e import IR, Component, Runtime
 
 from ..arrays import Call
 from ..components import REFERENCE_BACKEND
+from .bf16 import ROUNDING_TO_BF16
 
 # The passes that torch-mlir's own reference backend runs, in its order; the wheel has no driver.
 _ON_TENSORS = """
@@ -87,6 +88,10 @@ class RefBackend(Runtime):
     def compile(self, given: IR) -> "_Lowered":
         module = given.module or _parse(given.content)
         PassManager.parse(self.pipeline(), context=module.context).run(module.operation)
+        if b"bf16" in given.content:
+            rounding = ir.Module.parse(ROUNDING_TO_BF16, context=module.context)
+            for function in list(rounding.body.operations):
+                module.body.append(function)
         return _Lowered(module, list(given.functions))
 
     def load(self, compiled: "_Lowered") -> Call:

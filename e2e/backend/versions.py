@@ -11,12 +11,6 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 
-def compiler_packages(backend: object) -> set[str]:
-    """The top-level packages, other than torch, that a backend or its class says that it loads."""
-    modules = getattr(backend, "packages", {}).values()
-    return {module.partition(".")[0] for module in modules} - {"torch"}
-
-
 def loaded_versions(packages: Mapping[str, str]) -> dict[str, str]:
     """For each distribution and a module of it, the version of that module's files."""
     return {name: loaded_version(name, module) for name, module in packages.items()}

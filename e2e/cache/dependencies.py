@@ -19,15 +19,14 @@ from e2e.cache.code import Code, Manifest
 # Read as text, since parsing a file of thousands of lines takes as long as running a case.
 _IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s*(\([^)]*\)|.*)|import\w*(\([^)]*\)|.*)")
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_REGISTERED_IN: dict[str, str] = getattr(registry, "REGISTERED_IN", {})
 
 
 def manifest(code: Code, case: str, left_out: Collection[str]) -> Manifest | None:
     """None if some of that code has changed while this process ran."""
     digests = code.digests(code.loaded().difference(left_out))
-    if digests is None or (home := _REGISTERED_IN.get(case)) is None:
+    if digests is None or (home := registry.REGISTERED_IN.get(case)) is None:
         return digests
-    holders, sources = _counted(home, len(sys.modules), len(_REGISTERED_IN))
+    holders, sources = _counted(home, len(sys.modules), len(registry.REGISTERED_IN))
     parts = {package: code.part_of(package, sources) for package in holders & digests.keys()}
     whole = {package: digest for package, digest in digests.items() if package not in parts}
     return {**whole, **{package: part for package, part in parts.items() if part}}
@@ -36,7 +35,7 @@ def manifest(code: Code, case: str, left_out: Collection[str]) -> Manifest | Non
 @functools.lru_cache(maxsize=64)
 def _counted(home: str, _modules: int, _cases: int) -> tuple[set[str], set[str]]:
     """The top-level packages that hold case files, and their files that count for one of them."""
-    case_files = set(_REGISTERED_IN.values())
+    case_files = set(registry.REGISTERED_IN.values())
     holders = {name.partition(".")[0] for name in case_files}
     files = {
         name: file

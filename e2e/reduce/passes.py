@@ -135,7 +135,7 @@ def _fewer_results(search: Search) -> None:
 
 
 def _plainer(search: Search) -> None:
-    """Static sizes, contiguous arguments, help as usual, and arguments in place of state."""
+    """Static sizes, contiguous arguments, all workarounds, and arguments in place of state."""
     sketch = search.best.sketch
     static = {key: replace(method, dynamic={}) for key, method in sketch.methods.items()}
     search.accepts(replace(sketch, methods=static))

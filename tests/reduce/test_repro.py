@@ -69,12 +69,12 @@ def test_the_comparison_is_the_judges_own(lab_for):
 WORKED_AROUND = {
     "f64-kept": """
         @function_case(lambda tu: tu.rand(3).double())
-        def Helped(x):
+        def Needy(x):
             return x / 3
     """,
     "batch-norm-backward": """
         @function_case(lambda tu: (tu.rand(4, 2), tu.rand(4, 2), tu.rand(2), tu.rand(2)))
-        def Helped(grad, x, mean, scale):
+        def Needy(grad, x, mean, scale):
             backward = torch.ops.aten.native_batch_norm_backward.default
             return backward(grad, x, scale, mean, scale, mean, scale, True, 1e-5, [True] * 3)
     """,
@@ -83,8 +83,8 @@ WORKED_AROUND = {
 
 @pytest.mark.parametrize("kind", WORKED_AROUND)
 def test_the_script_uses_the_workarounds_that_the_run_used(lab_for, tmp_path, kind):
-    trials, name = lab_for("iree-llvm-cpu"), f"Helped{kind[:3]}"
-    case = write_case(tmp_path, name, WORKED_AROUND[kind].replace("Helped", name))
+    trials, name = lab_for("iree-llvm-cpu"), f"Needy{kind[:3]}"
+    case = write_case(tmp_path, name, WORKED_AROUND[kind].replace("Needy", name))
     sketch = trials.lift(case, "functions")
     result = trials.attempt(sketch, 120)
     assert (result.outcome, kind in result.help) == (Outcome.PASS, True)
