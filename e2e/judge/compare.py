@@ -138,8 +138,10 @@ class _Comparison:
     ) -> None:
         if not (self._case.check or self._case.statistical):
             # Some draws decide nothing, as with a probability of 0.
-            runs = [self._actual, *self._reruns.redrawn]
-            if not all(_close({place: wanted}, run[number]) for run in runs):
+            same = _close({place: wanted}, {place: given}) and all(
+                _close({place: wanted}, run[number]) for run in self._reruns.redrawn
+            )
+            if not same:
                 self._doubt(number, place, random, RANDOMNESS, fatal=True)
         elif place[0] != "output":
             old = self._earlier(number, place, wanted)

@@ -31,6 +31,7 @@ _BASIC = _SUMS | {"mul", "div", "sqrt", "reciprocal"}
 _RELATIVE = _BASIC | {"exp", "exp2", "pow", "rsqrt", "sigmoid"}
 """No usual formula for these subtracts, so small results are as precise as large ones."""
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm", "mv", "addmv"})
+_LONG_SUMS = _PRODUCTS | {"convolution", "convolution_backward", "native_batch_norm", "sum", "mean"}
 _LAST_PLACES = 8
 
 
@@ -57,46 +58,44 @@ class Rounding(OperatorMode):
         before = {id(tensor): tensor.clone() for tensor in written}
         result = operator.function(*args, **kwargs)
         outputs = [*tensors_in(result), *written]
-        if not any(map(_is_float, outputs)):
+        floats = {id(output): n for n, output in enumerate(outputs) if _is_float(output)}
+        if not floats:
             return result
 
-        def again(change: Callable[[Tensor], Tensor]) -> list[Tensor]:
-            return _evaluate(operator, args, kwargs, lambda t: change(before.get(id(t), t)))
+        def again(change: Callable[[Tensor], Tensor], wide: bool) -> list[Tensor]:
+            def given(tensor: Tensor) -> Tensor:
+                return change(before[id(tensor)].clone() if id(tensor) in before else tensor)
 
-        widen: Callable[[Tensor], Tensor] = _widened
-        try:
-            with _doubles_by_default():
-                exact = again(_widened)
-        except RuntimeError:  # It has no kernel for float64.
-            exact, widen = [], torch.clone
-        inexact = {
-            id(output): _inexact(output, exact[n] if exact else None)
-            for n, output in enumerate(outputs)
-            if _is_float(output)
-        }
+            try:
+                return _evaluate(operator, args, kwargs, given, wide)
+            except RuntimeError:  # It has no kernel for float64, or needs its very inputs.
+                return []
+
+        # Sums are exact on whole numbers, and otherwise too seldom to be worth a slow run.
+        fractions = operator.name in _LONG_SUMS and _has_fractions(outputs[min(floats.values())])
+        exact = [] if fractions else again(_widened, wide=True)
+        inexact = {n: _inexact(outputs[n], exact[n] if exact else None) for n in floats.values()}
         if not any(mask.any() for mask in inexact.values()):
             return result
 
-        dtype = max((o.dtype for o in outputs if _is_float(o)), key=_epsilon)
-        step = _step(operator, inputs, outputs[0], dtype)
+        step = _step(
+            operator, inputs, outputs[0], max((outputs[n].dtype for n in inexact), key=_epsilon)
+        )
+        least = _least_size(operator, [before.get(id(t), t) for t in inputs], args)
         moved = exact or outputs
         if not operator.is_pointwise:
-            # The errors of a sum go by the size of its terms, however small the sum is.
-            def shaken(tensor: Tensor) -> Tensor:
-                wide = widen(tensor)
-                return self._moved(wide, step * wide.abs()) if _is_float(wide) else wide
-
+            # The errors of a sum go by the size of its terms, however small the sum is. A product
+            # moves with either factor, so the larger can stay.
+            still = max(inputs, key=torch.numel) if _has_factors(operator, inputs) else None
             self._salt += 1
-            with contextlib.suppress(RuntimeError), _doubles_by_default():
-                moved = again(shaken)
-        least = _least_size(operator, [before.get(id(t), t) for t in inputs], args)
-        for output, values in {
-            id(o): (o, v) for o, v in zip(outputs, moved, strict=False)
-        }.values():
-            if _is_float(output) and values.shape == output.shape:
-                mask = inexact[id(output)]
-                size = (values.abs() + least) * (step if operator.is_pointwise else step / 2)
-                self._replace(output, values, size, mask if operator.is_pointwise else mask.any())
+            shaken = again(lambda t: t if t is still else self._shaken(t, step), wide=False)
+            moved = shaken if shaken and inputs else moved
+        for n, mask in inexact.items():
+            if moved[n].shape == outputs[n].shape:
+                size = (moved[n].abs() + least) * (step if operator.is_pointwise else step / 2)
+                self._replace(
+                    outputs[n], moved[n], size, mask if operator.is_pointwise else mask.any()
+                )
         return result
 
     def _cast(self, operator: Operator, args: list[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -122,21 +121,21 @@ class Rounding(OperatorMode):
         if 0 in output.stride() or output.is_complex() != values.is_complex():
             return
         self.coarsest = max(self.coarsest, output.dtype, key=_epsilon)
-        new = in_double(self._moved(values, size).to(output.dtype))
-        old = in_double(output)
-        output.copy_(new.where(mask & new.isfinite() & old.isfinite(), old))
+        new = self._moved(values, size).to(output.dtype)
+        output.copy_(new.where(mask & _finite(new) & _finite(output), output))
+
+    def _shaken(self, tensor: Tensor, step: float) -> Tensor:
+        return self._moved(tensor, step * tensor.abs()) if _is_float(tensor) else tensor
 
     def _moved(self, values: Tensor, size: Tensor) -> Tensor:
         """By up to `size`. Equal values move alike, as they do under real rounding."""
         if values.is_complex():
             parts = values.resolve_conj()
             return torch.complex(self._moved(parts.real, size), self._moved(parts.imag, size))
-        bits = values.double().contiguous().view(torch.int64)
-        for factor in (0x2545F4914F6CDD1D, 0x61C8864680B583EB, 0x2545F4914F6CDD1D):
-            bits = ((bits ^ (bits >> 31)) + self._salt) * factor
-        shift = bits.double() * (self._sign / 2**63) * size.nan_to_num(0, 0)
-        moved: Tensor = values + shift
-        return moved.to(values.dtype)
+        bits = values.float().view(torch.int32) ^ hash((self._salt,)) % 2**31
+        bits = bits.mul_(0x2C1B3C6D).bitwise_xor_(bits >> 15).mul_(0x297A2D39)
+        shift = bits.to(torch.promote_types(size.dtype, torch.float32)).mul_(self._sign / 2**31)
+        return shift.mul_(size).nan_to_num_(0, 0, 0).add_(values).to(values.dtype)
 
 
 def _evaluate(
@@ -144,26 +143,45 @@ def _evaluate(
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
     change: Callable[[Tensor], Tensor],
+    wide: bool,
 ) -> list[Tensor]:
-    """The results and the written tensors of the operator, given changed copies of its inputs."""
+    """The results and the written tensors of the operator, given changed inputs."""
 
     def changed(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [changed(item) for item in value]
-        if isinstance(value, torch.dtype) and (value.is_floating_point or value.is_complex):
+        if (
+            wide
+            and isinstance(value, torch.dtype)
+            and (value.is_floating_point or value.is_complex)
+        ):
             return torch.complex128 if value.is_complex else torch.float64
         return change(value) if isinstance(value, Tensor) else value
 
     args, kwargs = changed(args), {name: changed(value) for name, value in kwargs.items()}
-    return [*tensors_in(operator.function(*args, **kwargs)), *operator.targets(args, kwargs)]
+    with _doubles_by_default() if wide else contextlib.nullcontext():
+        result = operator.function(*args, **kwargs)
+    return [*tensors_in(result), *operator.targets(args, kwargs)]
+
+
+def _has_factors(operator: Operator, inputs: Sequence[Tensor]) -> bool:
+    return operator.name in _PRODUCTS | {"convolution"} and len(inputs) > 1
+
+
+def _has_fractions(values: Tensor) -> bool:
+    return bool(values.real.frac().any())
+
+
+def _finite(values: Tensor) -> Tensor:
+    return values - values == 0
 
 
 def _inexact(output: Tensor, exact: Tensor | None) -> Tensor:
     if exact is None or exact.shape != output.shape:
-        return torch.ones_like(output, dtype=torch.bool)
+        return torch.tensor(True)
     if output.dtype.to_real() is torch.float64:  # Nothing is wider; exact results tend to be short.
         exact = output.to(torch.complex64 if output.is_complex() else torch.float32)
-    return (in_double(output) != exact) & in_double(output).isfinite()
+    return (output != exact) & _finite(output)
 
 
 def _step(
@@ -194,14 +212,15 @@ def _terms(operator: Operator, inputs: Sequence[Tensor], output: Tensor) -> floa
 
 def _least_size(operator: Operator, inputs: Sequence[Tensor], args: Sequence[Any]) -> Any:
     """What a small result's error goes by, if usual formulas get it as a difference."""
-    sizes = [in_double(tensor).abs() for tensor in inputs]
     if operator.name in ("linspace", "arange"):
         return max(abs(bound) for bound in args[:2])
-    if not operator.is_pointwise or not sizes or isinstance(args[0], list | tuple):
+    if not operator.is_pointwise or not inputs or isinstance(args[0], list | tuple):
         return 0
     if operator.name in _SUMS or operator.name.endswith("_backward"):
-        return sizes[0]
-    return sizes[0].clamp(max=1) if len(sizes) == 1 and operator.name not in _RELATIVE else 0
+        return in_double(inputs[0]).abs()
+    if len(inputs) > 1 or operator.name in _RELATIVE:
+        return 0
+    return in_double(inputs[0]).abs().clamp(max=1)
 
 
 @contextlib.contextmanager
@@ -215,11 +234,13 @@ def _doubles_by_default() -> Iterator[None]:
 
 
 def _widened(tensor: Tensor) -> Tensor:
-    return in_double(tensor).clone() if _is_float(tensor) else tensor.clone()
+    return in_double(tensor) if _is_float(tensor) else tensor
 
 
 def _is_float(value: Any) -> bool:
+    """Of a kind that can be computed with: not sparse, nor as narrow as f8."""
     dense = isinstance(value, Tensor) and value.layout is torch.strided and not value.is_nested
+    dense = dense and value.element_size() > 1 and value.dtype is not torch.complex32
     return dense and (value.is_floating_point() or value.is_complex())
 
 

@@ -82,6 +82,8 @@ class Contents:
         seen: dict[int, _Node] = {}
         self._roots = [self._note(v, name, (n,), seen) for n, (name, v) in enumerate(roots)]
         self._kept = [node for node in seen.values() if node.holder is not None]
+        self.mutable = bool(seen)
+        """Whether anything in it can change in place, other than tensors."""
 
     def values(self) -> dict[str, Any]:
         return {name: self.leaves[name] for name in self.paths}

@@ -126,7 +126,7 @@ class History:
 
     def _varies(self, variable: Variable) -> bool:
         first, *rest = self._held(variable)
-        if any(held.form != first.form for held in rest):
+        if any(held is not first and held.form != first.form for held in rest):
             return True
         if not variable.is_state:
             return any(map(self._moves, first.paths))

@@ -25,7 +25,11 @@ class Interception(TorchFunctionMode):
     """Hands calls to `record`, and refuses any other operation that the module's code runs."""
 
     def __init__(
-        self, modules: Mapping[str, nn.Module], objects: Collection[Any], record: Record
+        self,
+        modules: Mapping[str, nn.Module],
+        objects: Collection[Any],
+        record: Record,
+        scenario: Callable[..., Any],
     ) -> None:
         """`objects` are the plain ones that the modules hold."""
         super().__init__()
@@ -33,6 +37,7 @@ class Interception(TorchFunctionMode):
         self._classes = {type(module) for module in modules.values()}
         self._owners = {id(each): each for each in (*modules.values(), *objects)}
         self._record = record
+        self._scenario = getattr(scenario, "__code__", None)  # It may be written inside the class.
         self._inside = False
 
     @contextlib.contextmanager
@@ -110,14 +115,15 @@ class Interception(TorchFunctionMode):
         frame: types.FrameType | None = inspect.currentframe()
         while frame := frame and frame.f_back:
             code = frame.f_code
-            if code.co_argcount and "." in code.co_qualname:
+            if code.co_argcount and "." in code.co_qualname and code is not self._scenario:
                 owner = frame.f_locals.get(code.co_varnames[0])
                 home = code.co_qualname.split(".")[-2]
-                if id(owner) in self._owners and home in [k.__name__ for k in type(owner).__mro__]:
-                    calling = code.co_name.endswith("call_impl")
-                    if not calling:
-                        common = _is_common(owner, code.co_name) and code.co_name != "__call__"
-                        method = None if common else f"{home}.{code.co_name}"
+                own = id(owner) in self._owners and home in [
+                    k.__name__ for k in type(owner).__mro__
+                ]
+                if own and not code.co_name.endswith("call_impl"):
+                    common = _is_common(owner, code.co_name) and code.co_name != "__call__"
+                    method = None if common else f"{home}.{code.co_name}"
         return method
 
 

@@ -114,7 +114,9 @@ class Recorder:
     def run(self, *, keep_memos: bool = False, rewind_module: bool = False) -> Trace:
         held = self._start.scene.held
         objects = [each for v in held if v.is_state for each in held[v].opened.values()]
-        interception = Interception(self.variables.modules, objects, self._call)
+        interception = Interception(
+            self.variables.modules, objects, self._call, self._case.definition
+        )
         if rewind_module:
             self._rewind.note_module(self.module)
         seed()

@@ -6,7 +6,8 @@ import inspect
 import re
 import sys
 import types
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,6 +70,7 @@ class Variables:
         self._tree = set(map(id, self.modules.values()))
         self._package = package.partition(".")[0]
         self._known: dict[Hashable, Variable] = {}
+        self._simple: dict[Variable, tuple[Any, Contents]] = {}
         self._names: dict[str, Hashable] = {}
 
     def opens(self, value: Any) -> bool:
@@ -77,8 +79,7 @@ class Variables:
     def look_inside(self) -> Scene:
         """The module's attributes alone."""
         own = [variable for variable in self._attributes() if variable.is_state]
-        held = {each: Contents([(each.name, each.get())], self.opens) for each in own}
-        return Scene(held, frozenset(self._tree))
+        return Scene({each: self._held(each, ()) for each in own}, frozenset(self._tree))
 
     def look(self, given: Iterable[Any] = ()) -> Scene:
         """The scene now. `given` are further objects whose code may run, such as arguments."""
@@ -88,14 +89,10 @@ class Variables:
 
         def note(variable: Variable) -> None:
             if variable not in found:
-                root = [(variable.name, variable.get())]
-                if variable.is_state:
-                    held = Contents(root, self.opens)
-                else:
-                    held = Contents(root, self._opens_outside, closed=opened)
-                found[variable] = held
+                held = found[variable] = self._held(variable, opened)
                 opened.update(map(id, held.opened.values()))
-                pending.extend([*held.leaves.values(), *held.opened.values()])
+                if len(held.leaves) > len(held.paths) or held.opened:
+                    pending.extend([*held.leaves.values(), *held.opened.values()])
 
         for variable in sorted(self._attributes(), key=lambda each: not each.is_state):
             note(variable)
@@ -109,6 +106,20 @@ class Variables:
                 for variable in self._reached_by(code, pending, listed):
                     note(variable)
         return Scene(found, frozenset(listed))
+
+    def _held(self, variable: Variable, opened: Collection[int]) -> Contents:
+        """Most hold a tensor, a setting or no hooks, and need not be gone through again."""
+        value = variable.get()
+        last, held = self._simple.get(variable, (ABSENT, None))
+        if held and value is last and not (isinstance(value, dict) and value):
+            return held
+        if variable.is_state:
+            held = Contents([(variable.name, value)], self.opens)
+        else:
+            held = Contents([(variable.name, value)], self._opens_outside, closed=opened)
+        if not held.mutable or (type(value) in (dict, OrderedDict) and not value):
+            self._simple[variable] = value, held
+        return held
 
     def _attributes(self) -> Iterator[Variable]:
         for prefix, module in self.modules.items():

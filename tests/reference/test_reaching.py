@@ -212,3 +212,12 @@ def test_torch_compile_gets_each_entry_as_one_graph(run):
             module(tu.rand(size, 4))
 
     assert (run(Dynamo()).outcome, len(graphs)) == ("pass", 10)
+
+
+def test_a_scenario_may_be_written_inside_the_class(run):
+    class Inside(Outer):
+        @register_test_case(lambda: Inside())
+        def Scenario(module, tu):
+            module(tu.rand(4, 4) + 1)
+
+    assert run(Altered()).outcome == "pass"
