@@ -5,7 +5,7 @@ from enum import StrEnum
 
 
 class Workaround(StrEnum):
-    """The ways in which the harness helps a program past a known obstacle (docs/cases.md)."""
+    """The ways in which the harness gets a program past a known obstacle (docs/cases.md)."""
 
     ATTRIBUTE_AS_BUFFER = "attribute-as-buffer"
     NUMBER_AS_BUFFER = "number-as-buffer"

@@ -40,7 +40,7 @@ def test_the_matrix_of_writes_covers_every_pair_of_values():
         assert set(zip(left, right, strict=True)) == set(itertools.product(left, right))
 
 
-def test_each_kind_of_help_has_a_twin_that_goes_without():
+def test_each_workaround_has_a_case_that_goes_without():
     declined = {kind for case, _ in default_tier() if "twin" in case.tags for kind in case.without}
     assert declined == set(Workaround)
 
@@ -58,7 +58,7 @@ def test_no_case_compares_only_zeros_or_only_what_went_in():
         return bool(written) or any(result.any() for result in results)
 
     blind = [case.name for case, _ in default_tier() if not any(map(telling, record(case).calls))]
-    # The first must write nothing. The second has the zeros of a bug report, and a random twin.
+    # The first must write nothing. The second has the zeros of a bug report, and a random relative.
     assert blind == ["AssignThroughEmptyMask_basic", "BatchNorm2dEval_basic"]
 
 

@@ -1,1 +1,1 @@
-"""Calling conventions, and a twin for each kind of help that records the obstacle behind it."""
+"""Calling conventions: arguments, results, objects and control flow."""

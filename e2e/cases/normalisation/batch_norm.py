@@ -13,7 +13,7 @@ from .._inputs import randomised
 
 @register_test_case(lambda: nn.BatchNorm2d(100).eval(), tier="smoke", tags=["founding"])
 def BatchNorm2dEval_basic(module: Any, tu: TestUtils) -> None:
-    """It must export, be saved and compile. Zeros stay zeros under most faults: see the twin."""
+    """It must export, be saved and compile. Zeros hide most faults, so the next has others."""
     module(torch.zeros(20, 100, 35, 45))
 
 

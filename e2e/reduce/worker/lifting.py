@@ -1,4 +1,4 @@
-"""From a case to a sketch of the program that backends get for it, help and all."""
+"""From a case to a sketch of the program that backends get for it, with its workarounds."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
