@@ -46,16 +46,20 @@ def test_the_runtime_is_short():
 
 def test_it_shares_its_front_in_the_cache_and_the_gate_blocks_its_bug(project):
     cache = {"XDG_CACHE_HOME": str(project / "cache")}
-    options = ["--backend=refbackend", "--backend=theirs", "--results=r.jsonl"]
-    status, printed = e2e(project, "run", "cases.py", *options, **cache)
-    assert status == 0, printed
-    assert results_in(project / "r.jsonl")["Subtract", "theirs"].cached == ("export", "import")
 
+    def cached(*options):
+        options = [*options, "--backend=theirs", "--results=r.jsonl"]
+        status, printed = e2e(project, "run", "cases.py", *options, **cache)
+        assert status == 0, printed
+        return results_in(project / "r.jsonl")["Subtract", "theirs"].cached
+
+    assert cached("--backend=refbackend") == ("export", "import")
+    assert cached() == ("compile", "export", "import")
+
+    # The sides share that cache, which must not hand the base's right code to the candidate.
     sides = ["--base=current", "--candidate=broken", "--backend=theirs"]
     status, printed = e2e(project, "gate", *sides, "cases.py", **cache)
     assert (status, "new wrong answer (1)" in printed) == (1, True), printed
-    base = results_in(project / "artifacts/gate/base.jsonl")["Subtract", "theirs"]
-    assert base.cached == ("compile", "export", "import")
 
 
 def test_it_gets_blame_and_a_script_that_passes_once_it_is_fixed(project):
