@@ -20,7 +20,7 @@ from e2e.isolation import upstream
 from e2e.isolation.diagnostics import users_traceback
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.skipping import Skipped, skip_reason
-from e2e.reference.trace import seed
+from e2e.reference.factory import seed
 
 _SOURCE_LIMIT = 6000
 

@@ -156,13 +156,7 @@ class _Run:
         wrong = [m for m in found.mismatches if not m.detail.endswith(MISSING)]
         if not wrong:
             return None
-        return self._invalid(
-            Stage.COMPARE,
-            f"PyTorch itself does not repeat eager's values: {wording.places(wrong)}",
-            "The program depends on something that is no tensor of the module, such as a clock, "
-            "an iterator or Python's random numbers, or on state that shares memory, "
-            f"or it is changed by a workaround.\n{wrong[0].detail}",
-        )
+        return self._invalid(Stage.COMPARE, *wording.of_unrepeatable(wrong, trace.draws_on_host))
 
     def _mismatch(self, found: Judgement, refusal: Result | None) -> Result:
         headline, lines = wording.of_mismatches(found.mismatches, self._base.calls)

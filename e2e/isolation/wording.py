@@ -57,6 +57,19 @@ def of_void(cause: str, unjudged: Sequence[Unjudged]) -> tuple[str, list[str]]:
     return f"{reason}: {places(own)}", [*of_unjudged(own)[1], remedy]
 
 
+def of_unrepeatable(wrong: Sequence[Mismatch], draws_on_host: bool) -> tuple[str, str]:
+    """Why a case is invalid if PyTorch, given the program as backends are, gets other values."""
+    remedy = (
+        "A call draws Python's or NumPy's random numbers, which compiled code has as constants. "
+        "Draw them in the scenario, and pass them as arguments."
+        if draws_on_host
+        else "The program depends on something that is no tensor of the module, such as a clock "
+        "or an iterator, or on state that shares memory, or it is changed by a workaround."
+    )
+    cause = f"PyTorch itself does not repeat eager's values: {places(wrong)}"
+    return cause, f"{remedy}\n{wrong[0].detail}"
+
+
 def _some(lines: list[str]) -> list[str]:
     more = [f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []
     return [*lines[:_SHOWN], *more]

@@ -26,7 +26,8 @@ from e2e.isolation.logbook import Logbook
 from e2e.isolation.output import read_output
 from e2e.isolation.runner import run_case
 from e2e.isolation.skipping import skip_reason
-from e2e.reference.trace import Trace, record
+from e2e.reference.calls import Trace
+from e2e.reference.trace import record
 from e2e.results.records import Result
 from e2e.torch_internals import fast_decomposition
 

@@ -176,6 +176,9 @@ class _Comparison:
             others = (each for (each,) in self._rounded(place, wanted, number))
             far, wrong = wrong, noise.unexplained(wrong, wanted, given, others)
             noisy = far & ~wrong & noise.too_far_to_judge(wanted, given, self._reruns.coarsest)
+            if noisy.any():
+                wrong |= noisy & self._unrepeated(number, place, wanted)
+                noisy &= ~wrong
             self._doubt(number, place, noisy, ROUNDING)
             judged = judged & ~noisy
         if _is_float(wanted):
@@ -240,6 +243,14 @@ class _Comparison:
             fitting = [v.to(like.dtype) for v in values if v is not None and v.shape == like.shape]
             if fitting and values[-1] is not None and values[-1].shape == like.shape:
                 yield fitting
+
+    def _unrepeated(self, number: int, place: Place, wanted: Tensor) -> Tensor:
+        """The elements that move in any further run, so that their moving shows no rounding."""
+        run = self._reruns.unvaried()
+        again = as_tensor(run[number].get(place)) if run else None
+        if again is None or again.shape != wanted.shape:
+            return torch.tensor(True)
+        return differing(wanted, again.to(wanted.dtype))
 
     def _tolerance(self, number: int, is_number: bool) -> tuple[float | None, float]:
         if self._own:

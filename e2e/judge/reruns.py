@@ -34,6 +34,7 @@ class Reruns:
         self._trains = bool(trace.calls[0].mode.groups)
         self._answers: tuple[int, Mapping[Pick, Wish]] | None = None
         self._rounded: list[Run | None] = []
+        self._unvaried: list[Run | None] = []
 
     def rounded(self) -> Iterator[Run]:
         """Runs that round in other ways."""
@@ -49,9 +50,15 @@ class Reruns:
             if run := self._rounded[number]:
                 yield run
 
+    def unvaried(self) -> Run | None:
+        """A run that varies nothing. Where it is not the trace, the other runs prove nothing."""
+        if not self._unvaried:
+            self._unvaried.append(self.run(*[Choices(*self._answers)] if self._answers else []))
+        return self._unvaried[0]
+
     def answer_as(self, seed: int = FIRST, wishes: Mapping[Pick, Wish] | None = None) -> None:
         """From now on, give these answers where PyTorch leaves them open."""
-        self._answers, self._rounded = (seed, wishes or {}), []
+        self._answers, self._rounded, self._unvaried = (seed, wishes or {}), [], []
 
     @functools.cached_property
     def redrawn(self) -> list[Run]:

@@ -21,6 +21,7 @@ from e2e.program.tensor_call import TensorCall
 from e2e.program.workarounds.state_as_buffers import StateAsBuffers
 from e2e.program.workarounds.strict_export import strictly_exported
 from e2e.reference.calls import Trace
+from e2e.reference.factory import seed
 from e2e.reference.history import built_in
 from e2e.reference.instance import Instance
 from e2e.reference.state import Slot
@@ -50,6 +51,7 @@ def plan(
     static_shapes: bool = False,
 ) -> Plan:
     instance = Instance(case, trace)
+    seed(1)  # Not eager's stream: a number that is drawn while tracing must not be right by luck.
     eager, buffers = instance.module, StateAsBuffers(instance, trace, workarounds)
     module, slots, traced = eager, buffers.slots, None
     if isinstance(eager, TrainingStep) and workarounds.use(Workaround.TRACED_STEP):

@@ -98,3 +98,5 @@ class Trace:
     """Whether the module makes parameters as it runs."""
     needs_rehearsal: bool
     """Whether repeating the calls on a new instance takes objects that the scenario makes."""
+    draws_on_host: bool
+    """Whether a call drew from Python's or NumPy's random numbers, which tracing makes constants."""

@@ -22,6 +22,12 @@ def seed(value: int = 0) -> None:
     torch.default_generator.manual_seed(value)
 
 
+def host_generators() -> object:
+    """The state of Python's and NumPy's random numbers, to tell whether any has been drawn."""
+    _, key, *rest = np.random.get_state()
+    return random.getstate(), np.asarray(key).tobytes(), rest
+
+
 def instantiate(case: Case, dry_run: bool = False) -> nn.Module:
     """With `dry_run`, or if it is lazy, the scenario first has it make its parameters."""
     seed()

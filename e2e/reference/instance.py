@@ -75,7 +75,7 @@ class Instance:
         for number, call in enumerate(calls):
             sources = call.arguments.fresh()
             carried = call.carried_in(observations[-1].state if observations else {})
-            self._follow_schedule(call)
+            self._set_up_step(call)
             torch.set_rng_state(call.generator)
             masks = Masks(call.masks) if call.masks else contextlib.nullcontext()
             tensors = call.arguments.spread(sources)
@@ -123,11 +123,14 @@ class Instance:
                 raise InvalidCase(f"a call stores nothing in `{name}` when it is made again")
         return [found[what][name] for what, name in call.stored]
 
-    def _follow_schedule(self, call: Call) -> None:
+    def _set_up_step(self, call: Call) -> None:
         if isinstance(self.module, TrainingStep):
             groups = self.module.loop.optimizer.param_groups
             for group, settings in zip(groups, call.mode.groups, strict=True):
                 group.update(snapshots(settings))
+            parameters = self.module.model.parameters()
+            for parameter, trained in zip(parameters, call.mode.trained, strict=True):
+                parameter.requires_grad_(trained)
 
 
 def _outline(call: Call) -> tuple[str, Sequence[Place], list[Sequence[str]]]:

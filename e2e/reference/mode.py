@@ -62,6 +62,8 @@ class Mode:
     """Whether the optimizer steps, rather than gradients only adding up."""
     first: bool = False
     """Whether it does so for the first time."""
+    trained: Sequence[bool] = ()
+    """For each parameter of a training step's model, whether it gets a gradient."""
 
     @classmethod
     def of(cls, modules: Mapping[str, nn.Module]) -> "Mode":
@@ -75,9 +77,9 @@ class Mode:
             for group in loop.optimizer.param_groups
         ]
         batch = loop.batches + 1
-        return cls(
-            training, context, groups, batch % loop.accumulate == 0, batch == loop.accumulate
-        )
+        steps, first = batch % loop.accumulate == 0, batch == loop.accumulate
+        trained = [parameter.requires_grad for parameter in root.model.parameters()]
+        return cls(training, context, groups, steps, first, trained)
 
     def set_training(self, modules: Mapping[str, nn.Module]) -> None:
         for each, training in zip(modules.values(), self.training, strict=False):

@@ -22,7 +22,7 @@ from e2e.reference.contents import CALLABLES, Contents
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.digest import Operations
 from e2e.reference.dropout import Masks
-from e2e.reference.factory import instantiate, seed, variables_of
+from e2e.reference.factory import host_generators, instantiate, seed, variables_of
 from e2e.reference.history import History, changed_array, new_array
 from e2e.reference.interception import Interception
 from e2e.reference.ledger import Ledger
@@ -32,8 +32,6 @@ from e2e.reference.state import training_state
 from e2e.reference.values import Observation, identical, snapshot, snapshots, storage_of
 from e2e.reference.variables import Variable
 from e2e.torch_internals import eager, trees
-
-__all__ = ["Recorder", "Trace", "record", "seed", "target_of"]
 
 _NOTHING = "there is no output, argument or state to compare: no call returns or writes anything"
 
@@ -106,7 +104,7 @@ class Recorder:
         self._moments: list[tuple[Moment, Moment]] = []
         self._results: list[_Watch] = []
         self._depending: set[str] = set()
-        self._called = self._passes_code = False
+        self._called = self._passes_code = self._draws_on_host = False
         self._start = self._moment()
         state = [held.values() for v, held in self._start.scene.held.items() if v.is_state]
         self._operations.add([state, training_state(self.module)])
@@ -150,7 +148,7 @@ class Recorder:
         )
         overlapping = len(set(map(storage_of, sources))) < len(sources)
         shared = given.capture(self._case.dynamic, share=True) if overlapping else None
-        mode, generator = Mode.of(modules), torch.get_rng_state()
+        mode, generator, on_host = Mode.of(modules), torch.get_rng_state(), host_generators()
         masks = Masks(drawing=ledger.sharing_draws)
 
         self._operations.add([method, given.contents.leaves])
@@ -167,6 +165,7 @@ class Recorder:
             returned = target(*args, **kwargs)
 
         self._called |= not isinstance(target, _Property)
+        self._draws_on_host |= host_generators() != on_host
         result, left = Contents([("result", returned)], self.variables.opens), given.now()
         after = self._moment([*passed, *left.leaves.values(), *left.opened.values()])
         old, changes = given.contents.values(), before.changes(after)
@@ -248,6 +247,7 @@ class Recorder:
             self._ledger.allocates,
             self._dry_run,
             needs_rehearsal=bool(history.varying) or self._passes_code,
+            draws_on_host=self._draws_on_host,
         )
 
     def _moment(self, passed: Iterable[Any] = ()) -> Moment:

@@ -124,9 +124,9 @@ class Variables:
     def _attributes(self) -> Iterator[Variable]:
         for prefix, module in self.modules.items():
             own = vars(module)
-            tables = [
-                (table, [*table]) for table in (*eager.tables(module), eager.children(module))
-            ]
+            # Those of a TorchScript module can give their keys, but cannot be iterated.
+            registers = *eager.tables(module), eager.children(module)
+            tables = [(table, [*table.keys()]) for table in registers]
             tables.insert(2, (own, [key for key in own if key not in _MODULE_INTERNALS]))
             for table, keys in [*tables, (own, [key for key in eager.HOOKS if key in own])]:
                 for key in keys:
@@ -245,7 +245,7 @@ def _item(table: dict[str, Any], key: str) -> Access:
         if value is ABSENT:
             del table[key]
 
-    return lambda: table.get(key, ABSENT), put
+    return lambda: table[key] if key in table else ABSENT, put  # noqa: SIM401
 
 
 def _attribute(holder: Any, key: str) -> Access:

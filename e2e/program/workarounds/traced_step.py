@@ -122,6 +122,8 @@ class TracedStep:
         for name in self._trained:
             values[name].requires_grad_()
         stand_ins = {p: values[f"model.{name}"] for name, p in self._parameters.items()}
+        for stand_in, trained in zip(stand_ins.values(), mode.trained, strict=True):
+            stand_in.requires_grad_(trained)
         original = self._step.loop
         optimizer = object.__new__(type(original.optimizer))
         vars(optimizer).update(vars(original.optimizer))
