@@ -39,3 +39,8 @@ TURBINE_EXPORT = Component("Turbine's use of export", project="Turbine", stage="
 TURBINE_IMPORT = Component(
     "Turbine's import", project="Turbine", stage="import", based_on=IREE_IMPORTER
 )
+
+
+def iree_for(target: str) -> Component:
+    """`IREE` alone stands for the target llvm-cpu, and for what all targets share."""
+    return Component(f"IREE for {target}", project="IREE", stage="compile", based_on=IREE)

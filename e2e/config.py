@@ -10,20 +10,29 @@ from typing import Any
 
 from e2e.errors import UserError
 
+VARIANT_SETTINGS = ("target", "driver", "decompositions")
+
 
 @dataclass(frozen=True)
 class Variant:
-    """A backend with extra compiler flags."""
+    """A backend with extra compiler flags, or other settings."""
 
     base: str
     flags: Sequence[str] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: Mapping[str, Any]) -> "Variant":
+        settings = {name: table[name] for name in VARIANT_SETTINGS if name in table}
+        return cls(table["base"], tuple(table.get("flags", ())), settings)
 
 
 @dataclass(frozen=True)
 class Config:
     variants: Mapping[str, Variant] = field(default_factory=dict)
     expectations: Path | None = None
-    memory_limit_gb: float = 6.0
+    memory_limit_gb: float | None = None
+    """None for a share of the memory that is available."""
     cache_limit_gb: float = 4.0
 
 
@@ -69,25 +78,27 @@ def load_config(start: Path) -> Config:
     tools = table(document.get("tool", {}), "tool")
     for misspelt in _misspellings(document):
         raise UserError(f"{path}: the settings belong in [tool.e2e], not in [{misspelt}]")
-    limits = {"memory-limit-gb": Config.memory_limit_gb, "cache-limit-gb": Config.cache_limit_gb}
+    limits = "memory-limit-gb", "cache-limit-gb"
     known = {"backends": dict, "expectations": str, **dict.fromkeys(limits, int | float)}
     settings = table(tools.get("e2e", {}), "tool.e2e", known)
+    variant_keys = {"base": str, "flags": list, **dict.fromkeys(VARIANT_SETTINGS, str)}
     variants = {}
     for name, value in settings.get("backends", {}).items():
         where = f"tool.e2e.backends.{name}"
-        variant = table(value, where, {"base": str, "flags": list})
+        variant = table(value, where, variant_keys)
         flags = tuple(variant.get("flags", ()))
         if "base" not in variant or not all(isinstance(flag, str) for flag in flags):
             raise UserError(f'{path}: [{where}] needs base = "BACKEND" and flags = ["--flag"]')
         if not re.fullmatch(r"\w[\w.+-]*", name):
             raise UserError(f"{path}: {name!r} cannot name a backend: use letters, digits and _.+-")
-        variants[name] = Variant(variant["base"], flags)
-    limits = {key: settings.get(key, default) for key, default in limits.items()}
-    for key, limit in limits.items():
+        variants[name] = Variant.of(variant)
+    for key in limits:
+        limit = settings.get(key, 1)
         if isinstance(limit, bool) or not 0 < limit < sys.float_info.max:
             raise UserError(f"{path}: `{key}` in [tool.e2e] must be a positive number")
-    folder = settings.get("expectations")
-    return Config(variants, path.parent / folder if folder else None, *limits.values())
+    folder = path.parent / settings["expectations"] if settings.get("expectations") else None
+    cache_limit = settings.get("cache-limit-gb", Config.cache_limit_gb)
+    return Config(variants, folder, settings.get("memory-limit-gb"), cache_limit)
 
 
 def _misspellings(document: Mapping[str, Any]) -> Iterator[str]:

@@ -14,11 +14,11 @@ def own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def lab_for():
-    """Gives the reducer's lab for a backend's name. All share one import of the compilers."""
-    from tests.reduce.trials import shared_labs
+def trials_for():
+    """Gives the reducer's trials for a backend's name. All share one import of the compilers."""
+    from tests.reduce.trials import shared_trials
 
-    yield from shared_labs()
+    yield from shared_trials()
 
 
 @pytest.fixture

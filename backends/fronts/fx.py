@@ -25,6 +25,7 @@ from e2e import (
 
 from ..arrays import Call, on_tensors, result_dtypes
 from ..components import DECOMPOSITIONS, EXPORT, FX_IMPORTER, LOWERINGS
+from ..refusals import keeping_ir
 from .mlir_context import SharedContext
 
 _OUTPUT_TYPES = {
@@ -117,7 +118,10 @@ class Fx(Front):
             _contexts[self.dialect].holds(text)
             program.artifact(f"{name}.{dialect}.mlir").write_text(text, encoding="utf-8")
 
+        modules = []
+
         def imported(module: Any) -> None:
+            modules.append(module)
             keep("torch", module)
             program.enter("lower")
 
@@ -125,7 +129,10 @@ class Fx(Front):
         # Its argument `fx_importer` would do, but that it makes a new context all the same.
         given = types.SimpleNamespace(**vars(ir) | {"Context": lambda: context})
         importer = functools.partial(_Importer, imported)
-        with mock.patch.multiple(fx, create=True, ir=given, FxImporter=importer):
+        with (
+            mock.patch.multiple(fx, create=True, ir=given, FxImporter=importer),
+            keeping_ir(lambda: modules[0]),
+        ):
             lowered = self.lower(name, exported)
         keep(_OUTPUT_TYPES[self.dialect], lowered.module)
         return lowered

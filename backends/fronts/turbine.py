@@ -1,5 +1,8 @@
 """Turbine's `aot.export`, with IREE's own globals and in-place arguments."""
 
+import contextlib
+import copy
+import importlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -14,10 +17,12 @@ from ..components import EXPORT, TURBINE_EXPORT, TURBINE_IMPORT
 
 _PIN, _READ = "pin_buffers", "read_state"
 _FILE = "module.torch.mlir"
+_TABLES = ("turbine", "torch-mlir")
 
 
 class Turbine(Front):
     dialect = "torch"
+    settings = ("decompositions",)
     packages: Mapping[str, str] = {
         "torch": "torch",
         "iree-base-compiler": "iree.compiler",
@@ -26,11 +31,24 @@ class Turbine(Front):
     }
     components: Sequence[Component] = (EXPORT, TURBINE_EXPORT, TURBINE_IMPORT)
 
+    def __init__(self, *, decompositions: str = "turbine") -> None:
+        self.decompositions = decompositions
+
+    def configured(self) -> "Turbine":
+        if self.decompositions not in _TABLES:
+            tables = " or ".join(_TABLES)
+            raise ValueError(f"`decompositions` is {tables}, not {self.decompositions!r}")
+        ready = copy.copy(self)
+        if self.decompositions == "torch-mlir":
+            ready.packages = {**self.packages, "torch-mlir": "torch_mlir.fx"}
+        return ready
+
     def warm_up(self) -> None:
         warm_up_export(aot.current_aot_decompositions())
 
     def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
-        ir, dtypes = program.cached("import", lambda: _import(program))
+        with _decomposing_with(self.decompositions):
+            ir, dtypes = program.cached("import", lambda: _import(program))
         state = {name: value.dtype for name, value in program.state().items()}
         return _Executable(build(ir), dtypes, state)
 
@@ -38,6 +56,14 @@ class Turbine(Front):
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
     ) -> list[list[str]]:
         return runtime.commands(_FILE, "f64-kept" in workarounds) if _FILE in files else []
+
+
+def _decomposing_with(table: str) -> Any:
+    if table == "turbine":
+        return contextlib.nullcontext()
+    # Only now, since Turbine's users need not have torch-mlir.
+    theirs = importlib.import_module("torch_mlir.extras.fx_decomp_util").get_decomposition_table()
+    return aot.extend_aot_decompositions(from_current=False, add_ops=list(theirs))
 
 
 def _import(program: Program) -> tuple[IR, dict[str, list[torch.dtype | None]]]:

@@ -1,18 +1,23 @@
 """IREE's compiler and runtime, for a target and a driver."""
 
 import copy
+import io
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from iree import runtime
 from iree.compiler.api import Output, Session, Source
+from iree.compiler.ir import Context, Module
 
 from e2e import IR, Component, Runtime
 
 from ..arrays import Call
-from ..components import IREE, IREE_LOWERING
+from ..components import IREE, IREE_LOWERING, iree_for
+from ..refusals import keeping_ir
+from .iree_targets import LOCAL_DRIVERS, check_flags, device_name, driver_for
 
 # Not `host`, so that every machine gets the same code and the same outcomes.
 _TARGET_FLAGS = {"llvm-cpu": ["--iree-llvmcpu-target-cpu=generic"]}
@@ -22,29 +27,43 @@ _INPUT_TYPES = {"torch": "torch", "linalg": "tm_tensor", "tosa": "tosa", "stable
 
 
 class Iree(Runtime):
-    """The driver `local-sync` has one thread, so no race in miscompiled code can vary a result."""
-
     dialects = tuple(_INPUT_TYPES)
+    settings = ("target", "driver")
     packages: Mapping[str, str] = {
         "iree-base-compiler": "iree.compiler",
         "iree-base-runtime": "iree.runtime",
     }
 
     def __init__(
-        self, *, target: str = "llvm-cpu", driver: str = "local-sync", flags: Sequence[str] = ()
+        self, *, target: str = "llvm-cpu", driver: str = "", flags: Sequence[str] = ()
     ) -> None:
-        self.target, self.driver, self.input_type = target, driver, "auto"
-        self.flags = [*_TARGET_FLAGS.get(target, ()), *flags]
+        self.target, self.driver, self.flags, self.input_type = target, driver, [*flags], "auto"
 
     def configured(self, dialect: str, flags: Sequence[str]) -> "Iree":
         ready = copy.copy(self)
-        ready.input_type, ready.flags = _INPUT_TYPES[dialect], [*self.flags, *flags]
+        ready.driver, ready.input_type = driver_for(self.target, self.driver), _INPUT_TYPES[dialect]
+        given = [*self.flags, *flags]
+        named = {flag.partition("=")[0] for flag in given}
+        usual = _TARGET_FLAGS.get(self.target, ())
+        ready.flags = [*(flag for flag in usual if flag.partition("=")[0] not in named), *given]
+        check_flags(ready.target, ready.flags)
         Session().set_flags(*ready.all_flags(keep_f64=False))  # Refuses an unknown flag now.
+        device_name(ready.driver)
         return ready
 
     @property
     def components(self) -> Sequence[Component]:
-        return [IREE_LOWERING, IREE] if self.input_type == "torch" else [IREE]
+        compiler = IREE if self.target == "llvm-cpu" else iree_for(self.target)
+        return [IREE_LOWERING, compiler] if self.input_type == "torch" else [compiler]
+
+    def toolchain(self) -> Mapping[str, str]:
+        """A GPU's driver compiles the code once more, so it is one of the tools."""
+        name = self.driver.partition("://")[0]
+        return {} if name in LOCAL_DRIVERS else {f"{name}-device": device_name(self.driver)}
+
+    def setup(self) -> Mapping[str, str]:
+        flags, device = shlex.join(self.flags), device_name(self.driver)
+        return {"flags": flags, "target": self.target, "driver": self.driver, "device": device}
 
     def all_flags(self, keep_f64: bool) -> list[str]:
         chosen = [
@@ -54,18 +73,14 @@ class Iree(Runtime):
         return [*chosen, *[_KEEP_F64] * keep_f64, *self.flags]
 
     def compile(self, ir: IR) -> bytes:
-        # What Turbine has just exported is in a session already, and its users compile it there.
-        if session := getattr(ir.module, "session", None):
-            session.set_flags(*self.all_flags(ir.keep_f64))
-            output = ir.module.compile(save_to=None, target_backends=None)
-            return bytes(output.map_memory())
         session = Session()
         session.set_flags(*self.all_flags(ir.keep_f64))
         invocation = session.invocation()
         invocation.enable_console_diagnostics()
-        source = Source.wrap_buffer(session, ir.content)
-        if not (invocation.parse_source(source) and invocation.execute()):
-            raise RuntimeError("Compilation failed: See diagnostics")
+        source = Source.wrap_buffer(session, _with_locations(ir))
+        with keeping_ir(lambda: _module_of(invocation)):
+            if not (invocation.parse_source(source) and invocation.execute()):
+                raise RuntimeError("Compilation failed: See diagnostics")
         output = Output.open_membuffer()
         invocation.output_vm_bytecode(output)
         return bytes(output.map_memory())
@@ -77,10 +92,25 @@ class Iree(Runtime):
         return [["iree-compile", file, *self.all_flags(keep_f64), "-o", os.devnull]]
 
 
+def _with_locations(ir: IR) -> bytes:
+    """What Turbine has just exported goes in as bytecode, as from its own `compile`."""
+    if not hasattr(ir.module, "mlir_module"):
+        return ir.content
+    ir.module.mlir_module.write_bytecode(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def _module_of(invocation: Any) -> Any:
+    output = Output.open_membuffer()
+    invocation.output_ir_bytecode(output)
+    return Module.parse(bytes(output.map_memory()), Context())
+
+
 class LoadedModule:
     def __init__(self, binary: bytes, driver: str = "local-sync") -> None:
         config = runtime.Config(driver)
         self._device = config.device
+        self._local = driver.startswith("local-")
         module = runtime.VmModule.copy_buffer(config.vm_instance, binary)
         self._functions = runtime.load_vm_module(module, config)
         self._arrays: list[Any] = []
@@ -99,5 +129,22 @@ class LoadedModule:
     def _host(self, value: Any) -> Any:
         if not isinstance(value, runtime.DeviceArray):
             return value
+        if not self._local:
+            value = self._staged(value)
         self._arrays.append(value)  # The host array maps its memory, and does not keep it alive.
         return np.asarray(value.to_host())
+
+    def _staged(self, array: Any) -> Any:
+        """A copy that the host can map. `to_host` copies to memory that Vulkan finds misaligned."""
+        device, view = self._device, array._buffer_view  # noqa: SLF001
+        source = view.get_buffer()
+        staging = device.allocator.allocate_buffer(
+            runtime.MemoryType.HOST_LOCAL | runtime.MemoryType.DEVICE_VISIBLE,
+            runtime.BufferUsage.TRANSFER_TARGET | runtime.BufferUsage.MAPPING_SCOPED,
+            source.byte_length(),
+        )
+        done = device.create_semaphore(0)
+        device.queue_copy(source, staging, [], [(done, 1)])
+        runtime.HalFence.create_at(done, 1).wait()
+        copied = runtime.HalBufferView(staging, view.shape, view.element_type)
+        return runtime.DeviceArray(device, copied, override_dtype=array.dtype)

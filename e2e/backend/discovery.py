@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from e2e.config import Config
+from e2e.config import Config, Variant
 from e2e.errors import UserError
 
 if TYPE_CHECKING:
@@ -30,9 +30,32 @@ class BackendRef:
     """Its factory, or the table that has it, as `module:attribute`."""
     base: str
     """The name of the backend itself; a variant's own name differs from it."""
-    flags: Sequence[str] = ()
+    flags: tuple[str, ...] = ()
     required: bool = True
     """False if a process can go on without it."""
+    settings: tuple[tuple[str, str], ...] = ()
+    parent: "BackendRef | None" = None
+    """What it is a variant of. That has the first of its flags."""
+    shipped: bool = True
+    """Whether it comes with a package, rather than from pyproject.toml."""
+
+    def varied(self, name: str, variant: Variant, shipped: bool = False) -> "BackendRef":
+        settings = dict(self.settings)
+        if "target" in variant.settings:
+            settings.pop("driver", None)  # That was chosen for another target.
+        return replace(
+            self,
+            name=name,
+            flags=(*self.flags, *variant.flags),
+            settings=tuple((settings | dict(variant.settings)).items()),
+            parent=self,
+            shipped=shipped,
+        )
+
+    @property
+    def ancestors(self) -> list["BackendRef"]:
+        """From its parent to the backend itself."""
+        return [self.parent, *self.parent.ancestors] if self.parent else []
 
     def factory(self) -> Any:
         """Import the backend, and so its compiler."""
@@ -52,7 +75,8 @@ class BackendRef:
     def load(self) -> "Backend":
         factory = self.factory()
         try:
-            backend: Backend = factory(list(self.flags)) if self.flags else factory()
+            arguments = [list(self.flags)] if self.flags else []
+            backend: Backend = factory(*arguments, **dict(self.settings))
             if getattr(backend, "workarounds", None) is not None:
                 from e2e.backend.interface import declined_workarounds  # It imports torch.
 
@@ -75,19 +99,25 @@ class BackendRef:
 
 
 def available_backends(config: Config) -> dict[str, BackendRef]:
+    """A table's variant gives way to anything of its name, which may be older than it."""
     points = importlib.metadata.entry_points(group=GROUP)
+    tabled = listed_in_tables()
     installed: dict[str, BackendRef] = {}
-    for ref in (*listed_in_tables(), *(BackendRef(p.name, p.value, p.name) for p in points)):
-        first = installed.setdefault(ref.name, ref)
-        if first.target != ref.target:
+    for ref in (*tabled, *(BackendRef(p.name, p.value, p.name) for p in points)):
+        first = installed.get(ref.name)
+        if first is None or first.parent:
+            installed[ref.name] = ref
+        elif first.target != ref.target and not ref.parent:
             raise UserError(f"two backends are called {ref.name}: {first.target}, {ref.target}")
     variants = {}
     for name, variant in config.variants.items():
-        if name in installed:
+        if name in installed and not installed[name].parent:
             raise UserError(f"pyproject.toml: the variant {name} has the name of a backend")
         if not (base := _named(variant.base, installed)):
             raise UserError(f"pyproject.toml: variant {name}: {_unknown(variant.base, installed)}")
-        variants[name] = replace(base, name=name, flags=variant.flags)
+        if base.name in config.variants:
+            raise UserError(f"pyproject.toml: the base of {name}, {base.name}, is redefined there")
+        variants[name] = base.varied(name, variant)
     return installed | variants
 
 
@@ -95,11 +125,16 @@ def listed_in_tables(table: str = "BACKENDS") -> list[BackendRef]:
     """The rows of that table, from each module that is registered as holding tables."""
     refs = []
     for point in importlib.metadata.entry_points(group=TABLES_GROUP):
+        own: dict[str, BackendRef] = {}
         try:
-            names = list(getattr(point.load(), table, ()))
+            for name, row in getattr(point.load(), table, {}).items():
+                if isinstance(row, Mapping):
+                    own[name] = own[row["base"]].varied(name, Variant.of(row), shipped=True)
+                else:
+                    own[name] = BackendRef(name, f"{point.module}:{table}", name)
         except Exception as error:
             raise UserError(f"the table {point.value} does not import: {_brief(error)}") from None
-        refs += [BackendRef(name, f"{point.module}:{table}", name) for name in names]
+        refs += own.values()
     return refs
 
 

@@ -2,7 +2,6 @@
 
 import site
 import sysconfig
-from dataclasses import replace
 from pathlib import Path
 
 from e2e.backend.discovery import BackendRef
@@ -19,17 +18,12 @@ def expectations_file(
 ) -> Path:
     """The backend's file, which need not exist. Shipped files speak only of the catalogue."""
     shipped = backend.shipped_expectations() if catalogue else None
-    if shipped is not None and (backend.name != backend.base or not shipped.is_dir()):
+    if shipped is not None and not (backend.shipped and shipped.is_dir()):
         shipped = None
     folder = chosen or config.expectations or shipped or OWN_FOLDER
     if folder.is_file():
         raise UserError(f"{folder} is a file; expectations are a folder of BACKEND.toml files")
     return folder / f"{file_name(backend.name)}.toml"
-
-
-def base_of(backend: BackendRef) -> BackendRef | None:
-    """None unless it is a variant."""
-    return None if backend.name == backend.base else replace(backend, name=backend.base, flags=())
 
 
 def read_expectations(
@@ -40,7 +34,7 @@ def read_expectations(
     own = load_expectations(path) if path.exists() else None
     if own and not own.overlay:
         return own
-    base = base_of(backend)
+    base = backend.parent
     inherited = read_expectations(base, chosen, config, catalogue) if base else None
     return own.over(inherited) if own else inherited or Expectations()
 

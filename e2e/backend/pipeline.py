@@ -4,10 +4,11 @@ Tables of backends import this module, and are read by processes that must not i
 """
 
 import abc
+import copy
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from e2e.backend.components import Component
 from e2e.backend.versions import loaded_versions
@@ -39,6 +40,8 @@ class IR:
 class _Part:
     packages: Mapping[str, str] = {}
     """For each distribution that it loads, one of its modules."""
+    settings: Collection[str] = ()
+    """Which of its attributes `target`, `driver` and `decompositions` a variant may set."""
 
     @property
     def components(self) -> Sequence[Component]:
@@ -53,6 +56,17 @@ class _Part:
         """The object whose source goes into `repro.py`, if a plainer one can do the same work."""
         return self
 
+    def setup(self) -> Mapping[str, str]:
+        """How it is set up and what it runs on, for the results file."""
+        return {name: str(getattr(self, name)) for name in self.settings}
+
+    def _with(self, settings: Mapping[str, str]) -> Self:
+        if not (own := {name: settings[name] for name in self.settings if name in settings}):
+            return self
+        changed = copy.copy(self)
+        vars(changed).update(own)
+        return changed
+
 
 class Front(_Part, abc.ABC):
     """From PyTorch to IR."""
@@ -61,6 +75,10 @@ class Front(_Part, abc.ABC):
     """The kind of IR that it gives."""
     workarounds: Collection[str] | None = None
     """The names of those that it wants; None for all."""
+
+    def configured(self) -> "Front":
+        """The front once a variant's settings are in place. An exception refuses them."""
+        return self
 
     @abc.abstractmethod
     def compile(self, program: "Program", build: Callable[[IR], Call]) -> "Executable":
@@ -114,8 +132,13 @@ class Pipeline:
             reads = f"{type(self.runtime).__name__} reads {', '.join(self.runtime.dialects)}"
             raise ValueError(f"{type(self.front).__name__} gives {self.front.dialect}; {reads}")
 
-    def __call__(self, flags: Sequence[str] = ()) -> "Pipeline":
-        return replace(self, runtime=self.runtime.configured(self.front.dialect, flags))
+    def __call__(self, flags: Sequence[str] = (), **settings: str) -> "Pipeline":
+        for name in settings.keys() - {*self.front.settings, *self.runtime.settings}:
+            parts = f"{type(self.front).__name__} nor {type(self.runtime).__name__}"
+            raise ValueError(f"neither {parts} has the setting `{name}`")
+        front = self.front._with(settings).configured()
+        runtime = self.runtime._with(settings).configured(front.dialect, flags)
+        return replace(self, front=front, runtime=runtime)
 
     @property
     def packages(self) -> Mapping[str, str]:
@@ -139,6 +162,9 @@ class Pipeline:
         for part in (self.front, self.runtime):
             versions |= getattr(part, "toolchain", dict)()
         return versions
+
+    def setup(self) -> Mapping[str, str]:
+        return {**self.front.setup(), **self.runtime.setup()}
 
     def compile(self, program: "Program") -> "Executable":
         runtime = self.runtime

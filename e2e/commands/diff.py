@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from e2e.gate.render import show
-from e2e.gate.report import Item, gaps, make_report, version_change
+from e2e.gate.report import Item, gaps, make_report, setup_changes, version_change
 from e2e.results.diff import diff_runs
 from e2e.results.file import read_run
 
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         toolchain.append(version_change("run options", *options))
     report = make_report(
         diff_runs(base, candidate),
-        toolchain=toolchain,
+        toolchain=[*toolchain, *setup_changes(base, candidate)],
         rerun=lambda result, _: result.rerun(candidate.header.options),
         not_tested=list(gaps(base, candidate)),
     )

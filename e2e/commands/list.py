@@ -7,6 +7,7 @@ from pathlib import Path
 
 from e2e.config import load_config
 from e2e.isolation.listing import CATALOGUE, case_files, without_cases
+from e2e.isolation.memory import limit_gb
 from e2e.isolation.supervisor import Supervisor
 from e2e.results.records import TIERS
 
@@ -20,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = case_files(args.paths or [CATALOGUE], args.tier)
-    limit = load_config(Path.cwd()).memory_limit_gb
+    limit = limit_gb(load_config(Path.cwd()).memory_limit_gb)
     skipped: dict[Path, str] = {}
     with contextlib.closing(Supervisor([], limit, files=files)) as supervisor:
         cases = supervisor.list_cases(files, on_skip=skipped.__setitem__)

@@ -79,6 +79,8 @@ def summary(reduced: Reduced, folder: Path) -> list[str]:
             lines.append(
                 f"  from {f'{origin.role} {origin.file}'.lstrip()}:{origin.line}: {origin.text}"
             )
+    if report.flags is not None:
+        lines.append(f"flags needed: {' '.join(report.flags) or 'none'}")
     if report.blame:
         lines += [f"at fault: {report.blame}", f"  {report.blame.reason}"]
     lines += report.notes

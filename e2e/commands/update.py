@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from e2e.backend.discovery import BackendRef, available_backends, choose_backends
-from e2e.backend.locations import base_of, expectations_file, is_installed
+from e2e.backend.locations import expectations_file, is_installed
 from e2e.config import Config, load_config, read_text
 from e2e.errors import UserError
 from e2e.files import replacing
+from e2e.results.expectations import Expectations
 from e2e.results.expectations_file import parse_expectations
 from e2e.results.file import read_run
 from e2e.results.records import Result, Run
@@ -44,7 +45,7 @@ def _run(args: argparse.Namespace) -> int:
         groups.setdefault((result.backend, not result.path), []).append(result)
 
     # Nothing is written until every file is known to be sound. A variant builds on its base.
-    order = sorted(groups, key=lambda group: group[0] in drafts.config.variants)
+    order = sorted(groups, key=lambda group: len(_backend(group[0], drafts.config).ancestors))
     lines = [line for group in order for line in drafts.update(*group, groups[group])]
     drafts.write()
     if not results.complete:
@@ -74,10 +75,7 @@ class _Drafts:
                 f"{path} belongs to an installed package: "
                 "copy its folder, and name the copy with --expectations DIR"
             )
-        inherited = None
-        if base := base_of(backend):
-            source = expectations_file(base, self._chosen, self.config, catalogue)
-            inherited = parse_expectations(self._text(source), source)
+        inherited = self._drafted(backend.parent, catalogue) if backend.parent else None
         header = self._run.header
         loaded = header.backends.get(name, header.toolchain)
         toolchain = {tool: version for tool, version in header.toolchain.items() if tool in loaded}
@@ -95,6 +93,13 @@ class _Drafts:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as draft:
                 draft.write_bytes(text.encode())
+
+    def _drafted(self, backend: BackendRef, catalogue: bool) -> Expectations:
+        path = expectations_file(backend, self._chosen, self.config, catalogue)
+        base = self._drafted(backend.parent, catalogue) if backend.parent else None
+        if base and not self._text(path):
+            return base
+        return parse_expectations(self._text(path), path).over(base)
 
     def _text(self, path: Path) -> str:
         return self._texts.get(path) or (read_text(path) if path.exists() else "")

@@ -12,7 +12,7 @@ from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.expectations import RunExpectations
 from e2e.gate.plan import ROLES, Plan, blaming, make_plan
-from e2e.gate.report import Item, Quoted, Report, gaps, make_report, version_change
+from e2e.gate.report import Item, Quoted, Report, gaps, make_report, setup_changes, version_change
 from e2e.gate.runner import Runner
 from e2e.gate.selection import Selection
 from e2e.progress import step
@@ -110,7 +110,7 @@ class Gate:
         )
         return make_report(
             diff,
-            toolchain=self._toolchain(plan),
+            toolchain=[*self._toolchain(plan), *setup_changes(base, candidate)],
             rerun=lambda result, portable: self._rerun(result, candidate, environment, portable),
             not_tested=[*_left_out(plan), *gaps(base, candidate)],
             files=[

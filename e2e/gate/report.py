@@ -77,6 +77,16 @@ def version_change(package: str, base: str, candidate: str) -> Item:
     return Item([Quoted(package), ": ", Quoted(base), " -> ", Quoted(candidate)])
 
 
+def setup_changes(base: Run, candidate: Run) -> Iterator[Item]:
+    """In flags, target, driver or device. An older file, which has none of them, shows none."""
+    for backend, after in candidate.header.setups.items():
+        before = base.header.setups.get(backend, after)
+        for name in dict.fromkeys([*before, *after]):
+            old, new = (setup.get(name) or "none" for setup in (before, after))
+            if old != new:
+                yield version_change(f"{name} of {backend}", old, new)
+
+
 def gaps(base: Run, candidate: Run) -> Iterator[Item]:
     """What two runs say nothing about, as far as their files show."""
     header = candidate.header

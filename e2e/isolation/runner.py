@@ -11,7 +11,8 @@ from e2e.backend.interface import Backend, Program, declined_workarounds, driver
 from e2e.backend.stage_log import StageLog
 from e2e.cache.stages import Cache, Stages
 from e2e.errors import HarnessError, InvalidCase
-from e2e.isolation import diagnostics, wording
+from e2e.isolation import diagnostics, locations, wording
+from e2e.isolation.leftovers import first_leftover
 from e2e.isolation.logbook import Position
 from e2e.isolation.replay import Replay, Uncompiled
 from e2e.isolation.skipping import skip_if_marked, skip_reason
@@ -22,8 +23,9 @@ from e2e.program.plan import plan
 from e2e.reference.calls import Trace
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.trace import record
+from e2e.results.endings import BEHIND_OPERAND, names_only_an_operand
 from e2e.results.records import Outcome, Result, Stage
-from e2e.torch_internals import dynamo
+from e2e.torch_internals import dynamo, source_lines
 
 # Raised by a line of the harness or of a driver, these mean a bug there, not a refusal.
 _BUGS = (AttributeError, ImportError, LookupError, NameError, StopIteration, TypeError, OSError)
@@ -100,7 +102,7 @@ class _Run:
             self._base = replace(self._base, entries=len(planned.entries))
             progress.enter(Stage.COMPILE)
             program = Program._of(planned, self._folder, progress, self._stages)
-            with dynamo.without_limit():
+            with dynamo.without_limit(), source_lines.chosen_by(locations.programs_frames):
                 replay.run(planned, self._backend.compile(program), progress)
         except InvalidCase as error:
             return self._invalid(progress.stage, str(error))
@@ -138,8 +140,21 @@ class _Run:
         (self._folder / "traceback.txt").write_text(details, "utf-8", "replace")
         log = self._log()
         signature = diagnostics.of_exception(error, log)
-        text = diagnostics.excerpt(f"{type(error).__name__}: {error}", log)
+        place = locations.source_line(f"{error}\n{log}")
+        if names_only_an_operand(signature) and (left := first_leftover(self._failed_ir(error))):
+            signature = f"failed to legalize operation '{left.operator}'{BEHIND_OPERAND}"
+            place = f"{left.operator} was not lowered\n{locations.source_line(left.line)}"
+        text = diagnostics.excerpt(place, f"{type(error).__name__}: {error}", log)
         return self._failure(Outcome.ERROR, stage, signature, f"refused at {stage}", text)
+
+    def _failed_ir(self, error: Exception) -> str:
+        """What the failed pass left, if the backend can tell."""
+        try:
+            ir = str(vars(error)["failed_ir"]())
+        except Exception:
+            return ""
+        (self._folder / "after-failure.txt").write_text(ir, "utf-8", "replace")
+        return ir
 
     def _unfaithful(self, recorded: Case, trace: Trace, reruns: Reruns) -> Result | None:
         """Before blaming a compiler, see that PyTorch itself gets the prepared program right."""

@@ -36,6 +36,7 @@ class Supervisor:
     ) -> None:
         """`files` are those that will be run, if known: what they need is imported only once."""
         self._process = WorkerProcess(backends, memory_limit_gb, store, slow_imports(files))
+        self._backends = {ref.name: ref for ref in backends}
         self._store = store
         self._memory_limit_gb = memory_limit_gb
         self._static_shapes = static_shapes
@@ -53,6 +54,11 @@ class Supervisor:
         versions: Mapping[str, Mapping[str, str]] = self._set_up("starting a backend", "toolchains")
         return versions
 
+    def setups(self) -> Mapping[str, Mapping[str, str]]:
+        """For each backend, its flags and what it runs on."""
+        setups: Mapping[str, Mapping[str, str]] = self._set_up("starting a backend", "setups")
+        return setups
+
     def list_cases(
         self, files: Sequence[Path], on_skip: Callable[[Path, str], None] | None = None
     ) -> list[CaseInfo]:
@@ -67,18 +73,19 @@ class Supervisor:
         cases: list[CaseInfo] = self._set_up("listing the cases", "list_cases", files)
         return cases
 
-    def run(self, info: CaseInfo, backend: str, *, fresh: bool = False) -> Result:
+    def run(self, info: CaseInfo, backend: str | BackendRef, *, fresh: bool = False) -> Result:
         """Run a case; if `fresh` without the cache, and in a process that has run no other.
 
         A case that calls `pytest.skip` has no result: this raises `Skipped`.
         """
+        ref = self._backends[backend] if isinstance(backend, str) else backend
         if fresh:
             self._process.discard()
-        self._prepare(info, backend)
+        self._prepare(info, ref)
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir()
         self._least_memory = self._least_memory or self._process.memory()
-        result = self._attempt(info, backend, cached=not fresh)
+        result = self._attempt(info, ref, cached=not fresh)
         if result.outcome is not Outcome.PASS and (log := self._process.log()):
             (self._scratch / "stderr.txt").write_text(log, encoding="utf-8")
         # Code that gave a wrong answer may have written where it should not have.
@@ -86,7 +93,7 @@ class Supervisor:
         if suspect or self._process.memory() > self._least_memory + _GROWTH_BYTES:
             self._process.discard()
         about = {key: getattr(info, key) for key in _DESCRIPTION}
-        return replace(result, backend=backend, **about)
+        return replace(result, backend=ref.name, **about)
 
     def call(self, function: str, *arguments: Any) -> Any:
         """Call `module:name` in the worker. If that ends the worker, it is a `UserError`."""
@@ -101,7 +108,7 @@ class Supervisor:
         shutil.move(self._scratch, folder)
         return True
 
-    def _prepare(self, info: CaseInfo, backend: str) -> None:
+    def _prepare(self, info: CaseInfo, backend: BackendRef) -> None:
         if (info.file, backend) in self._process.prepared:
             return
         try:
@@ -112,7 +119,7 @@ class Supervisor:
             raise HarnessError(str(error)) from None
         self._process.prepared.add((info.file, backend))
 
-    def _attempt(self, info: CaseInfo, backend: str, cached: bool) -> Result:
+    def _attempt(self, info: CaseInfo, backend: BackendRef, cached: bool) -> Result:
         self._logbook.write(Position())
         request = ("run", info, backend, self._scratch, self._logbook, self._static_shapes, cached)
         try:
@@ -127,6 +134,7 @@ class Supervisor:
         except OutOfMemory:
             outcome, verb, signature = Outcome.CRASH, "was stopped", "out of memory"
             detail = f"out of memory, over the limit of {self._memory_limit_gb:g} GB"
+            detail += " (the setting memory-limit-gb)"
         except TimedOut:
             outcome, verb, signature = Outcome.TIMEOUT, "timed out", "no result in time"
             detail = f"no result after {info.timeout_seconds:g} s"
@@ -135,7 +143,7 @@ class Supervisor:
         seconds[stage.value] = round(seconds.get(stage, 0) + time.monotonic() - seen.when, 4)
         printed = diagnostics.excerpt(self._process.log())
         message = diagnostics.message(f"{verb} at {stage}: {detail}", printed)
-        result = Result(info.name, backend, outcome, stage, signature, message)
+        result = Result(info.name, backend.name, outcome, stage, signature, message)
         return replace(result, seconds=seconds, help=seen.help, cached=seen.cached)
 
     def _set_up(self, doing: str, *request: Any) -> Any:

@@ -6,6 +6,7 @@ import functools
 import gc
 import os
 import pkgutil
+import shlex
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from multiprocessing.connection import Connection
@@ -18,6 +19,7 @@ from e2e.authoring.case import Case
 from e2e.authoring.workarounds import Workaround
 from e2e.backend.discovery import BackendRef
 from e2e.backend.interface import Backend
+from e2e.backend.pipeline import Pipeline
 from e2e.cache.stages import Cache
 from e2e.errors import UserError
 from e2e.isolation import loading
@@ -55,14 +57,25 @@ def serve(
 
 class _Worker:
     def __init__(self, backends: Sequence[BackendRef], log: Path, cache: Cache | None) -> None:
-        self._loaders = {ref.name: functools.cache(ref.load) for ref in backends}
+        self._backends = backends
+        self._load = functools.cache(BackendRef.load)
         self._log = log
         self._cache = cache
         self._folder = Path.cwd()
         self._traces: dict[tuple[str, bool], Trace] = {}
 
     def toolchains(self) -> dict[str, Mapping[str, str]]:
-        return {name: _toolchain(name, load()) for name, load in self._loaders.items()}
+        return {ref.name: _said(ref, self._load(ref), "toolchain") for ref in self._backends}
+
+    def setups(self) -> dict[str, Mapping[str, str]]:
+        return {
+            ref.name: {
+                "flags": shlex.join(ref.flags),
+                **dict(ref.settings),
+                **(_said(ref, backend, "setup") if isinstance(backend, Pipeline) else {}),
+            }
+            for ref, backend in zip(self._backends, map(self._load, self._backends), strict=True)
+        }
 
     def load(self, file: Path) -> None:
         with _without_collections():
@@ -75,15 +88,15 @@ class _Worker:
     def call(self, function: str, arguments: Sequence[Any]) -> Any:
         return pkgutil.resolve_name(function)(*arguments)
 
-    def prepare(self, info: CaseInfo, backend: str) -> None:
+    def prepare(self, info: CaseInfo, backend: BackendRef) -> None:
         """Do the imports, which do not count against the case's time."""
         loading.find_case(info)
-        self._loaders[backend]()
+        self._load(backend)
 
     def run(
         self,
         info: CaseInfo,
-        backend: str,
+        backend: BackendRef,
         folder: Path,
         logbook: Logbook,
         static_shapes: bool,
@@ -101,7 +114,7 @@ class _Worker:
         with fast_decomposition.enabled():
             return run_case(
                 case,
-                self._loaders[backend](),
+                self._load(backend),
                 folder,
                 tell=logbook.write,
                 static_shapes=static_shapes,
@@ -129,8 +142,8 @@ def _without_collections() -> Iterator[None]:
         gc.enable()
 
 
-def _toolchain(name: str, backend: Backend) -> dict[str, str]:
+def _said(ref: BackendRef, backend: Backend, what: str) -> dict[str, str]:
     try:
-        return {str(tool): str(version) for tool, version in backend.toolchain().items()}
+        return {str(name): str(value) for name, value in getattr(backend, what)().items()}
     except Exception as error:
-        raise UserError(f"backend {name} cannot name its toolchain: {error!r}") from None
+        raise UserError(f"backend {ref.name} cannot name its {what}: {error!r}") from None

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     import pytest
 
 
-def pytest_addoption(parser: "pytest.Parser") -> None:
+def pytest_addoption(parser: "pytest.Parser", pluginmanager: "pytest.PytestPluginManager") -> None:
+    pluginmanager.import_plugin("e2e.plugin.workers")
     add_options(parser.getgroup("e2e", "torch-e2e").addoption)
 
 

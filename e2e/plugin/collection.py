@@ -9,8 +9,10 @@ from typing import Any
 import pytest
 
 from e2e.errors import HarnessError, UserError
+from e2e.isolation import memory
 from e2e.isolation.listing import CATALOGUE, CaseInfo, without_cases
 from e2e.isolation.supervisor import Supervisor
+from e2e.plugin import summary
 from e2e.plugin.items import CaseFile, CaseItem, Context, short_path
 from e2e.plugin.reporting import CHANNEL, Collected, Reporting
 from e2e.plugin.settings import Settings, check_names
@@ -36,9 +38,13 @@ class Collection:
     # Not first: xdist's controller ends this hook before it gets here, and so starts no server.
     def pytest_collection(self, session: pytest.Session) -> None:
         config, settings = self._config, self._settings
+        workers = getattr(config, "workerinput", {}).get("workercount", 1)
+        available = memory.available_gb()
+        limit = memory.limit_gb(settings.project.memory_limit_gb, workers, available)
+        self._collected.memory = summary.memory(limit, workers, available)
         supervisor = Supervisor(
             settings.backends,
-            settings.project.memory_limit_gb,
+            limit,
             config.option.static_shapes,
             store=settings.store,
             files=settings.files,
@@ -47,7 +53,7 @@ class Collection:
         if self._takes_over:
             config.args = []
         try:
-            toolchains = supervisor.toolchains()
+            toolchains, setups = supervisor.toolchains(), supervisor.setups()
             cases = supervisor.list_cases(settings.files, on_skip=self._skipped.__setitem__)
             if not self._skipped:  # Or the case may be in a file that is skipped.
                 check_names(config.option, settings, cases)
@@ -56,6 +62,7 @@ class Collection:
             return
         self._context = Context(settings, supervisor, toolchains)
         self._collected.toolchains = {name: dict(tools) for name, tools in toolchains.items()}
+        self._collected.setups = {name: dict(setup) for name, setup in setups.items()}
         self._collected.cases = {case.name: case.tier for case in cases}
         self._collected.skipped = {short_path(file): why for file, why in self._skipped.items()}
         self._collected.warnings = list(

@@ -25,6 +25,9 @@ class Collected:
 
     problem: str = ""
     toolchains: dict[str, dict[str, str]] = field(default_factory=dict)
+    setups: dict[str, dict[str, str]] = field(default_factory=dict)
+    memory: str = ""
+    """What the header says of it."""
     cases: dict[str, str] = field(default_factory=dict)
     """The tier of every case loaded."""
     skipped: dict[str, str] = field(default_factory=dict)
@@ -107,6 +110,8 @@ class Reporting:
             terminal.ensure_newline()
             for line in summary.header(self._settings, collected.toolchains):
                 terminal.write_line(line)
+            for line in (*summary.devices(collected.setups), collected.memory):
+                terminal.write_line(line)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if (sent := getattr(report, "e2e_record", None)) is None:
@@ -177,4 +182,5 @@ class Reporting:
             shard=option.shard,
             selection=collected.selection,
             planned=collected.planned,
+            setups=collected.setups,
         )

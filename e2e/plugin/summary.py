@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from e2e.backend.locations import file_name
 from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
+from e2e.isolation.memory import share_gb
 from e2e.plugin.settings import Settings
 from e2e.results.expectations import version_of
 from e2e.results.records import Outcome, Record, Result, Skip, Verdict
@@ -41,6 +42,19 @@ def header(settings: Settings, toolchains: Toolchains) -> Iterator[str]:
                 f"warning: {expectations.path}: a cause with `versions` of {package} does not "
                 f"apply, as {backend} loads only {', '.join(loaded)}"
             )
+
+
+def devices(setups: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    for backend, setup in setups.items():
+        if {"target", "driver", "device"} <= setup.keys():
+            yield "{}: {target} code, run by {driver} on {device}".format(backend, **setup)
+
+
+def memory(limit: float, workers: int, available: float) -> str:
+    text = f"{count(workers, 'worker')} with up to {limit:g} GB for a case"
+    if limit > round(share_gb(available, workers), 1):
+        return f"warning: {text} may exhaust the {available:.1f} GB of memory available"
+    return f"memory: {text}, of {available:.1f} GB available"
 
 
 def columns(record: Record) -> list[str]:

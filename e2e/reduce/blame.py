@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from e2e.backend.components import Component
 from e2e.reduce.evidence import Evidence, Standing
 from e2e.results.records import Outcome, Result, Stage
+from e2e.text import code
 
 _STAGES = [str(stage) for stage in Stage]
 _BEFORE_IR_IS_HANDED_ON = (Stage.EXPORT, Stage.IMPORT, Stage.LOWER)
@@ -33,15 +34,19 @@ class Blame:
         return f"the evidence does not decide between {_listed(self.suspects)}"
 
 
-def blame(base: str, made_of: Mapping[str, Components], evidence: Evidence, ir: str = "") -> Blame:
-    """`base` is the backend without a variant's flags, and `ir` the text of its artifacts."""
+def blame(
+    made_of: Mapping[str, Components], evidence: Evidence, ir: str = "", flags: Sequence[str] = ()
+) -> Blame:
+    """`ir` is the text of the backend's artifacts, and `flags` are those that the failure needs."""
     failed = evidence.failed
-    if base != failed.backend and evidence.standing(base) is Standing.PASSES:
-        flags = f"the compiler flags of {failed.backend}"
-        return Blame([flags], f"Without them, on {base}, it passes.")
+    if flags:
+        which = "it" if len(flags) == 1 else "any one of them"
+        project = made_of[failed.backend][-1].project or failed.backend
+        suspect = f"{project} with {_listed([code(flag) for flag in flags])}"
+        return Blame([suspect], f"Without {which}, it does not fail in this way.")
     inquiry = _Inquiry(failed, made_of)
     for name in sorted(made_of, key=lambda name: len(made_of[name])):
-        if name != base and inquiry.worth_asking(name):
+        if made_of[name] != made_of[failed.backend] and inquiry.worth_asking(name):
             inquiry.hear(name, evidence.standing(name))
     return inquiry.conclusion(ir)
 
@@ -58,7 +63,7 @@ class _Inquiry:
 
     def worth_asking(self, name: str) -> bool:
         suspects = self._suspects()
-        if name == self._failed.backend or len(suspects) == 1:
+        if len(suspects) == 1:
             return False
         if len(self._suspects(passing=name)) < len(suspects):
             return True

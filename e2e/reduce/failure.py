@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from e2e.reduce import syntax
 from e2e.reduce.sketch import Sketch
+from e2e.results.endings import BEHIND_OPERAND
 from e2e.results.records import Cause, Mismatch, Outcome, Result
 
 # What a diagnostic may quote of the program: a node's metadata, names, sizes and offsets.
@@ -15,7 +16,7 @@ _GIST_LENGTH = 160
 
 def gist(signature: str) -> str:
     """The part of a signature that stays as it is while the program is renamed and shrunk."""
-    return _QUOTED.sub("_", signature)[:_GIST_LENGTH]
+    return _QUOTED.sub("_", signature.removesuffix(BEHIND_OPERAND))[:_GIST_LENGTH]
 
 
 def same_cause(one: Cause, other: Cause) -> bool:

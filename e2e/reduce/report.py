@@ -32,6 +32,8 @@ class Report:
     program: str = ""
     reduction: str = ""
     culprit: Step | None = None
+    flags: list[str] | None = None
+    """The fewest of the backend's own that show the failure; None if it has none."""
     blame: Blame | None = None
     evidence: list[tuple[str, str, str]] = field(default_factory=list)
     script: Ran | None = None
@@ -49,6 +51,11 @@ class Report:
     def title(self) -> str:
         at = f" at {code(self.culprit.operator)}" if self.culprit else ""
         return f"{HEADLINES[self.failed.outcome]}{at} on {code(self.failed.backend)}"
+
+    @property
+    def needs(self) -> str:
+        """In Markdown."""
+        return " and ".join(map(code, self.flags or ())) or "none"
 
     @property
     def message(self) -> str:

@@ -12,6 +12,7 @@ from e2e.backend.discovery import BackendRef
 from e2e.config import Config
 from e2e.errors import UserError
 from e2e.isolation.listing import CaseInfo
+from e2e.isolation.memory import limit_gb
 from e2e.isolation.supervisor import Supervisor
 from e2e.reduce.printing import Printer
 from e2e.reduce.repro import Driver
@@ -39,13 +40,13 @@ class Trials:
     ) -> None:
         self.backend = backend
         self._refs = [backend, *others]
-        self._memory_limit_gb = config.memory_limit_gb
+        self._memory_limit_gb = limit_gb(config.memory_limit_gb)
         self._files = files
         self._numbers = itertools.count(1)
         self.supervisor = self._start()
         self.described: dict[str, Description] = {}
         """A backend whose compiler is missing is one piece of evidence less, and is not here."""
-        self._drivers: dict[str, Driver | str] = {}
+        self._drivers: dict[BackendRef, Driver | str] = {}
         try:
             for ref in self._refs:
                 ask = self._call if ref.required else self._ask
@@ -53,7 +54,7 @@ class Trials:
                     self.described[ref.name] = found
                 elif ref.required:
                     raise UserError(found)
-            self.driver()  # Now, so that an interrupted reduction need not wait for it.
+            self.driver(backend)  # Now, so that an interrupted reduction need not wait for it.
         except BaseException:
             self.close()
             raise
@@ -62,15 +63,17 @@ class Trials:
     def toolchain(self) -> Mapping[str, str]:
         return self.described[self.backend.name].toolchain
 
-    def driver(self) -> Driver | str:
-        """The backend's part of `repro.py`, or why it has none."""
-        if self.backend.name not in self._drivers:
-            self._drivers[self.backend.name] = self._call("backends:driver", self.backend)
-        return self._drivers[self.backend.name]
+    def driver(self, backend: BackendRef) -> Driver | str:
+        """A backend's part of `repro.py`, or why it has none."""
+        if backend not in self._drivers:
+            self._drivers[backend] = self._call("backends:driver", backend)
+        return self._drivers[backend]
 
-    def commands(self, files: Sequence[str], workarounds: Sequence[str]) -> list[list[str]]:
-        """The backend's command lines for these of its artifacts."""
-        return list(self._call("backends:commands", self.backend, files, workarounds))
+    def commands(
+        self, backend: BackendRef, files: Sequence[str], workarounds: Sequence[str]
+    ) -> list[list[str]]:
+        """A backend's command lines for these of its artifacts."""
+        return list(self._call("backends:commands", backend, files, workarounds))
 
     def close(self) -> None:
         self.supervisor.close()
@@ -80,8 +83,8 @@ class Trials:
         self.supervisor.close()
         self.supervisor = self._start()
 
-    def run(self, info: CaseInfo, backend: str = "", *, fresh: bool = False) -> Result:
-        return self.supervisor.run(info, backend or self.backend.name, fresh=fresh)
+    def run(self, info: CaseInfo, backend: str | BackendRef = "", *, fresh: bool = False) -> Result:
+        return self.supervisor.run(info, backend or self.backend, fresh=fresh)
 
     def attempt(
         self, sketch: Sketch, seconds: float, backend: str = "", *, fresh: bool = False

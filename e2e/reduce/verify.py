@@ -13,6 +13,7 @@ from pathlib import Path
 
 from e2e.isolation import diagnostics
 from e2e.reduce.failure import gist
+from e2e.results.endings import same_refusal
 from e2e.results.records import Outcome, Result
 
 _IMPORT_SECONDS = 120
@@ -45,7 +46,8 @@ class Ran:
         # A traceback names an exception with its module, and a signature without.
         lines = re.sub(r"(?m)^(\w+\.)+(?=\w+:)", "", self.output).splitlines()
         found += map(diagnostics.normalise, lines)
-        return gist(failed.signature) in map(gist, found)
+        signature = failed.signature
+        return same_refusal(found[0], signature) or gist(signature) in map(gist, found)
 
 
 def run_script(folder: Path, seconds: float) -> Ran:

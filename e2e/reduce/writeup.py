@@ -8,8 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from e2e.backend.discovery import BackendRef
+from e2e.errors import HarnessError
 from e2e.isolation.listing import CaseInfo
-from e2e.reduce import repro, syntax, verify
+from e2e.reduce import flags, repro, syntax, verify
 from e2e.reduce.blame import blame
 from e2e.reduce.evidence import Evidence, Standing
 from e2e.reduce.printing import DATA_FILE, Printer, wrapped
@@ -26,6 +28,9 @@ _OWN_FILES = ("case.py", "repro.py", "report.md", DATA_FILE)
 class Writeup:
     def __init__(self, trials: Trials, folder: Path, failed: Result, seconds: float) -> None:
         self._trials, self._folder, self._seconds = trials, folder.resolve(), seconds
+        self._backend = trials.backend
+        """With only the flags that the failure needs, once those are known."""
+        self._best: Best | None = None
         system = {
             "Python": platform.python_version(),
             "platform": f"{platform.system()} {platform.machine()}",
@@ -41,9 +46,8 @@ class Writeup:
         file = self._folder / "case.py"
         summary = f"{HEADLINES[best.result.outcome]} on {base}, at the {best.result.stage} stage."
         file.write_text(printer.case(name, summary), encoding="utf-8")
-        if isinstance(driver := self._trials.driver(), repro.Driver):
-            script = repro.script(best.sketch, best.facts, best.result, driver, self._seconds)
-            (self._folder / "repro.py").write_text(script, encoding="utf-8")
+        self._best, self.report.failed = best, best.result
+        self._write_script()
         calls = [
             line
             for method, arguments in printer.calls
@@ -51,7 +55,6 @@ class Writeup:
         ]
         module = printer.module("Model", annotated=True).replace(" -> Any:", ":")
         self.report.program = "\n".join([module, "\n\nmodel = Model()", *calls])
-        self.report.failed = best.result
         self.report.write(self._folder)
         return case_info(name, file, self._seconds)
 
@@ -60,7 +63,8 @@ class Writeup:
         self._folder.mkdir(parents=True, exist_ok=True)
         report = self.report
         try:
-            if not shows(again := self._trials.run(info, fresh=True)):
+            self._drop_flags(info, shows)
+            if not shows(again := self._trials.run(info, self._backend, fresh=True)):
                 report.notes.append(
                     f"It fails only sometimes. A last run gave {code(str(again.cause))}."
                 )
@@ -73,12 +77,35 @@ class Writeup:
                 rerun = replace(
                     report.failed, case=info.name, path="case.py", tier="default"
                 ).rerun()
-                why = code(str(self._trials.driver()))
+                why = code(str(self._trials.driver(self._backend)))
                 report.notes.append(f"This backend has no stand-alone script: {why}.")
                 report.notes.append(f"To see the failure, run {code(rerun)}.")
         finally:
             report.write(self._folder)
             shutil.rmtree(self._folder / "__pycache__", ignore_errors=True)
+
+    def _write_script(self) -> None:
+        driver, best = self._trials.driver(self._backend), self._best
+        if best and isinstance(driver, repro.Driver):
+            failed = self.report.failed
+            script = repro.script(best.sketch, best.facts, failed, driver, self._seconds)
+            (self._folder / "repro.py").write_text(script, encoding="utf-8")
+
+    def _drop_flags(self, info: CaseInfo, shows: Callable[[Result], bool]) -> None:
+        results = {self._backend: self.report.failed}
+
+        def fails_on(backend: BackendRef) -> bool:
+            try:
+                results[backend] = self._trials.run(info, backend)
+            except HarnessError:
+                return False  # The backend does not start, since one flag needs another.
+            return shows(results[backend])
+
+        if flags.choices(self._backend):
+            self._backend = flags.fewest(self._backend, fails_on)
+            self.report.failed = results[self._backend]
+            self.report.flags = flags.choices(self._backend)
+            self._write_script()
 
     def _keep_ir(self) -> dict[str, str]:
         """Copy the backend's artifacts, but for logs and listings, and give the text of each."""
@@ -100,7 +127,7 @@ class Writeup:
         trials, report = self._trials, self.report
         made_of = {name: each.components for name, each in trials.described.items()}
         evidence = Evidence(report.failed, list(made_of), lambda name: trials.run(info, name))
-        report.blame = blame(trials.backend.base, made_of, evidence, ir)
+        report.blame = blame(made_of, evidence, ir, report.flags or ())
         for name, result in evidence.results.items():
             standing = evidence.standing(name)
             said = "fails" if result is report.failed else str(standing)
@@ -111,7 +138,7 @@ class Writeup:
     def _try_commands(self, files: Sequence[str]) -> None:
         failed = self.report.failed
         compiling = failed.stage in (Stage.LOWER, Stage.COMPILE)
-        for command in self._trials.commands(files, failed.help):
+        for command in self._trials.commands(self._backend, files, failed.help):
             remark = ""
             if compiling and failed.outcome is not Outcome.TIMEOUT:
                 ran = verify.run_tool(command, self._folder, self._seconds)

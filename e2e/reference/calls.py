@@ -99,4 +99,4 @@ class Trace:
     needs_rehearsal: bool
     """Whether repeating the calls on a new instance takes objects that the scenario makes."""
     draws_on_host: bool
-    """Whether a call drew from Python's or NumPy's random numbers, which tracing makes constants."""
+    """Whether a call drew Python's or NumPy's random numbers, which tracing makes constants."""

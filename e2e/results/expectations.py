@@ -28,8 +28,8 @@ class Known:
     versions: Mapping[str, SpecifierSet] = field(default_factory=dict)
     severities: Mapping[str, Severity] = field(default_factory=dict)
     """How wrong the answer of a case may be. One that is absent may be wrong in any degree."""
-    inherited: bool = False
-    """Whether a variant has it from its base."""
+    inherited: int = 0
+    """1 if a variant has it from its base, 2 if from the base of that."""
 
     def applies_to(self, toolchain: Mapping[str, str]) -> bool:
         try:
@@ -78,13 +78,14 @@ class Expectations:
             raise UserError(
                 f"{self.path} has `overlay = true`, but pyproject.toml has no variant of its name"
             )
-        inherited = [replace(known, inherited=True) for known in base.causes]
+        inherited = [replace(known, inherited=known.inherited + 1) for known in base.causes]
         return replace(self, causes=[*self.causes, *inherited])
 
     def of(self, case: str, toolchain: Mapping[str, str]) -> list[Known]:
         """The ways in which the case is known to fail on this toolchain. None: it must pass."""
         known = [k for k in self._by_case.get(case, ()) if k.applies_to(toolchain)]
-        return [k for k in known if not k.inherited] or known
+        nearest = min((k.inherited for k in known), default=0)
+        return [k for k in known if k.inherited == nearest]
 
     @functools.cached_property
     def _by_case(self) -> Mapping[str, Sequence[Known]]:

@@ -81,6 +81,11 @@ def _check_same_run(one: Shard, other: Shard) -> None:
     if first.toolchain != second.toolchain:
         differences = _differences(first.toolchain, second.toolchain)
         raise UserError(f"mixed toolchains in {files}: {differences}")
+    for backend, setup in first.setups.items():
+        # Shards may run on machines with different CPUs.
+        other_setup = {**second.setups.get(backend, setup), "device": ""}
+        if differences := _differences({**setup, "device": ""}, other_setup):
+            raise UserError(f"{files} set up {backend} differently: {differences}")
     for name, meaning in _SHARED.items():
         left, right = getattr(first, name), getattr(second, name)
         if left != right:
@@ -119,6 +124,12 @@ def _finish(path: Path, finished: str) -> str:
     return finished
 
 
+def _setup(backend: str, headers: Sequence[Header]) -> dict[str, str]:
+    setups = [header.setups[backend] for header in headers if backend in header.setups]
+    values = {name: {setup[name] for setup in setups if name in setup} for name in setups[0]}
+    return {name: "; ".join(sorted(each)) for name, each in values.items()}
+
+
 def _header(headers: Sequence[Header]) -> Header:
     planned = [header.planned for header in headers if header.planned is not None]
     return dataclasses.replace(
@@ -126,5 +137,6 @@ def _header(headers: Sequence[Header]) -> Header:
         started=min((header.started for header in headers), key=moment),
         shard=None,
         planned=sum(planned) if len(planned) == len(headers) else None,
+        setups={backend: _setup(backend, headers) for backend in headers[0].setups},
         extra={name: v for header in reversed(headers) for name, v in header.extra.items()},
     )

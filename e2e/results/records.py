@@ -178,6 +178,8 @@ class Header:
     """A digest of the tests chosen before sharding, equal in all shards of a run."""
     planned: int | None = None
     """How many results and harness errors a whole file holds. Skips do not count."""
+    setups: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each backend, such things as its flags, target, driver and device."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Fields that this release does not know, kept so that rewriting a file loses nothing."""
 

@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 from e2e.errors import UserError
 from e2e.results import allowances
 from e2e.results.editing import CauseText, Document
+from e2e.results.endings import BEHIND_OPERAND, names_only_an_operand
 from e2e.results.expectations import Expectations, Known, expects, is_expected, worsening
 from e2e.results.expectations_file import FORMAT, parse_expectations
 from e2e.results.records import Cause, Outcome, Result, Verdict
@@ -90,7 +91,7 @@ class _Editor:
             self.update.flaky.append(result)
         elif not passed and result.stage is None:
             raise UserError(f"{result.case}[{result.backend}] failed at no stage")
-        elif not is_expected(result.cause, known):
+        elif not is_expected(result.cause, known) or _says_more(result, known):
             (self.update.fixed if passed else self.update.recorded).append(result)
             self._leaving.add(result.case)
             inherited = self._base.of(result.case, self._toolchain) if self._base else []
@@ -165,6 +166,13 @@ class _Editor:
         if lost or any(known.severities.get(case) != each for case, each in severities.items()):
             text.set_severities({c: allowances.to_toml(severities[c]) for c in sorted(severities)})
         return bool(known.cases and not staying and not joining)
+
+
+def _says_more(result: Result, known: Sequence[Known]) -> bool:
+    """Whether it names the refused operator, where the file names only an operand."""
+    admitting = (each for each in known if each.admits(result.cause) and not each.inherited)
+    vague = [len(k.signatures) == 1 and names_only_an_operand(k.signatures[0]) for k in admitting]
+    return result.signature.endswith(BEHIND_OPERAND) and bool(vague) and all(vague)
 
 
 def _home_of(known: Known) -> Cause | None:

@@ -15,8 +15,8 @@ SEED = 1
 
 
 @pytest.fixture
-def trials(lab_for):
-    return lab_for("refbackend")
+def trials(trials_for):
+    return trials_for("refbackend")
 
 
 def hunt(trials, folder, programs, case, cause=None):

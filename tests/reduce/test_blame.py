@@ -7,7 +7,8 @@ import pytest
 
 from e2e import Component
 from e2e.backend.components import components_of
-from e2e.backend.discovery import BackendRef
+from e2e.backend.discovery import BackendRef, choose_backends
+from e2e.config import Config
 from e2e.reduce.blame import blame
 from e2e.reduce.evidence import Evidence, others_to_ask
 from e2e.results.records import Mismatch, Outcome, Result, Stage
@@ -17,26 +18,27 @@ WRONG = replace(WRONG, mismatches=[Mismatch(1, "output", "result", "eager 1, com
 OTHERWISE = replace(WRONG, mismatches=[Mismatch(1, "output", "result", "eager 1, compiled 3")])
 WHEEL = "refbackend linalg-iree tosa-iree stablehlo-iree imported-iree"
 IREE = "iree-llvm-cpu functional-iree imported-iree linalg-iree"
-OUTSIDERS = ("theirs", "on-fx", "fast")
+OUTSIDERS = ("theirs", "on-fx", "fast", "iree-vmvx")
 
 
 @functools.cache
 def made_of():
     refs = [ref for ref in others_to_ask(BackendRef("a", "", "a")) if "shark" not in ref.name]
+    refs += choose_backends(["iree-vmvx"], Config())
     found = {ref.name: components_of(ref.load(), ref.name) for ref in refs}
     found["on-fx"] = [*found["refbackend"][:-1], Component("their runtime")]
     return {**found, "theirs": components_of(object(), "theirs"), "fast": found["refbackend"]}
 
 
-def blamed(backend, failing, failed=WRONG, others=None, mlir="", base=None):
+def blamed(backend, failing, failed=WRONG, others=None, mlir="", flags=()):
     def run(name):
         if name in failing.split():
             return replace(others or failed, backend=name)
         return Result("A", name, Outcome.PASS)
 
-    known = {n: c for n, c in made_of().items() if n in (backend, base) or n not in OUTSIDERS}
+    known = {n: c for n, c in made_of().items() if n == backend or n not in OUTSIDERS}
     evidence = Evidence(replace(failed, backend=backend), list(known), run)
-    return blame(base or backend, known, evidence, mlir)
+    return blame(known, evidence, mlir, flags)
 
 
 @pytest.mark.parametrize(
@@ -71,8 +73,13 @@ def test_other_wrong_values_are_not_a_shared_fault():
     assert len(blamed("iree-llvm-cpu", f"{WHEEL} {IREE}", others=OTHERWISE).suspects) == 2
 
 
-def test_flags_are_blamed_if_the_base_passes():
-    assert blamed("fast", "", base="refbackend").suspects == ["the compiler flags of fast"]
+def test_the_flags_that_a_failure_needs_are_blamed():
+    assert blamed("fast", "", flags=["-a", "-b"]).suspects == ["torch-mlir with `-a` and `-b`"]
+
+
+def test_a_target_is_blamed_for_what_the_cpu_gets_right():
+    assert blamed("iree-vmvx", "").suspects == ["IREE for vmvx"]
+    assert blamed("iree-vmvx", IREE).suspects == ["IREE"]
 
 
 def test_an_assertion_in_the_lowered_mlir_is_the_lowerings():

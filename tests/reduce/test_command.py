@@ -20,7 +20,7 @@ TRAINING = """
 """
 
 
-def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(lab_for, tmp_path):
+def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(trials_for, tmp_path):
     plant(tmp_path / "site")
     file = write_case(tmp_path, "Train", TRAINING).file
     status, printed = e2e(tmp_path, "reduce", "Train", file, "--backend=refbackend", "-o", "out")
@@ -38,7 +38,7 @@ def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(lab_for, t
     assert "torch.aten.convolution_backward" in (out / "forward_0.torch.mlir").read_text()
     assert "e2e" not in (out / "repro.py").read_text()
     # Without the planted copy on the path, the bug is fixed.
-    assert run_script(lab_for("refbackend"), (out / "repro.py").read_text()) == 0
+    assert run_script(trials_for("refbackend"), (out / "repro.py").read_text()) == 0
 
 
 @pytest.mark.parametrize(

@@ -24,13 +24,13 @@ CLOBBER = """
 
 
 @pytest.fixture
-def refbackend(lab_for):
-    return lab_for("refbackend")
+def refbackend(trials_for):
+    return trials_for("refbackend")
 
 
 @pytest.fixture
-def toy(lab_for):
-    return lab_for("toy")
+def toy(trials_for):
+    return trials_for("toy")
 
 
 def reduce(trials, info, status=None, deadline=math.inf):
@@ -88,7 +88,7 @@ def test_an_intermediate_stays_dynamic_when_it_becomes_an_argument(refbackend, t
     assert best.sketch.methods["forward"].dynamic["a1"] == (0, 1)
 
 
-def test_state_that_iree_drops(lab_for, tmp_path):
+def test_state_that_iree_drops(trials_for, tmp_path):
     source = """
         class Total(nn.Module):
             def __init__(self):
@@ -104,7 +104,7 @@ def test_state_that_iree_drops(lab_for, tmp_path):
             for _ in range(3):
                 module(tu.rand(2))
     """
-    trials = lab_for("iree-llvm-cpu")
+    trials = trials_for("iree-llvm-cpu")
     best = shrunk(trials, write_case(tmp_path, "Dropped", source)).best
     assert codes(best.sketch) == ["self.total = a1"]
     script = repro.script(best.sketch, best.facts, best.result, trials.driver(), 600)

@@ -35,10 +35,10 @@ PLACES = [("output", "result[0]"), ("output", "result[1]"), ("input", "x"), ("st
 
 
 @pytest.mark.parametrize("backend", ["torch-export", "refbackend", "iree-llvm-cpu", "tosa-iree"])
-def test_a_correct_program_agrees(lab_for, tmp_path, backend):
-    script = _script(lab_for(backend), tmp_path, f"Right{backend[:3]}", PLACES)
+def test_a_correct_program_agrees(trials_for, tmp_path, backend):
+    script = _script(trials_for(backend), tmp_path, f"Right{backend[:3]}", PLACES)
     assert "e2e" not in script
-    assert run_script(lab_for(backend), script) == 0
+    assert run_script(trials_for(backend), script) == 0
 
 
 @pytest.mark.parametrize(
@@ -52,8 +52,8 @@ def test_a_correct_program_agrees(lab_for, tmp_path, backend):
         (("input", "x"), "", 0),
     ],
 )
-def test_only_what_the_run_found_wrong_is_checked(lab_for, tmp_path, place, detail, status):
-    trials = lab_for("torch-export")
+def test_only_what_the_run_found_wrong_is_checked(trials_for, tmp_path, place, detail, status):
+    trials = trials_for("torch-export")
     script = _script(trials, tmp_path, f"Spoilt{tmp_path.name[-1]}", [place], detail)
     assert script.count(SPOILT) == 1
     assert (
@@ -61,8 +61,8 @@ def test_only_what_the_run_found_wrong_is_checked(lab_for, tmp_path, place, deta
     )
 
 
-def test_the_comparison_is_the_judges_own(lab_for):
-    driver = lab_for("torch-export").driver()
+def test_the_comparison_is_the_judges_own(trials_for):
+    driver = trials_for("torch-export").driver()
     assert inspect.getsource(closeness.differing).partition('"""')[2] in driver.code
 
 
@@ -82,8 +82,8 @@ WORKED_AROUND = {
 
 
 @pytest.mark.parametrize("kind", WORKED_AROUND)
-def test_the_script_uses_the_workarounds_that_the_run_used(lab_for, tmp_path, kind):
-    trials, name = lab_for("iree-llvm-cpu"), f"Needy{kind[:3]}"
+def test_the_script_uses_the_workarounds_that_the_run_used(trials_for, tmp_path, kind):
+    trials, name = trials_for("iree-llvm-cpu"), f"Needy{kind[:3]}"
     case = write_case(tmp_path, name, WORKED_AROUND[kind].replace("Needy", name))
     sketch = trials.lift(case, "functions")
     result = trials.attempt(sketch, 120)

@@ -16,7 +16,7 @@ from e2e import annotate_args, function_case, register_test_case, training_case
 """
 
 
-def shared_labs():
+def shared_trials():
     real = choose_backends(["torch-export", "refbackend", "iree-llvm-cpu", "tosa-iree"], Config())
     toy = BackendRef("toy", "tests.reduce.toys:Toy", "toy")
 

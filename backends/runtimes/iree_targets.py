@@ -1,0 +1,106 @@
+"""IREE's targets: what runs the code of each, and which flags go against it."""
+
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from iree import compiler, runtime
+
+
+class Target(NamedTuple):
+    drivers: Sequence[str]
+    """The first is the default."""
+    device: str
+    """Its name in `--iree-hal-target-device`."""
+    prefixes: Sequence[str]
+    """The word after `--iree-` in its own flags."""
+
+
+# `local-sync` has one thread, so no race in miscompiled code can vary a result.
+LOCAL_DRIVERS = ("local-sync", "local-task")
+TARGETS = {
+    "llvm-cpu": Target(LOCAL_DRIVERS, "local", ["llvmcpu"]),
+    "vmvx": Target(LOCAL_DRIVERS, "local", ["vmvx"]),
+    "vulkan-spirv": Target(["vulkan"], "vulkan", ["vulkan"]),
+    "cuda": Target(["cuda"], "cuda", ["cuda"]),
+    "rocm": Target(["hip", "amdgpu"], "hip", ["rocm", "hip"]),
+    "metal-spirv": Target(["metal"], "metal", ["metal"]),
+}
+_CHOOSING_FLAGS = ("iree-hal-target-backends", "iree-hal-local-target-device-backends")
+# What each level adds to the one before, as Linux names it.
+_X86_LEVELS = {
+    "x86-64-v2": "cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3",
+    "x86-64-v3": "abm avx avx2 bmi1 bmi2 f16c fma movbe xsave",
+    "x86-64-v4": "avx512bw avx512cd avx512dq avx512f avx512vl",
+}
+_CPU_INFO = Path("/proc/cpuinfo")
+
+
+def driver_for(target: str, driver: str) -> str:
+    """`driver` may be empty for the default, or choose a device, as `vulkan://1` does."""
+    if target not in TARGETS:
+        # A plugin may bring a target of its own.
+        if target not in (known := compiler.query_available_targets()):
+            raise ValueError(f"IREE has no target {target!r}, only {', '.join(known)}")
+        if not driver:
+            raise ValueError(f"the target {target} needs a `driver`")
+        return driver
+    drivers = TARGETS[target].drivers
+    if driver and driver.partition("://")[0] not in drivers:
+        fitting = " or ".join(drivers)
+        raise ValueError(f"the driver {driver} cannot run code for {target}; that takes {fitting}")
+    return driver or drivers[0]
+
+
+def check_flags(target: str, flags: Sequence[str]) -> None:
+    """IREE would compile for both targets and run either, or ignore the other target's flag."""
+    own = TARGETS.get(target, Target((), "", ()))
+    foreign = [p for name, other in TARGETS.items() if name != target for p in other.prefixes]
+    for name, value in _options(flags):
+        chosen = set(re.findall(r"(?:^|[,=])([a-z][\w-]*)(?![\w-]*=)", value))
+        if (
+            (name in _CHOOSING_FLAGS and chosen != {target})
+            or (name == "iree-hal-target-device" and own.device and chosen != {own.device})
+            or name.startswith(tuple(f"iree-{prefix}-target" for prefix in foreign))
+        ):
+            raise ValueError(
+                f"--{name}={value} contradicts the target {target}; "
+                "a variant chooses another with `target`"
+            )
+        if name == "iree-llvmcpu-target-cpu" and (missing := _missing_features(value)):
+            raise ValueError(f"this CPU cannot run code for {value}: it lacks {', '.join(missing)}")
+
+
+def device_name(driver: str) -> str:
+    """Of the device that a driver runs on. It is opened, to be sure that there is one."""
+    if driver.partition("://")[0] in LOCAL_DRIVERS:
+        return _cpu_fact("model name") or platform.machine()
+    try:
+        runtime.get_device(driver)
+        devices = runtime.get_driver(driver).query_available_devices()
+    except (RuntimeError, ValueError) as error:
+        cause = re.sub(r"^.*?\.c+:\d+: ", "", str(error).splitlines()[0])
+        raise RuntimeError(f"there is no device for the driver {driver}: {cause}") from None
+    wanted = driver.partition("://")[2].partition("?")[0] or "0"
+    names = [d["name"] for n, d in enumerate(devices) if wanted in (str(n), d["path"])]
+    return str(names[0]) if names else driver
+
+
+def _options(flags: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """LLVM takes one dash or two, and a value after `=` or as the next word."""
+    for flag, following in zip(flags, [*flags[1:], ""], strict=False):
+        name, equals, value = flag.lstrip("-").partition("=")
+        yield name, value if equals else following
+
+
+def _missing_features(cpu: str) -> list[str]:
+    levels = [level for level in _X86_LEVELS if cpu in _X86_LEVELS and level <= cpu]
+    present = _cpu_fact("flags").split()
+    return [each for level in levels for each in _X86_LEVELS[level].split() if each not in present]
+
+
+def _cpu_fact(name: str) -> str:
+    found = re.search(rf"^{name}\s*: (.*)", _CPU_INFO.read_text(), re.MULTILINE)
+    return found[1] if found else ""

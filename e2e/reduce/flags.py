@@ -1,0 +1,49 @@
+"""The fewest of a variant's flags and settings with which a failure still shows."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from e2e.backend.discovery import BackendRef
+
+_MOST_OF_ONE_SIZE = 40
+
+
+def choices(backend: BackendRef) -> list[str]:
+    """What it may go without. The target stays: other backends are asked about that."""
+    settings = [f"{name} = {value}" for name, value in backend.settings if name != "target"]
+    return [*backend.flags, *settings]
+
+
+def fewest(backend: BackendRef, fails_on: Callable[[BackendRef], bool]) -> BackendRef:
+    """`backend` itself is known to fail. `fails_on` is asked once about each other one."""
+    everything = range(len(choices(backend)))
+    fails = functools.cache(lambda kept: fails_on(_keeping(backend, kept)))
+    if everything and fails(()):
+        return _keeping(backend, ())
+    kept = tuple(everything)
+    for dropped in everything:
+        if fails(rest := tuple(each for each in kept if each != dropped)):
+            kept = rest
+    # Each of these is needed beside the others, but fewer may do from among those that went.
+    for size in range(1, len(kept)):
+        if math.comb(len(everything), size) > _MOST_OF_ONE_SIZE:
+            break
+        if found := next(filter(fails, itertools.combinations(everything, size)), None):
+            return _keeping(backend, found)
+    return _keeping(backend, kept)
+
+
+def _keeping(backend: BackendRef, kept: Sequence[int]) -> BackendRef:
+    names = [choices(backend)[index] for index in kept]
+    return replace(
+        backend,
+        flags=tuple(flag for index, flag in enumerate(backend.flags) if index in kept),
+        settings=tuple(
+            (name, value)
+            for name, value in backend.settings
+            if name == "target" or f"{name} = {value}" in names
+        ),
+    )
