@@ -63,6 +63,7 @@ jobs:
         # Status 1 means that cases failed, which the last job judges.
         run: |
           e2e run --tier full -n auto --no-cache --shard "$INDEX/$TOTAL" \
+            --backend refbackend --backend iree-llvm-cpu --backend iree-llvm-cpu-o3 \
             --results "shards/$INDEX.jsonl" || [ $? -eq 1 ]
       - name: Hand on the results
         if: always()

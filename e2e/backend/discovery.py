@@ -123,7 +123,7 @@ def available_backends(config: Config) -> dict[str, BackendRef]:
 
 def listed_in_tables(table: str = "BACKENDS") -> list[BackendRef]:
     """The rows of that table, from each module that is registered as holding tables."""
-    refs = []
+    refs: list[BackendRef] = []
     for point in importlib.metadata.entry_points(group=TABLES_GROUP):
         own: dict[str, BackendRef] = {}
         try:

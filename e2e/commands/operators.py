@@ -1,11 +1,12 @@
 """`e2e operators`: the support table."""
 
 import argparse
+import textwrap
 from pathlib import Path
 
 from e2e.errors import UserError
 from e2e.results.file import read_run
-from e2e.results.operators import DIRECTIONS, support_table
+from e2e.results.operators import DIRECTIONS, caveat, support_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +25,8 @@ def run(args: argparse.Namespace) -> int:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for cells in rows:
         print("  ".join(map(str.ljust, cells, widths)).rstrip())
+    if note := caveat(backends):
+        print(f"\n{textwrap.fill(note, 100)}")
     if not results.complete:
         print("The run was cut short, so operators may be missing.")
     return 0

@@ -18,7 +18,7 @@ from e2e.dashboard.timeline import ABSENT, Change, Ending, History
 from e2e.results.changes import Kind, State
 from e2e.results.evidence import Finding
 from e2e.results.merge import moment
-from e2e.results.operators import DIRECTIONS
+from e2e.results.operators import DIRECTIONS, caveat
 from e2e.results.records import Outcome, Result, Stage
 from e2e.results.severity import Severity, error_limit, most_allowed
 
@@ -80,6 +80,7 @@ class Payload:
             "operators": list(self.operators),
             "operatorOf": [self.operators.get(name, ABSENT) for name, _ in self._subjects],
             "directions": DIRECTIONS,
+            "supportCaveat": caveat(self.backends),
             "directionOf": [directions.get(name, ABSENT) for _, name in self._subjects],
             "statuses": STATUSES,
             "stages": list(Stage),

@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from e2e.results.records import Outcome, Result
 
 DIRECTIONS = ("forward", "backward")
+_SHORT_TABLE = (
+    "Most of what iree-llvm-cpu refuses and refbackend passes is the effect of Turbine's short "
+    'table of decompositions. A variant with decompositions = "torch-mlir" shows what lies behind.'
+)
 
 
 @dataclass
@@ -29,6 +33,11 @@ class Support:
 
 Table = dict[str, dict[tuple[str, str], Support]]
 """By operator, then by backend and direction."""
+
+
+def caveat(backends: Iterable[str]) -> str:
+    """What a reader must know before comparing these backends' columns."""
+    return _SHORT_TABLE if "iree-llvm-cpu" in backends else ""
 
 
 def support_table(results: Iterable[Result]) -> Table:

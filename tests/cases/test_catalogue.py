@@ -15,11 +15,15 @@ from tests.in_process import catalogue
 SHIPPED = [
     "refbackend",
     "iree-llvm-cpu",
+    "iree-llvm-cpu-o3",
+    "iree-vmvx",
+    "iree-vulkan",
     "torch-export",
     "linalg-iree",
     "tosa-iree",
     "stablehlo-iree",
 ]
+SHORT_NAMES = {"refbackend": "refbackend", "IREE": "iree-llvm-cpu", "O3": "iree-llvm-cpu-o3"}
 
 
 def default_tier():
@@ -28,7 +32,7 @@ def default_tier():
 
 def test_each_area_has_its_share():
     counts = Counter(info.area for _, info in default_tier())
-    wanted = Counter(state=50, inplace=120, normalisation=50, training=40)
+    wanted = Counter(state=50, inplace=120, normalisation=50, training=40, optimiser=100)
     assert wanted - counts == Counter()
 
 
@@ -73,11 +77,10 @@ def test_shipped_expectations_name_real_cases_and_give_reasons(backend):
 
 def test_each_fault_in_the_manual_is_expected_where_it_says():
     page = (Path(__file__).parents[2] / "docs/faults.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (both|refbackend|IREE) \|.*\| (`.*`) \|$", page, re.MULTILINE)
+    rows = re.findall(r"^\| (both|refbackend|IREE|O3) \|.*\| (`.*`) \|$", page, re.MULTILINE)
     assert rows
-    for short, backend in (("refbackend", "refbackend"), ("IREE", "iree-llvm-cpu")):
+    for short, backend in SHORT_NAMES.items():
         failing = {case for known in shipped(backend) for case in known.cases}
-        listed = {
-            n for on, names in rows if on in (short, "both") for n in re.findall(r"\w+", names)
-        }
+        meant = [short] if short == "O3" else [short, "both"]
+        listed = {n for on, names in rows if on in meant for n in re.findall(r"\w+", names)}
         assert listed - failing == set()

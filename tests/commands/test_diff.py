@@ -129,3 +129,16 @@ def test_markdown_fits_a_job_summary_however_much_broke():
     assert len(as_markdown(found).encode()) < 2**20
     assert "and more" in as_markdown(found)
     assert as_text(found).count("rerun:") == len(cases)
+
+
+def test_a_change_of_flags_or_device_is_shown(files, capsys):
+    def on(**setup):
+        header = Header("2026-01-01T00:00:00+00:00", {}, setups={"cpu": setup} if setup else {})
+        return Run(header, passes("A"))
+
+    main(["diff", *files(on(flags="", device="EPYC"), on(flags="-O3", device="Xeon"))])
+    out = capsys.readouterr().out
+    assert "flags of cpu: none -> -O3" in out
+    assert "device of cpu: EPYC -> Xeon" in out
+    main(["diff", *files(on(), on(flags="-O3"))])
+    assert "flags of" not in capsys.readouterr().out  # An older file does not say.

@@ -2,7 +2,9 @@
 
 import copy
 import functools
+import random
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -221,3 +223,37 @@ def test_a_scenario_may_be_written_inside_the_class(run):
             module(tu.rand(4, 4) + 1)
 
     assert run(Altered()).outcome == "pass"
+
+
+@pytest.mark.parametrize("at_first", [True, False])
+def test_a_layer_may_be_frozen_or_thawed_between_steps(run, at_first):
+    def net():
+        layers = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 2))
+        layers[0].requires_grad_(at_first)
+        return layers
+
+    @training_case(net, loss=F.mse_loss, optimizer=lambda p: torch.optim.SGD(p, lr=0.1))
+    def Train(step, tu):
+        step(tu.rand(4, 3), tu.rand(4, 2))
+        step.model[0].requires_grad_(not at_first)
+        step(tu.rand(4, 3), tu.rand(4, 2))
+
+    result = run()
+    assert (result.outcome, result.entries) == ("pass", 2), result.message
+
+
+@pytest.mark.parametrize("draw", [random.random, np.random.rand])
+def test_random_numbers_of_the_host_are_named(refusal, draw):
+    @function_case(lambda tu: tu.rand(3), lambda tu: tu.rand(3))
+    def Jitter(x):
+        return x + draw()
+
+    assert "Python's or NumPy's random numbers" in refusal()
+
+
+def test_a_draw_that_changes_no_value_is_harmless(run):
+    @function_case(lambda tu: tu.rand(3))
+    def LayerDrop(x):
+        return x if random.random() < 0 else x * 2
+
+    assert run().outcome == "pass"

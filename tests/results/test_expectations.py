@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from e2e.backend.discovery import choose_backends
+from e2e.backend.locations import read_expectations
+from e2e.config import Config, Variant
 from e2e.errors import UserError
 from e2e.results.expectations import is_expected
 from e2e.results.expectations_file import load_expectations, parse_expectations
@@ -150,3 +153,17 @@ def test_line_ends_and_awkward_signatures_survive():
     text = update(TEXT.replace("\n", "\r\n"), C=awkward)
     assert text.count("\n") == text.count("\r\n")
     assert is_expected(awkward, parse_expectations(text, PATH).of("C", NOW))
+
+
+def test_a_variant_of_a_variant_goes_by_the_nearest_file_that_names_a_case(tmp_path):
+    def cause(signature, *cases):
+        fields = f'outcome = "error"\nstage = "compile"\nsignature = "{signature}"'
+        return f"[[cause]]\n{fields}\ncases = {list(cases)}\n"
+
+    (tmp_path / "iree-llvm-cpu.toml").write_text(cause("base", "A", "B", "C"))
+    (tmp_path / "iree-llvm-cpu-o3.toml").write_text("overlay = true\n" + cause("o3", "A", "B"))
+    (tmp_path / "mine.toml").write_text("overlay = true\n" + cause("mine", "A"))
+    config = Config({"mine": Variant("iree-llvm-cpu-o3", ("--flag",))})
+    known = read_expectations(*choose_backends(["mine"], config), tmp_path, config, True)
+    found = [[each.signatures[0] for each in known.of(case, {})] for case in "ABC"]
+    assert found == [["mine"], ["o3"], ["base"]]

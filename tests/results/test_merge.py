@@ -101,3 +101,13 @@ def test_skips_are_kept_and_a_skipped_file_is_named_once(command, merged):
     of_file, of_case = Skip("", "cpu", "no scipy", "mine.py"), Skip("A", "cpu", "no GPU")
     command(replace(shard(1, 2), skips=[of_file]), replace(shard(2, 2), skips=[of_file, of_case]))
     assert list(read_run(merged).skips) == [of_file, of_case]
+
+
+def test_shards_may_differ_in_their_cpu_but_not_in_their_flags(command, merged, capsys):
+    def on(index, flags, device):
+        return shard(index, 2, setups={"cpu": {"flags": flags, "device": device}})
+
+    assert command(on(1, "-O3", "Xeon"), on(2, "-O3", "EPYC")) == 0
+    assert read_run(merged).header.setups == {"cpu": {"flags": "-O3", "device": "EPYC; Xeon"}}
+    assert command(on(1, "-O3", "Xeon"), on(2, "-O2", "Xeon")) == 2
+    assert "set up cpu differently: flags is -O3 and -O2" in capsys.readouterr().err

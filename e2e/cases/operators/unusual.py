@@ -44,7 +44,8 @@ def QuantisedResult(x: Tensor, then: Callable[[Tensor], Tensor]) -> Tensor:
 
 
 def normalised(layer: Callable[[], nn.Module]) -> nn.Module:
-    return nn.utils.parametrizations.weight_norm(layer())
+    nn.utils.parametrizations.weight_norm(module := layer())
+    return module
 
 
 @register_test_case(

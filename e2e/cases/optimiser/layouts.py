@@ -21,7 +21,7 @@ def PadTransposePad(x: Tensor) -> Tensor:
 def PackIntoTiles(x: Tensor) -> Tensor:
     """Data tiling, written out: pad to whole tiles, and put each tile's values together."""
     padded = F.pad(x, (0, -x.shape[1] % 16, 0, -x.shape[0] % 8))
-    return padded.unflatten(1, (-1, 16)).unflatten(0, (-1, 8)).transpose(1, 2) + 1
+    return padded.view(len(padded) // 8, 8, -1, 16).transpose(1, 2) + 1
 
 
 @function_case(inputs(lambda m, n: [(-(-m // 8), -(-n // 16), 8, 16)]), params=sized((17, 33)))

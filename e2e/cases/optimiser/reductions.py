@@ -72,7 +72,8 @@ def ArgmaxWithValue(x: Tensor) -> tuple[Tensor, ...]:
 )
 def SoftmaxBackwardThenMatmul(grad: Tensor, y: Tensor, v: Tensor) -> Tensor:
     """A step of attention's gradient: a reduction, a reshape, and then a packed operand."""
-    return aten._softmax_backward_data(grad, y, -1, torch.float32).flatten(0, 1).bmm(v)
+    scores: Tensor = aten._softmax_backward_data(grad, y, -1, torch.float32)
+    return scores.flatten(0, 1).bmm(v)
 
 
 @function_case(inputs(lambda h, t, d: [(1, h, t, d)] * 3), params=sized((2, 7, 16), (1, 33, 17)))

@@ -79,6 +79,7 @@ VIEWS.push({
     return [
       title,
       h("p", { class: "muted" }, "A cell shows the worst of its cases. A crash or a timeout counts as refused."),
+      INDEX.supportCaveat !== "" && h("p", { class: "muted" }, INDEX.supportCaveat),
       cutShortNotice(run),
       supportTotals(run, columns, rows),
       h(
