@@ -3,10 +3,12 @@
 import contextlib
 import copy
 import importlib
+import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import torch
+from iree.compiler.ir import InsertionPoint, SymbolTable
 from iree.turbine import aot
 from torch import Tensor
 
@@ -33,24 +35,30 @@ class Turbine(Front):
 
     def __init__(self, *, decompositions: str = "turbine") -> None:
         self.decompositions = decompositions
+        self.reader_per_call = False
 
-    def configured(self) -> "Turbine":
+    def configured(self, runtime: Runtime) -> "Turbine":
         if self.decompositions not in _TABLES:
             tables = " or ".join(_TABLES)
             raise ValueError(f"`decompositions` is {tables}, not {self.decompositions!r}")
         ready = copy.copy(self)
         if self.decompositions == "torch-mlir":
             ready.packages = {**self.packages, "torch-mlir": "torch_mlir.fx"}
+        # IREE's Vulkan driver replays a function's copies with the buffers of its first call.
+        # The program's own functions must meet that fault, but not the one that reads its state.
+        ready.reader_per_call = runtime.setup().get("driver", "").startswith("vulkan")
         return ready
 
     def warm_up(self) -> None:
         warm_up_export(aot.current_aot_decompositions())
 
     def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
+        further = range(1, program.calls if self.reader_per_call else 0)
+        readers = [f"{_READ}_{number}" for number in further]
         with _decomposing_with(self.decompositions):
-            ir, dtypes = program.cached("import", lambda: _import(program))
+            ir, dtypes = program.cached("import", lambda: _import(program, readers))
         state = {name: value.dtype for name, value in program.state().items()}
-        return _Executable(build(ir), dtypes, state)
+        return _Executable(build(ir), dtypes, state, [_READ, *readers])
 
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
@@ -66,8 +74,13 @@ def _decomposing_with(table: str) -> Any:
     return aot.extend_aot_decompositions(from_current=False, add_ops=list(theirs))
 
 
-def _import(program: Program) -> tuple[IR, dict[str, list[torch.dtype | None]]]:
-    """One module with every entry, and the declared dtypes of each one's results."""
+def _import(
+    program: Program, readers: Sequence[str]
+) -> tuple[IR, dict[str, list[torch.dtype | None]]]:
+    """One module with every entry, and the declared dtypes of each one's results.
+
+    `readers` names further copies of the function that reads the state.
+    """
     program.enter("export")
     builder = aot.FxProgramsBuilder(program.module)
     state = program.state()
@@ -92,9 +105,17 @@ def _import(program: Program) -> tuple[IR, dict[str, list[torch.dtype | None]]]:
 
     program.enter("import")
     output = aot.export(builder)
+    for name in readers if state else ():
+        _copy_function(output.mlir_module, _READ, name)
+        dtypes[name] = dtypes[_READ]
     output.save_mlir(file := program.artifact(_FILE))
     functions = {name: len(results) for name, results in dtypes.items()}
     return IR(file.read_bytes(), functions, keep_f64, output), dtypes
+
+
+def _copy_function(module: Any, original: str, name: str) -> None:
+    function = SymbolTable(module)[original]
+    SymbolTable.set_symbol_name(function.operation.clone(InsertionPoint(function)), name)
 
 
 def _export(
@@ -160,10 +181,12 @@ class _Executable:
         call: Call,
         results: Mapping[str, Sequence[torch.dtype | None]],
         state: Mapping[str, torch.dtype],
+        readers: Sequence[str],
     ) -> None:
         self._call = call
         self._results = results
         self._state = state
+        self._readers = itertools.cycle(readers)
 
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         results, after = self._call(entry.name, [to_array(arg) for arg in args])
@@ -171,5 +194,5 @@ class _Executable:
         return to_tensors(results, declared), to_tensors(after, [arg.dtype for arg in args])
 
     def state(self) -> Mapping[str, Tensor]:
-        values = self._call(_READ, [])[0] if self._state else []
+        values = self._call(next(self._readers), [])[0] if self._state else []
         return dict(zip(self._state, to_tensors(values, list(self._state.values())), strict=True))

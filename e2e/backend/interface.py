@@ -30,6 +30,8 @@ class Program:
     entries: Sequence[Entry]
     written: frozenset[str]
     """The names of the state that some call changes."""
+    calls: int
+    """How many calls will be made. The state is read once after each."""
     _slots: Mapping[str, Slot]
     _workarounds: Workarounds
     _log: StageLog
@@ -41,8 +43,8 @@ class Program:
     @classmethod
     def _of(cls, plan: Plan, folder: Path, log: StageLog, cache: Stages) -> "Program":
         cache.program = plan.digest
-        parts = plan.module, plan.entries, plan.written, plan.slots, plan.workarounds
-        return cls(*parts, log, folder, cache, cache.backend)
+        parts = plan.module, plan.entries, plan.written, len(plan.steps), plan.slots
+        return cls(*parts, plan.workarounds, log, folder, cache, cache.backend)
 
     def _for(self, part: object) -> "Program":
         return replace(self, _maker=part)

@@ -76,8 +76,8 @@ class Front(_Part, abc.ABC):
     workarounds: Collection[str] | None = None
     """The names of those that it wants; None for all."""
 
-    def configured(self) -> "Front":
-        """The front once a variant's settings are in place. An exception refuses them."""
+    def configured(self, runtime: "Runtime") -> "Front":
+        """The front for that runtime and a variant's settings. An exception refuses them."""
         return self
 
     @abc.abstractmethod
@@ -136,8 +136,8 @@ class Pipeline:
         for name in settings.keys() - {*self.front.settings, *self.runtime.settings}:
             parts = f"{type(self.front).__name__} nor {type(self.runtime).__name__}"
             raise ValueError(f"neither {parts} has the setting `{name}`")
-        front = self.front._with(settings).configured()
-        runtime = self.runtime._with(settings).configured(front.dialect, flags)
+        runtime = self.runtime._with(settings).configured(self.front.dialect, flags)
+        front = self.front._with(settings).configured(runtime)
         return replace(self, front=front, runtime=runtime)
 
     @property

@@ -70,6 +70,16 @@ def test_a_pass_ran_the_targets_own_code_and_no_other(name, code, driver, run, l
     assert used == backend.setup()["driver"] == driver
 
 
+def test_reading_the_state_again_and_again_on_vulkan_is_no_false_alarm(run):
+    @register_test_case(lambda: torch.nn.BatchNorm1d(4))
+    def Statistics(module, tu):
+        for _ in range(4):
+            module(tu.rand(5, 4))
+
+    result = run(built_in("iree-vulkan"))
+    assert result.outcome == "pass", result.message
+
+
 def test_a_flag_reaches_the_real_compiler(run, tmp_path):
     @function_case(lambda tu: (tu.rand(17, 33), tu.rand(33, 7)))
     def Product(x, w):

@@ -35,8 +35,9 @@ class Method:
 class Program:
     """What the backend is asked to compile."""
 
-    def __init__(self, model: nn.Module, examples: Any, case: Any) -> None:
+    def __init__(self, model: nn.Module, calls: Sequence[Any], case: Any) -> None:
         self.module, self.written, self.case = model, case.written, case
+        self.calls, examples = len(calls), dict(reversed(calls))
         self.entries = [Method(model, n, examples[n], dims) for n, dims in case.dynamic.items()]
         self.scratch = tempfile.TemporaryDirectory()
         if self.use_workaround("attribute-as-buffer"):
@@ -113,7 +114,7 @@ def main(backend: Any, model: type[nn.Module], calls: Callable[[], Any], case: A
     faulthandler.dump_traceback_later(case.timeout_seconds, exit=True)
     torch.set_num_threads(1)
     torch.set_printoptions(precision=7, threshold=200)
-    eager, program = model(), Program(model(), dict(reversed(calls())), case)
+    eager, program = model(), Program(model(), calls(), case)
     entries = {entry.name: entry for entry in program.entries}
     expected = actual = observed((), (), program.state())
     compiled, status = backend.compile(program), 0
