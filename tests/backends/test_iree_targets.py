@@ -140,8 +140,8 @@ def test_no_device_stops_the_run(tmp_path):
 
 def test_torch_mlirs_table_lowers_what_turbines_leaves(run):
     @function_case(lambda tu: tu.rand(5))
-    def Entropy(x):
-        return torch.sigmoid(x).logit(0.1) + torch.diag_embed(x).sum() + x.unfold(0, 2, 1).sum()
+    def Kronecker(x):
+        return torch.kron(x, x)
 
     backend = variant(decompositions="torch-mlir").load()
     assert run(built_in("iree-llvm-cpu")).outcome == "error"
