@@ -4,11 +4,12 @@ import contextlib
 import copy
 import importlib
 import itertools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
-from iree.compiler.ir import InsertionPoint, SymbolTable
+from iree.compiler.ir import Context, InsertionPoint, Module, SymbolTable
 from iree.turbine import aot
 from torch import Tensor
 
@@ -20,6 +21,7 @@ from ..components import EXPORT, TURBINE_EXPORT, TURBINE_IMPORT
 _PIN, _READ = "pin_buffers", "read_state"
 _FILE = "module.torch.mlir"
 _TABLES = ("turbine", "torch-mlir")
+_WITHOUT_F64 = ("vmvx", "vulkan-spirv", "metal-spirv")
 
 
 class Turbine(Front):
@@ -35,7 +37,7 @@ class Turbine(Front):
 
     def __init__(self, *, decompositions: str = "turbine") -> None:
         self.decompositions = decompositions
-        self.reader_per_call = False
+        self.target = ""
 
     def configured(self, runtime: Runtime) -> "Turbine":
         if self.decompositions not in _TABLES:
@@ -44,21 +46,30 @@ class Turbine(Front):
         ready = copy.copy(self)
         if self.decompositions == "torch-mlir":
             ready.packages = {**self.packages, "torch-mlir": "torch_mlir.fx"}
-        # IREE's Vulkan driver replays a function's copies with the buffers of its first call.
-        # The program's own functions must meet that fault, but not the one that reads its state.
-        ready.reader_per_call = runtime.setup().get("driver", "").startswith("vulkan")
+        ready.target = runtime.setup().get("target", "")
         return ready
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The cache goes by this. The target matters only after the import, so all share one."""
+        return {**vars(self), "target": ""}
 
     def warm_up(self) -> None:
         warm_up_export(aot.current_aot_decompositions())
 
     def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
-        further = range(1, program.calls if self.reader_per_call else 0)
-        readers = [f"{_READ}_{number}" for number in further]
         with _decomposing_with(self.decompositions):
-            ir, dtypes = program.cached("import", lambda: _import(program, readers))
+            ir, dtypes, doubles = program.cached("import", lambda: _import(program))
         state = {name: value.dtype for name, value in program.state().items()}
-        return _Executable(build(ir), dtypes, state, [_READ, *readers])
+        # Only a program with f64 of its own leaves IREE's defaults, which have faults to show.
+        needed = "tensor" in doubles or ("number" in doubles and self.target not in _WITHOUT_F64)
+        ir = replace(ir, keep_f64=needed and program.use_workaround("f64-kept"))
+        readers = [_READ]
+        # IREE's Vulkan driver replays a function's copies with the buffers of its first call.
+        # The program's own functions must meet that fault, but not the one that reads its state.
+        if state and self.target == "vulkan-spirv":
+            readers += [f"{_READ}_{number}" for number in range(1, program.calls)]
+            ir = _with_copies(ir, _READ, readers[1:])
+        return _Executable(build(ir), dtypes, state, readers)
 
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
@@ -74,13 +85,8 @@ def _decomposing_with(table: str) -> Any:
     return aot.extend_aot_decompositions(from_current=False, add_ops=list(theirs))
 
 
-def _import(
-    program: Program, readers: Sequence[str]
-) -> tuple[IR, dict[str, list[torch.dtype | None]]]:
-    """One module with every entry, and the declared dtypes of each one's results.
-
-    `readers` names further copies of the function that reads the state.
-    """
+def _import(program: Program) -> tuple[IR, dict[str, list[torch.dtype | None]], set[str]]:
+    """One module with every entry, the declared dtypes of each one's results, and what is f64."""
     program.enter("export")
     builder = aot.FxProgramsBuilder(program.module)
     state = program.state()
@@ -98,24 +104,23 @@ def _import(
         dtypes[_READ] = _export(
             program, builder, _READ, lambda: [t.clone() for t in program.state().values()]
         )
-
-    # Only a program with f64 of its own leaves IREE's defaults, which have faults to show.
-    doubles = any(_has_doubles(each.target) for each in builder.programs.values())
-    keep_f64 = doubles and program.use_workaround("f64-kept")
+    doubles = {kind for each in builder.programs.values() for kind in _doubles(each.target)}
 
     program.enter("import")
     output = aot.export(builder)
-    for name in readers if state else ():
-        _copy_function(output.mlir_module, _READ, name)
-        dtypes[name] = dtypes[_READ]
     output.save_mlir(file := program.artifact(_FILE))
     functions = {name: len(results) for name, results in dtypes.items()}
-    return IR(file.read_bytes(), functions, keep_f64, output), dtypes
+    return IR(file.read_bytes(), functions, module=output), dtypes, doubles
 
 
-def _copy_function(module: Any, original: str, name: str) -> None:
-    function = SymbolTable(module)[original]
-    SymbolTable.set_symbol_name(function.operation.clone(InsertionPoint(function)), name)
+def _with_copies(ir: IR, original: str, names: Sequence[str]) -> IR:
+    """The IR with a copy of one function under each of these names."""
+    module = (ir.module.mlir_module if ir.module else Module.parse(ir.content, Context())).operation
+    function = SymbolTable(module)[original].operation
+    for name in names:
+        SymbolTable.set_symbol_name(function.clone(InsertionPoint(function)), name)
+    functions = {**ir.functions, **dict.fromkeys(names, ir.functions[original])}
+    return replace(ir, content=module.get_asm(binary=True), functions=functions)
 
 
 def _export(
@@ -157,13 +162,12 @@ def _nodes(exported: torch.export.ExportedProgram) -> list[torch.fx.Node]:
     ]
 
 
-def _has_doubles(exported: torch.export.ExportedProgram) -> bool:
-    values = [node.meta.get("val") for node in _nodes(exported)]
-    return any(
-        isinstance(value, torch.SymFloat)
-        or (isinstance(value, Tensor) and value.dtype in (torch.float64, torch.complex128))
-        for value in values
-    )
+def _doubles(exported: torch.export.ExportedProgram) -> Iterator[str]:
+    for value in (node.meta.get("val") for node in _nodes(exported)):
+        if isinstance(value, torch.SymFloat):
+            yield "number"
+        elif isinstance(value, Tensor) and value.dtype in (torch.float64, torch.complex128):
+            yield "tensor"
 
 
 def _write_back(program: Program, names: Sequence[str]) -> tuple[()]:

@@ -5,8 +5,9 @@ import re
 
 import pytest
 import torch
+from torch.nn import functional as F
 
-from e2e import function_case, register_test_case
+from e2e import function_case, register_test_case, training_case
 from e2e.backend.discovery import available_backends, choose_backends
 from e2e.config import Config, Variant
 from e2e.errors import UserError
@@ -78,6 +79,16 @@ def test_reading_the_state_again_and_again_on_vulkan_is_no_false_alarm(run):
 
     result = run(built_in("iree-vulkan"))
     assert result.outcome == "pass", result.message
+
+
+def test_a_target_without_f64_keeps_irees_demotion_of_python_floats(run):
+    @training_case(lambda: torch.nn.Linear(2, 1), loss=F.l1_loss, optimizer=torch.optim.Adam)
+    def Adam(step, tu):
+        step(tu.rand(3, 2), tu.rand(3, 1))
+
+    result = run(built_in("iree-vmvx"))
+    assert result.outcome == "pass", result.message
+    assert "f64-kept" not in result.help
 
 
 def test_a_flag_reaches_the_real_compiler(run, tmp_path):
