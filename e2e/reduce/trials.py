@@ -63,8 +63,9 @@ class Trials:
     def toolchain(self) -> Mapping[str, str]:
         return self.described[self.backend.name].toolchain
 
-    def driver(self, backend: BackendRef) -> Driver | str:
+    def driver(self, backend: BackendRef | None = None) -> Driver | str:
         """A backend's part of `repro.py`, or why it has none."""
+        backend = backend or self.backend
         if backend not in self._drivers:
             self._drivers[backend] = self._call("backends:driver", backend)
         return self._drivers[backend]

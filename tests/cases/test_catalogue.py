@@ -56,7 +56,7 @@ def test_each_case_says_what_could_go_wrong():
 def test_no_case_compares_only_zeros_or_only_what_went_in():
     def telling(call):
         after, given = call.after, {s.name: s.value for s in call.arguments.sources}
-        written = [v for n, v in after.input.items() if not v.equal(given[n])]
+        written = [v for n, v in after.input.items() if n not in given or not v.equal(given[n])]
         written += [v for n, v in after.state.items() if str(v) != str(call.before.get(n))]
         results = [torch.as_tensor(v) for v in after.output.values() if v is not None]
         return bool(written) or any(result.any() for result in results)

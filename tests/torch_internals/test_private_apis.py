@@ -11,7 +11,7 @@ AUTO = {0: torch.export.Dim.AUTO}
 
 def test_pytrees():
     tree = {"a": [1, 2]}
-    assert trees.leaf_paths(tree) == ["['a'][0]", "['a'][1]"]
+    assert trees.flatten(tree)[0] == [1, 2]
     assert trees.unflatten(*trees.flatten(tree)) == tree
 
 
