@@ -77,12 +77,15 @@ class Turbine(Front):
         return runtime.commands(_FILE, "f64-kept" in workarounds) if _FILE in files else []
 
 
-def _decomposing_with(table: str) -> Any:
-    if table == "turbine":
-        return contextlib.nullcontext()
-    # Only now, since Turbine's users need not have torch-mlir.
-    theirs = importlib.import_module("torch_mlir.extras.fx_decomp_util").get_decomposition_table()
-    return aot.extend_aot_decompositions(from_current=False, add_ops=list(theirs))
+@contextlib.contextmanager
+def _decomposing_with(name: str) -> Iterator[None]:
+    with aot.extend_aot_decompositions(from_current=name == "turbine") as table:
+        if name == "torch-mlir":
+            # Imported only now, since Turbine's users need not have torch-mlir. Its rules are
+            # copied, as `add_ops` would find none for the operators that PyTorch composes in C++.
+            theirs = importlib.import_module("torch_mlir.extras.fx_decomp_util")
+            table.update(theirs.get_decomposition_table())
+        yield
 
 
 def _import(program: Program) -> tuple[IR, dict[str, list[torch.dtype | None]], set[str]]:

@@ -156,7 +156,8 @@ def test_torch_mlirs_table_lowers_what_turbines_leaves(run):
 
     backend = variant(decompositions="torch-mlir").load()
     assert run(built_in("iree-llvm-cpu")).outcome == "error"
-    assert run(backend).outcome == "pass"
+    result = run(backend)
+    assert result.outcome == "pass", result.message
     assert "torch-mlir" in backend.toolchain()
 
 

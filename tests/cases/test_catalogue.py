@@ -59,6 +59,7 @@ def test_no_case_compares_only_zeros_or_only_what_went_in():
         written = [v for n, v in after.input.items() if n not in given or not v.equal(given[n])]
         written += [v for n, v in after.state.items() if str(v) != str(call.before.get(n))]
         results = [torch.as_tensor(v) for v in after.output.values() if v is not None]
+        results = [each.dequantize() if each.is_quantized else each for each in results]
         return bool(written) or any(result.any() for result in results)
 
     blind = [case.name for case, _ in default_tier() if not any(map(telling, record(case).calls))]
