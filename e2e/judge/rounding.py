@@ -30,6 +30,13 @@ _BASIC = _SUMS | {"mul", "div", "sqrt", "reciprocal"}
 """Hardware rounds these correctly, though it may fuse two of them."""
 _RELATIVE = _BASIC | {"exp", "exp2", "pow", "rsqrt", "sigmoid"}
 """No usual formula for these subtracts, so small results are as precise as large ones."""
+_LOGS_OF_SUMS = {
+    *("_log_softmax", "logaddexp", "logaddexp2", "logcumsumexp", "logsumexp"),
+    *("binary_cross_entropy", "binary_cross_entropy_with_logits", "soft_margin_loss"),
+}
+"""A small result is the logarithm of a number near 1, and has that number's error."""
+_REMAINDERS = frozenset({"fmod", "remainder"})
+"""Eager's are exact, but the usual formula subtracts a rounded product."""
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm", "mv", "addmv"})
 _LONG_SUMS = _PRODUCTS | {"convolution", "convolution_backward", "native_batch_norm", "sum", "mean"}
 _LAST_PLACES = 8
@@ -75,6 +82,8 @@ class Rounding(OperatorMode):
         fractions = operator.name in _LONG_SUMS and _has_fractions(outputs[min(floats.values())])
         exact = [] if fractions else again(_widened, wide=True)
         inexact = {n: _inexact(outputs[n], exact[n] if exact else None) for n in floats.values()}
+        if operator.name in _REMAINDERS:
+            inexact = {n: outputs[n].frac() != 0 for n in inexact}
         if not any(mask.any() for mask in inexact.values()):
             return result
 
@@ -214,6 +223,10 @@ def _least_size(operator: Operator, inputs: Sequence[Tensor], args: Sequence[Any
     """What a small result's error goes by, if usual formulas get it as a difference."""
     if operator.name in ("linspace", "arange"):
         return max(abs(bound) for bound in args[:2])
+    if operator.name in _LOGS_OF_SUMS:
+        return 1
+    if operator.name in _REMAINDERS | {"soft_margin_loss_backward"}:
+        return in_double(inputs[0]).abs() if isinstance(args[0], Tensor) else abs(args[0])
     if not operator.is_pointwise or not inputs or isinstance(args[0], list | tuple):
         return 0
     if operator.name in _SUMS or operator.name.endswith("_backward"):

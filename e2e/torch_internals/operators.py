@@ -10,6 +10,12 @@ from torch import Tensor
 
 from e2e.torch_internals.eager import DispatchMode
 
+_UNTAGGED = {
+    *("gelu", "mish", "hardswish", "log_sigmoid_forward", "log_sigmoid_backward"),
+    *("elu_backward", "hardswish_backward", "mish_backward", "softplus_backward"),
+}
+"""Pointwise functions that lack PyTorch's tag, at least in their in-place form."""
+
 
 @dataclass(frozen=True)
 class Operator:
@@ -68,7 +74,7 @@ def describe(function: Any) -> Operator:
         [each.name for each in schema.arguments],
         [] if "inplace_view" in tags else written,
         "inplace_view" in tags or (bool(aliased) and not written),
-        "pointwise" in tags or schema.name.startswith("aten::_foreach_"),
+        "pointwise" in tags or name in _UNTAGGED or schema.name.startswith("aten::_foreach_"),
         "nondeterministic_seeded" in tags,
     )
 

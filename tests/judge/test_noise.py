@@ -36,6 +36,31 @@ def test_a_sum_that_cancels_is_judged_by_its_own_terms(run):
 
 
 @pytest.mark.parametrize(
+    ("function", "formula"),
+    [
+        (F.logsigmoid, lambda x: x.sigmoid().log()),
+        (lambda x: F.mish(-x, inplace=True), lambda x: -x * (1 + (-x).exp()).log().tanh()),
+        (lambda x: x.fmod(0.3), lambda x: x - (x / 0.3).trunc() * 0.3),
+        (lambda x: torch.logaddexp(-x, 0 * x), lambda x: (1 + (-x).exp()).log()),
+        (
+            lambda x: F.soft_margin_loss(x, torch.ones(4), reduction="none"),
+            lambda x: (1 + (-x).exp()).log(),
+        ),
+    ],
+)
+def test_a_functions_usual_formula_may_lose_a_small_results_digits(run, function, formula):
+    given = T([8.1003, 9.30001, 11.0, 12.5])
+
+    @function_case(lambda tu: given.clone())
+    def Small(x):
+        return function(x)
+
+    assert not torch.allclose(formula(given), function(given), rtol=1e-4, atol=0)
+    assert run(Altered(lambda _: [formula(given)])).outcome == "pass"
+    assert run(Altered(lambda results: [results[0] + 1e-4])).outcome == "mismatch"
+
+
+@pytest.mark.parametrize(
     ("compiled", "outcome", "unjudged"),
     [
         ([2.0, 0, 0, 0], "pass", [1]),
