@@ -36,7 +36,7 @@ _LOGS_OF_SUMS = {
 }
 """A small result is the logarithm of a number near 1, and has that number's error."""
 _REMAINDERS = frozenset({"fmod", "remainder"})
-"""Eager's are exact, but the usual formula subtracts a rounded product."""
+"""Eager's are exact, but the usual formula subtracts a product, rounded to f32 at least."""
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm", "mv", "addmv"})
 _LONG_SUMS = _PRODUCTS | {"convolution", "convolution_backward", "native_batch_norm", "sum", "mean"}
 _LAST_PLACES = 8
@@ -82,7 +82,7 @@ class Rounding(OperatorMode):
         fractions = operator.name in _LONG_SUMS and _has_fractions(outputs[min(floats.values())])
         exact = [] if fractions else again(_widened, wide=True)
         inexact = {n: _inexact(outputs[n], exact[n] if exact else None) for n in floats.values()}
-        if operator.name in _REMAINDERS:
+        if operator.name in _REMAINDERS and outputs[0].element_size() > 2:
             inexact = {n: outputs[n].frac() != 0 for n in inexact}
         if not any(mask.any() for mask in inexact.values()):
             return result

@@ -7,7 +7,7 @@ from e2e.results.records import Cause, Outcome
 # The signals for a bad address or instruction.
 _MEMORY_FAULT = re.compile(r"SIG(SEGV|BUS|ILL)\b")
 
-OPERAND = re.compile(r"torch\.(constant\.\w+|prim\.ListConstruct)")
+OPERAND = re.compile(r"torch\.(constant\.\w+|prim\.ListConstruct|vtensor\.literal)")
 """Operations that are only left in the IR because the operator that takes them is."""
 BEHIND_OPERAND = " (seen at an operand)"
 """Ends a signature that names the operator, where the diagnostic named its operand."""

@@ -42,6 +42,16 @@ def test_the_operator_and_the_users_line_are_named(name, run, capfd):
     assert "e2e/program" not in result.message
 
 
+def test_a_tensor_constant_is_an_operand_too(run, capfd):
+    @function_case(lambda tu: tu.rand(2, 2) > 0.5)
+    def Masked(mask):
+        return torch.tensor(True) & mask
+
+    backend = choose_backends(["iree-llvm-cpu"], Config())[0].load()
+    result = run(backend, log=lambda: capfd.readouterr().err)
+    assert result.signature == SEEN.replace("view.dtype", "__and__.Tensor")
+
+
 def refused(signature, stage=Stage.COMPILE):
     return Result("A", "b", Outcome.ERROR, stage, signature)
 
