@@ -40,6 +40,27 @@ TURBINE_IMPORT = Component(
     "Turbine's import", project="Turbine", stage="import", based_on=IREE_IMPORTER
 )
 
+ONNX_EXPORTER = Component("PyTorch's ONNX exporter", project="PyTorch", stage="export")
+ONNX_RUNTIME = Component("ONNX Runtime", project="ONNX Runtime", stage="compile")
+ONNX_IMPORTER = Component("torch-mlir's ONNX importer", project="torch-mlir", stage="import")
+ONNX_LOWERING = Component(
+    "torch-mlir's lowering of ONNX",
+    project="torch-mlir",
+    stage="lower",
+    based_on=LOWERINGS["linalg"],
+    checks=LOWERINGS["linalg"].checks,
+)
+IREE_ONNX_IMPORTER = Component(
+    "IREE's copy of the ONNX importer", project="IREE", stage="import", based_on=ONNX_IMPORTER
+)
+IREE_ONNX_LOWERING = Component(
+    "IREE's copy of torch-mlir's lowering of ONNX",
+    project="IREE",
+    stage="compile",
+    based_on=ONNX_LOWERING,
+    refusals=r"^failed to legalize operation '(onnx|torch)\.",
+)
+
 
 def iree_for(target: str) -> Component:
     """`IREE` alone stands for the target llvm-cpu, and for what all targets share."""

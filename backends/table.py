@@ -4,12 +4,25 @@ A row is a function or an import path, so that a compiler is imported only when 
 a variant of another row, with the keys that one has in pyproject.toml.
 """
 
+import importlib.util
+from collections.abc import Callable
+
 from e2e import Pipeline
 
 from . import fronts, runtimes
 
 # A fixed level and not `host`, so that machines agree.
 _O3 = ["--iree-opt-level=O3", "--iree-opt-data-tiling", "--iree-llvmcpu-target-cpu=x86-64-v3"]
+
+
+def _with_onnx(make: Callable[[], Pipeline]) -> Callable[[], Pipeline]:
+    def checked() -> Pipeline:
+        if not all(map(importlib.util.find_spec, ("onnx", "onnxscript", "onnxruntime"))):
+            raise ModuleNotFoundError("it needs the extra `onnx`: pip install 'torch-e2e[onnx]'")
+        return make()
+
+    return checked
+
 
 BACKENDS = {
     "refbackend": lambda: Pipeline(fronts.Fx("linalg"), runtimes.RefBackend()),
@@ -20,6 +33,9 @@ BACKENDS = {
     "linalg-iree": lambda: Pipeline(fronts.Fx("linalg"), runtimes.Iree(target="llvm-cpu")),
     "tosa-iree": lambda: Pipeline(fronts.Fx("tosa"), runtimes.Iree(target="llvm-cpu")),
     "stablehlo-iree": lambda: Pipeline(fronts.Fx("stablehlo"), runtimes.Iree(target="llvm-cpu")),
+    "onnx-refbackend": _with_onnx(lambda: Pipeline(fronts.TorchMlirOnnx(), runtimes.RefBackend())),
+    "onnx-iree": _with_onnx(lambda: Pipeline(fronts.IreeOnnx(), runtimes.Iree())),
+    "onnx-runtime": _with_onnx(lambda: Pipeline(fronts.Onnx(), runtimes.OnnxRuntime())),
     "torch-export": "e2e_backends.torch_export:TorchExport",
     "shark-turbine": "e2e_backends.shark_turbine:SharkTurbine",
 }
@@ -29,4 +45,11 @@ FOR_BLAME = {
     "decomposed-torch": "e2e_backends.decomposed_torch:DecomposedTorch",
     "imported-iree": lambda: Pipeline(fronts.Fx("torch"), runtimes.Iree(target="llvm-cpu")),
     "functional-iree": lambda: Pipeline(fronts.IreeFx(), runtimes.Iree(target="llvm-cpu")),
+    "onnx-linalg-iree": _with_onnx(lambda: Pipeline(fronts.TorchMlirOnnx(), runtimes.Iree())),
+    "onnx-read-back": _with_onnx(
+        lambda: Pipeline(fronts.OnnxReadBack("torch-mlir"), runtimes.OnnxRuntime())
+    ),
+    "onnx-read-back-iree": _with_onnx(
+        lambda: Pipeline(fronts.OnnxReadBack("iree-base-compiler"), runtimes.OnnxRuntime())
+    ),
 }

@@ -16,6 +16,8 @@ from e2e_backends.torch_export import TorchExport
 
 
 def run_here(case, folder, backend=None, fast=True, **options):
+    if fast:
+        fast_decomposition.prove()
     with fast_decomposition.enabled() if fast else contextlib.nullcontext():
         return run_case(case, backend or TorchExport(), folder, **options)
 

@@ -20,18 +20,40 @@ jobs:
     outputs:
       pins: ${{ steps.newest.outputs.pins }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Find the newest toolchain
         id: newest
         run: |
           python -m pip install --no-cache-dir -e .
+          python -m pip install --no-cache-dir --upgrade -r dailies.txt
           pins=$(python -m pip list --format freeze --exclude-editable)
           echo "pins=${pins//$'\n'/ }" >> "$GITHUB_OUTPUT"
+
+  # A shortcut that no longer fits steps aside by itself, so the shards need not wait for this.
+  internals:
+    needs: versions
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - name: Check what we use of PyTorch's private functions
+        env:
+          PINS: ${{ needs.versions.outputs.pins }}
+        run: |
+          tr ' ' '\n' <<< "$PINS" > newest.txt
+          python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e .
+          python -m pip install --no-cache-dir -c newest.txt hypothesis
+          pytest tests/torch_internals
 
   shard:
     needs: versions
@@ -42,10 +64,10 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4, 5, 6]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Install that toolchain
@@ -53,7 +75,7 @@ jobs:
           PINS: ${{ needs.versions.outputs.pins }}
         run: |
           tr ' ' '\n' <<< "$PINS" > newest.txt
-          python -m pip install --no-cache-dir -c newest.txt -e .
+          python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e .
       - name: Run this shard of the full tier
         # Less than the job's limit, so that a run cut short is still handed on.
         timeout-minutes: 210
@@ -67,7 +89,7 @@ jobs:
             --results "shards/$INDEX.jsonl" || [ $? -eq 1 ]
       - name: Hand on the results
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: shards/
@@ -86,14 +108,14 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       # This job can push, so it takes the pinned toolchain and not last night's releases.
       - name: Install
         run: python -m pip install --no-cache-dir -c constraints.txt -e .
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
@@ -128,14 +150,14 @@ jobs:
       - name: Pack the site
         id: pack
         if: ${{ !cancelled() && hashFiles('site/index.html') != '' }}
-        uses: actions/upload-pages-artifact@v3
+        uses: actions/upload-pages-artifact@v5
         with:
           name: site-${{ github.run_attempt }}
           path: site
       - name: Publish the site
         id: deploy
         if: ${{ !cancelled() && steps.pack.outcome == 'success' }}
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
         with:
           artifact_name: site-${{ github.run_attempt }}
       - name: Go red on a regression, or without a verdict

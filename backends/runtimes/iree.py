@@ -15,7 +15,7 @@ from iree.compiler.ir import Context, Module
 from e2e import IR, Component, Runtime
 
 from ..arrays import Call
-from ..components import IREE, IREE_LOWERING, iree_for
+from ..components import IREE, IREE_LOWERING, IREE_ONNX_LOWERING, iree_for
 from ..refusals import keeping_ir
 from .iree_targets import LOCAL_DRIVERS, check_flags, device_name, driver_for
 
@@ -23,7 +23,14 @@ from .iree_targets import LOCAL_DRIVERS, check_flags, device_name, driver_for
 _TARGET_FLAGS = {"llvm-cpu": ["--iree-llvmcpu-target-cpu=generic"]}
 # By default f64 is demoted, and f64 arguments are then read as garbage.
 _KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
-_INPUT_TYPES = {"torch": "torch", "linalg": "tm_tensor", "tosa": "tosa", "stablehlo": "stablehlo"}
+_INPUT_TYPES = {
+    "torch": "torch",
+    "torch-onnx": "onnx",
+    "linalg": "tm_tensor",
+    "tosa": "tosa",
+    "stablehlo": "stablehlo",
+}
+_LOWERINGS = {"torch": [IREE_LOWERING], "onnx": [IREE_ONNX_LOWERING]}
 
 
 class Iree(Runtime):
@@ -54,7 +61,7 @@ class Iree(Runtime):
     @property
     def components(self) -> Sequence[Component]:
         compiler = IREE if self.target == "llvm-cpu" else iree_for(self.target)
-        return [IREE_LOWERING, compiler] if self.input_type == "torch" else [compiler]
+        return [*_LOWERINGS.get(self.input_type, ()), compiler]
 
     def toolchain(self) -> Mapping[str, str]:
         """A GPU's driver compiles the code once more, so it is one of the tools."""

@@ -17,33 +17,8 @@ from e2e import IR, Component, Runtime
 
 from ..arrays import Call
 from ..components import REFERENCE_BACKEND
+from . import refbackend_passes
 from .bf16 import ROUNDING_TO_BF16
-
-# The passes that torch-mlir's own reference backend runs, in its order; the wheel has no driver.
-_ON_TENSORS = """
-    func.func(linalg-generalize-named-ops) func.func(linalg-fuse-elementwise-ops)
-    convert-shape-to-std
-"""
-_TO_BUFFERS = """
-    sparse-assembler{direct-out} sparsification-and-bufferization sparse-storage-specifier-to-llvm
-    func.func(expand-realloc) func.func(refback-generalize-tensor-pad)
-    func.func(refback-generalize-tensor-concat) func.func(tm-tensor-bufferize)
-"""
-_ONE_SHOT = (
-    "one-shot-bufferize{copy-before-write bufferize-function-boundaries "
-    "function-boundary-type-conversion=identity-layout-map}"
-)
-_TO_LLVM = """
-    refback-mlprogram-bufferize func.func(buffer-deallocation-pipeline) inline
-    refback-munge-calling-conventions func.func(tm-tensor-to-loops)
-    func.func(refback-munge-memref-copy) func.func(convert-linalg-to-loops) func.func(lower-affine)
-    convert-scf-to-cf generate-runtime-verification func.func(refback-expand-ops-for-llvm)
-    func.func(arith-expand) func.func(convert-math-to-llvm) convert-math-to-libm
-    expand-strided-metadata finalize-memref-to-llvm lower-affine convert-scf-to-cf
-    convert-bufferization-to-memref finalize-memref-to-llvm func.func(convert-arith-to-llvm)
-    convert-vector-to-llvm convert-func-to-llvm convert-cf-to-llvm convert-complex-to-llvm
-    reconcile-unrealized-casts
-"""
 
 # Compiled code returns by calling a function whose name lists the types of the results.
 _RETURN = "refbackend_consume_func_return"
@@ -70,20 +45,28 @@ class RefBackend(Runtime):
 
     def __init__(self, flags: Sequence[str] = ()) -> None:
         self.flags = list(flags)
+        self.passes, self.facts = refbackend_passes.OUR_COPY, dict[str, str]()
 
     def configured(self, dialect: str, flags: Sequence[str]) -> "RefBackend":
         ready = copy.copy(self)
         ready.flags = [*self.flags, *flags]
-        PassManager.parse(ready.pipeline(), context=ir.Context())  # Refuses an unknown pass now.
+        ready.passes, ready.facts = refbackend_passes.choose()
+        try:
+            PassManager.parse(ready.pipeline(), context=ir.Context())  # Refuses an unknown pass.
+        except ValueError as error:
+            caution = ready.facts.get("caution", "")
+            raise ValueError(f"{str(error).strip()}\n{caution}".strip()) from None
         return ready
+
+    def setup(self) -> Mapping[str, str]:
+        return self.facts
 
     def warm_up(self) -> None:
         importlib.import_module("torch_mlir.dialects.llvm")  # Reading a built module would.
 
     def pipeline(self) -> str:
         passes = [flag.removeprefix("--") for flag in self.flags]
-        passes += [*_ON_TENSORS.split(), *_TO_BUFFERS.split(), _ONE_SHOT, *_TO_LLVM.split()]
-        return f"builtin.module({','.join(passes)})"
+        return f"builtin.module({','.join([*passes, self.passes])})"
 
     def compile(self, given: IR) -> "_Lowered":
         module = given.module or _parse(given.content)

@@ -69,8 +69,8 @@ class BackendRef:
             return pkgutil.resolve_name(row) if isinstance(row, str) else row()
         except Exception as error:
             missing = isinstance(error, ModuleNotFoundError)
-            state = "is not installed" if missing else "does not import"
-            raise UserError(f"backend {self.name} {state}: {_brief(error)}") from None
+            state = f"is not installed: {error}" if missing else f"does not import: {_brief(error)}"
+            raise UserError(f"backend {self.name} {state}") from None
 
     def load(self) -> "Backend":
         factory = self.factory()

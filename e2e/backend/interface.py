@@ -67,15 +67,18 @@ class Program:
             raise HarnessError(_unknown(name))
         return self._workarounds.use(name)
 
-    def cached(self, stage: str, make: Callable[[], Value], key: object = ()) -> Value:
+    def cached(
+        self, stage: str, make: Callable[[], Value], key: object = (), *, maker: object = None
+    ) -> Value:
         """What `make()` gives, or gave in an earlier run that passed.
 
         The program counts, and so do the class, attributes and packages of the backend or part
-        that asks. `key` is plain data for anything else that goes into the value.
+        that asks. `key` is plain data for anything else that goes into the value. A `maker`
+        counts in place of the one that asks, so that several of those can share its work.
         """
         if stage not in _CACHED_STAGES:
             raise HarnessError(f"cannot cache {stage!r}, only {', '.join(_CACHED_STAGES)}")
-        return self._cache.made_by(self._maker, stage, key, make)
+        return self._cache.made_by(maker or self._maker, stage, key, make)
 
 
 class Executable(Protocol):

@@ -15,7 +15,7 @@ from e2e.program.entry import Entry
 from e2e.program.export import Decompositions, export_function
 from e2e.reference.state import swapped
 from e2e.reference.values import replica, resolved
-from e2e.torch_internals import tracing
+from e2e.torch_internals import fast_decomposition, tracing
 
 Function = Callable[[list[Tensor]], Sequence[Any]]
 Compiler = Callable[[str, "torch.export.ExportedProgram"], Function]
@@ -50,6 +50,7 @@ def compile_stateless(
 
 def warm_up_export(decompositions: Decompositions) -> None:
     """Pay for export's lazy imports and tables. It computes nothing, so forking stays safe."""
+    fast_decomposition.prove()
     layer = torch.nn.Linear(2, 2)
     exported = export_function(layer, layer, [torch.zeros(2, 2)], [{0: torch.export.Dim.AUTO}])
     exported.run_decompositions(dict(decompositions))
@@ -66,6 +67,7 @@ def _groups(program: Program) -> list[list[str]]:
 def _decomposed(
     program: Program, entry: Entry, groups: list[list[str]], table: Decompositions | None
 ) -> _Exported:
+    fast_decomposition.prove()
     exported, rebound = _export(program, entry, groups)
     exported = exported.run_decompositions(None if table is None else dict(table))
     if groups:

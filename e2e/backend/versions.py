@@ -4,11 +4,17 @@ import base64
 import hashlib
 import importlib
 import importlib.metadata
+import re
 import runpy
 from collections.abc import Mapping
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
+
+from e2e.cache.fingerprint import fingerprint
+
+# Unlike `+cpu`, such a label tells builds of one version apart.
+_COMMIT = re.compile(r"[0-9a-f]{7,}")
 
 
 def loaded_versions(packages: Mapping[str, str]) -> dict[str, str]:
@@ -20,7 +26,8 @@ def loaded_version(distribution: str, module_name: str) -> str:
     """The version recorded beside the module's files, which need not be the first on the path.
 
     Metadata counts only while it lists the loaded file as it is: distributions of IREE overwrite
-    each other's files. Files that no distribution owns, such as a build directory's, are `local`.
+    each other's files. Files that no distribution owns, such as a build directory's, have their
+    own version with a commit, or else a digest of their content, as in `local+41eb4ae1b0fc`.
     """
     module = importlib.import_module(module_name)
     file = Path(module.__file__ or next(iter(module.__path__)))
@@ -31,11 +38,18 @@ def loaded_version(distribution: str, module_name: str) -> str:
         record = found.read_text("RECORD")
         named = canonicalize_name(found.name) == canonicalize_name(distribution)
         if named and all(_recorded(record, root, each) for each in (file, stamp) if each.is_file()):
-            return found.version.partition("+")[0]
+            return _with_commit(found.version) or found.version.partition("+")[0]
     own = getattr(module, "__version__", None)
     if own is None and stamp.is_file():
         own = _stamped(stamp)
-    return str(own).partition("+")[0] if own else "local"
+    if with_commit := _with_commit(str(own)):
+        return with_commit
+    files = file.parent if depth else file
+    return f"{str(own or 'local').partition('+')[0]}+{fingerprint([files])}"
+
+
+def _with_commit(version: str) -> str:
+    return version if _COMMIT.search(version.partition("+")[2]) else ""
 
 
 def _recorded(record: str | None, root: Path, file: Path) -> bool:

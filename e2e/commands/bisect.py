@@ -23,6 +23,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--wheels", type=Path, metavar="DIR", help="take releases from here, not from the index"
     )
+    parser.add_argument(
+        "--pre", action="store_true", help="also try pre-releases, such as daily builds"
+    )
+    parser.add_argument(
+        "--find-links",
+        action="append",
+        default=[],
+        metavar="LOCATION",
+        help="a page or folder of wheels, besides the index; repeatable",
+    )
     add_selection(parser)
     parser.epilog = (
         "Give PACKAGE first. Other arguments, such as `-k CASE`, go to `e2e run`. "
@@ -32,6 +42,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with exit_on_sigterm():
-        releases = releases_between(args.package, args.good, args.bad, args.wheels)
-        show(Bisection(args.package, releases, Selection.from_args(args)).find())
+        found = releases_between(args.package, args.good, args.bad, args.wheels, args.find_links)
+        pre = args.pre or args.wheels or any(r.version.is_prerelease for r in (found[0], found[-1]))
+        left_out = [] if pre else [r.version for r in found if r.version.is_prerelease]
+        releases = [release for release in found if release.version not in left_out]
+        show(Bisection(args.package, releases, Selection.from_args(args), left_out).find())
     return 0

@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
         diff_runs(base, candidate),
         toolchain=[*toolchain, *setup_changes(base, candidate)],
         rerun=lambda result, _: result.rerun(candidate.header.options),
+        setups=candidate.header.setups,
         not_tested=list(gaps(base, candidate)),
     )
     show(report)

@@ -5,6 +5,7 @@ import traceback
 from pathlib import Path
 
 from e2e.gate.gate import Gate
+from e2e.gate.plan import ROLES
 from e2e.gate.render import as_markdown, show
 from e2e.gate.report import Report
 from e2e.gate.selection import Selection, add_selection
@@ -16,6 +17,13 @@ PASSES_ON = True
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--base", required=True, metavar="SPEC", help="the toolchain in use")
     parser.add_argument("--candidate", required=True, metavar="SPEC", help="the one to judge")
+    for role in ROLES:
+        parser.add_argument(
+            f"--{role}-checkout",
+            type=Path,
+            metavar="DIR",
+            help=f"the sources of the {role}'s torch-mlir wheel, for refbackend's passes",
+        )
     parser.add_argument("--report", type=Path, metavar="FILE.md", help="also write Markdown")
     parser.add_argument(
         "--accept-expected",
@@ -38,7 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     selection = Selection.from_args(args)
-    gate = Gate(args.base, args.candidate, selection, args.results, args.accept_expected)
+    checkouts = args.base_checkout, args.candidate_checkout
+    gate = Gate(args.base, args.candidate, selection, args.results, args.accept_expected, checkouts)
     # A bad path shows now, and a gate that is killed does not leave an earlier verdict standing.
     _write(gate.no_verdict("the gate did not finish"), args.report)
     try:

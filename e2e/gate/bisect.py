@@ -3,6 +3,8 @@
 import shutil
 from collections.abc import Iterator, Sequence
 
+from packaging.version import Version
+
 from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.plan import blaming, make_plan, verify
@@ -15,6 +17,7 @@ from e2e.results.changes import Kind, ever_passes
 from e2e.results.diff import Diff, diff_runs
 from e2e.results.evidence import Decision, obstacles_in
 from e2e.results.records import Run
+from e2e.text import count
 from e2e.toolchains.environment import Environment, prepare
 from e2e.toolchains.inventory import Inventory, take_inventory
 from e2e.toolchains.releases import Release
@@ -24,8 +27,15 @@ from e2e.toolchains.spec import parse_spec
 class Bisection:
     """A release is bad if a test that regressed between the two ends has regressed on it."""
 
-    def __init__(self, package: str, releases: Sequence[Release], selection: Selection) -> None:
+    def __init__(
+        self,
+        package: str,
+        releases: Sequence[Release],
+        selection: Selection,
+        prereleases_left_out: Sequence[Version] = (),
+    ) -> None:
         self._package, self._releases, self._selection = package, releases, selection
+        self._left_out = prereleases_left_out
         self._backends: Sequence[str] = ()
         self._runners: dict[int, Runner] = {}
         self._runs: dict[int, Run] = {}
@@ -123,6 +133,7 @@ class Bisection:
         sections = [
             Section("Last good release", [Item([Quoted(self._name(good))])]),
             Section("Could not be tested, so may be the first bad one", list(self._gap(good, bad))),
+            Section("Not tried", list(self._finer(good, bad))),
             *regressions(diff, lambda result, _: environment.shell(result.rerun(options))),
             Section(
                 "Releases tried",
@@ -137,6 +148,12 @@ class Bisection:
 
     def _gap(self, good: int, bad: int) -> Iterator[Item]:
         return (Item([Quoted(self._name(index))]) for index in range(good + 1, bad))
+
+    def _finer(self, good: int, bad: int) -> Iterator[Item]:
+        first, last = (self._releases[index].version for index in (good, bad))
+        if between := sum(first < version < last for version in self._left_out):
+            again = Quoted(f"--good {first} --bad {last} --pre")
+            yield Item([f"{count(between, 'pre-release')} between these two; give ", again])
 
     def _name(self, index: int) -> str:
         return f"{self._package} {self._releases[index].version}"

@@ -3,11 +3,12 @@
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from e2e.cache.fingerprint import fingerprint
 from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.expectations import RunExpectations
@@ -21,7 +22,6 @@ from e2e.results.evidence import obstacles_in
 from e2e.results.file import check_replaceable, write_run
 from e2e.results.records import Result, Run
 from e2e.toolchains.environment import Environment, prepare
-from e2e.toolchains.fingerprint import fingerprint
 from e2e.toolchains.inventory import Inventory, take_inventory
 from e2e.toolchains.spec import parse_spec
 
@@ -34,6 +34,7 @@ class Gate:
     results: Path | None = None
     """Where the candidate's results go, if not in the gate's folder."""
     accept_expected: bool = False
+    checkouts: tuple[Path | None, Path | None] = (None, None)
 
     @property
     def folder(self) -> Path:
@@ -74,9 +75,12 @@ class Gate:
 
     def _inventory(self) -> list[Inventory]:
         specs, environments = [], []
-        for role, text in zip(ROLES, (self.base, self.candidate), strict=True):
+        texts = self.base, self.candidate
+        for role, text, checkout in zip(ROLES, texts, self.checkouts, strict=True):
             with blaming(role):
-                specs.append(parse_spec(text))
+                if checkout and not checkout.is_dir():
+                    raise UserError(f"the checkout {checkout} is not a directory")
+                specs.append(replace(parse_spec(text), checkout=checkout and checkout.absolute()))
         for role, spec in zip(ROLES, specs, strict=True):
             with blaming(role), step(f"Preparing the {role}: {spec.text}"):
                 environments.append(prepare(spec))
@@ -112,6 +116,7 @@ class Gate:
             diff,
             toolchain=[*self._toolchain(plan), *setup_changes(base, candidate)],
             rerun=lambda result, portable: self._rerun(result, candidate, environment, portable),
+            setups=candidate.header.setups,
             not_tested=[*_left_out(plan), *gaps(base, candidate)],
             files=[
                 Item(["results: ", Quoted(self.files[0]), " and ", Quoted(self.files[1])]),
@@ -140,8 +145,10 @@ class Gate:
         if portable and environment.overlay and environment.spec.requirements:
             # The overlay is on this machine only; the gate makes it anywhere.
             specs = self._specs()
-            gate = shlex.join(["e2e", "gate", "--base", specs[0], "--candidate", specs[1]])
-            return gate + command.removeprefix("e2e run")
+            gate = ["e2e", "gate", "--base", specs[0], "--candidate", specs[1]]
+            named = zip(ROLES, self.checkouts, strict=True)
+            gate += [f"--{role}-checkout={checkout}" for role, checkout in named if checkout]
+            return shlex.join(gate) + command.removeprefix("e2e run")
         return environment.shell(command)
 
 

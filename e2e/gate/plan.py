@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib.metadata
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +11,14 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from e2e.cache.fingerprint import fingerprint
 from e2e.errors import UserError
-from e2e.toolchains.fingerprint import fingerprint
 from e2e.toolchains.inventory import Inventory
 from e2e.toolchains.origins import Package
 
 ROLES = ("base", "candidate")
+# That an optional part of the harness is missing says nothing of the toolchain.
+_EXTRA = re.compile(r"is not installed: it needs (the extra .*)")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,10 @@ def make_plan(
     left_out = {name: "not chosen" for name in base.available if name not in names}
     if not asked:
         for name in names:
-            if name not in base.defaults and _failure(base, name) and _failure(candidate, name):
+            failures = [_failure(side, name) for side in (base, candidate)]
+            if extra := _EXTRA.search("\n".join(failures)):
+                left_out[name] = f"that need {extra[1]}"
+            elif name not in base.defaults and all(failures):
                 left_out[name] = "that import on neither side"
     names = [name for name in names if name not in left_out]
     for role, side in sides.items():
@@ -59,6 +65,8 @@ def make_plan(
     digest = functools.cache(lambda paths: fingerprint(map(Path, paths)))
     for name in names:
         before, after = base.backends[name].packages, candidate.backends[name].packages
+        if base.backends[name].setup != candidate.backends[name].setup:
+            affected.append(name)
         for package in sorted(before.keys() | after.keys()):
             old, new = before.get(package), after.get(package)
             if old and new and old.paths == new.paths:
@@ -76,7 +84,7 @@ def make_plan(
         _refuse_self_comparison(base, candidate)
         _refuse_self_comparison(candidate, base)
     chosen = list(dict.fromkeys(asked or affected or base.defaults))
-    reason = "that load no changed package" if changes else "other than the defaults"
+    reason = "that load no changed package" if affected else "other than the defaults"
     left_out |= {name: reason for name in names if name not in chosen}
     unloaded = sorted(_unloaded(base, chosen) | _unloaded(candidate, chosen))
     return Plan(chosen, [changes[name] for name in sorted(changes)], left_out, unloaded)
@@ -156,9 +164,10 @@ def _verify_versions(side: Inventory, backend: str) -> None:
     toolchain = side.backends[backend].toolchain
     versions = {canonicalize_name(name): version for name, version in toolchain.items()}
     for wanted in side.environment.spec.requirements:
-        version = versions.get(canonicalize_name(wanted.name))
+        version = versions.get(name := canonicalize_name(wanted.name))
         if version is None or (wanted.marker and not wanted.marker.evaluate()):
             continue
+        version = _in_full(version, side.backends[backend].packages.get(name))
         try:
             satisfied = wanted.specifier.contains(Version(version), prereleases=True)
         except InvalidVersion:
@@ -172,4 +181,10 @@ def _label(side: Inventory, backend: str, package: str, digest: str) -> str:
     if package not in loaded.packages:
         return "not loaded"
     versions = {str(canonicalize_name(name)): text for name, text in loaded.toolchain.items()}
-    return f"{versions.get(package, loaded.packages[package].version)} (files {digest})"
+    found = loaded.packages[package]
+    return f"{_in_full(versions.get(package, found.version), found)} (files {digest})"
+
+
+def _in_full(version: str, package: Package | None) -> str:
+    """A backend leaves out a label such as `+cpu`, which `pip freeze` puts into a pin."""
+    return package.version if package and package.version.partition("+")[0] == version else version

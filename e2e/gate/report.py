@@ -1,14 +1,14 @@
 """What a comparison tells its reader, in the order in which they need it."""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from e2e.results.changes import Kind, always_passes, causes, compile_seconds, is_flaky, places
 from e2e.results.diff import Change, Diff
 from e2e.results.evidence import Decision
-from e2e.results.records import Cause, Mismatch, Outcome, Result, Run
+from e2e.results.records import CAUTION, Cause, Mismatch, Outcome, Result, Run
 from e2e.results.severity import why_answer_is_worse
 from e2e.text import count
 
@@ -53,6 +53,7 @@ def make_report(
     *,
     toolchain: Sequence[Item],
     rerun: Rerun,
+    setups: Mapping[str, Mapping[str, str]] | None = None,
     not_tested: Sequence[Item] = (),
     files: Sequence[Item] = (),
 ) -> Report:
@@ -60,6 +61,7 @@ def make_report(
         Section("Why there is no verdict", [Item([Quoted(text)]) for text in diff.obstacles]),
         Section("Toolchain", toolchain),
         *regressions(diff, rerun, "Blocking: "),
+        Section("Caution", list(_cautions(diff, setups or {}))),
         *_changes([change for change in diff.changes if change.accepted], "Accepted: ", rerun),
         *_changes([c for c in diff.changes if not c.kind.is_regression], "Not blocking: ", None),
         Section("Not tested", not_tested),
@@ -78,13 +80,24 @@ def version_change(package: str, base: str, candidate: str) -> Item:
 
 
 def setup_changes(base: Run, candidate: Run) -> Iterator[Item]:
-    """In flags, target, driver or device. An older file, which has none of them, shows none."""
+    """In flags, target, driver or device, and whose pipeline ran. An older file shows none."""
     for backend, after in candidate.header.setups.items():
         before = base.header.setups.get(backend, after)
         for name in dict.fromkeys([*before, *after]):
             old, new = (setup.get(name) or "none" for setup in (before, after))
-            if old != new:
+            if old != new and name != CAUTION:
                 yield version_change(f"{name} of {backend}", old, new)
+            elif name == "pipeline":
+                yield Item([Quoted(f"{name} of {backend}"), ": ", Quoted(new)])
+
+
+def _cautions(diff: Diff, setups: Mapping[str, Mapping[str, str]]) -> Iterator[Item]:
+    failed = [change.candidate for change in diff.changes if change.blocks and change.candidate]
+    cautions = Counter((r.backend, r.caution(setups.get(r.backend, {}))) for r in failed)
+    for (backend, caution), tests in cautions.items():
+        if caution:
+            where = f", {count(tests, 'regression')} after lowering: "
+            yield Item([Quoted(backend), where, Quoted(caution)])
 
 
 def gaps(base: Run, candidate: Run) -> Iterator[Item]:
@@ -117,7 +130,9 @@ def gaps(base: Run, candidate: Run) -> Iterator[Item]:
         yield Item(
             [f"compile time in {tests} that the cache served; ", Quoted("--no-cache"), " times all"]
         )
-    yield Item(["the ONNX importer and the TorchScript importer: cases enter through FX"])
+    if not any("onnx-importer" in setup for setup in header.setups.values()):
+        yield Item(["the ONNX importer: none of these backends goes through it"])
+    yield Item(["the TorchScript importer"])
 
 
 def _headline(diff: Diff) -> str:

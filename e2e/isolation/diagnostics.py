@@ -5,6 +5,7 @@ import re
 import signal
 import textwrap
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 
 _LENGTH = 240
@@ -53,6 +54,14 @@ def of_exception(error: BaseException, log: str) -> str:
         unknown = illegal[2] == "torch.operator" and _OPERATOR.search(text, diagnostic.start())
         return f"{illegal[1]} '{(unknown[1] or unknown[2]) if unknown else illegal[2]}'"
     return normalise(diagnostic[1])
+
+
+def causes(error: BaseException) -> Iterator[BaseException]:
+    """The exceptions that led to this one, the latest first."""
+    seen = {id(error)}
+    while (cause := error.__cause__ or error.__context__) and id(cause) not in seen:
+        seen.add(id(cause))
+        yield (error := cause)
 
 
 def of_death(status: int, log: str) -> str:

@@ -132,10 +132,8 @@ class _Run:
 
     def _refusal(self, error: Exception) -> Result:
         stage = self._progress.stage
-        raiser = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
-        ours = raiser in driver_files(self._backend) or diagnostics.is_ours(raiser)
-        if stage is Stage.COMPARE or (ours and isinstance(error, _BUGS)):
-            raise HarnessError(f"in the {stage} stage: {type(error).__name__}: {error}") from error
+        if bug := error if stage is Stage.COMPARE else self._our_bug(error):
+            raise HarnessError(f"in the {stage} stage: {type(bug).__name__}: {bug}") from error
         details = "".join(traceback.format_exception(error))
         (self._folder / "traceback.txt").write_text(details, "utf-8", "replace")
         log = self._log()
@@ -146,6 +144,14 @@ class _Run:
             place = f"{left.operator} was not lowered\n{locations.source_line(left.line)}"
         text = diagnostics.excerpt(place, f"{type(error).__name__}: {error}", log)
         return self._failure(Outcome.ERROR, stage, signature, f"refused at {stage}", text)
+
+    def _our_bug(self, error: Exception) -> BaseException | None:
+        """A tool may have wrapped what a patch of ours raised in an exception of its own."""
+        raiser = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
+        ours = raiser in driver_files(self._backend) or diagnostics.is_ours(raiser)
+        if ours and isinstance(error, _BUGS):
+            return error
+        return next((e for e in diagnostics.causes(error) if isinstance(e, HarnessError)), None)
 
     def _failed_ir(self, error: Exception) -> str:
         """What the failed pass left, if the backend can tell."""

@@ -59,14 +59,14 @@ def _import_toolchain(backends: Sequence[BackendRef], preloaded: Sequence[str]) 
     gc.disable()
     warnings.simplefilter("ignore")  # They would bury the compilers' diagnostics.
     try:
-        factories = _factories(backends)
+        _factories(backends)
         from e2e.isolation import worker  # noqa: F401
         from e2e.torch_internals import fast_decomposition
     except UserError as error:
         return str(error)
     except ImportError as error:
         return f"PyTorch does not import: {error}"
-    for factory in factories:
+    for factory in _factories([ref for ref in backends if ref.required]):
         # If it fails, so will the cases, and they say where.
         with contextlib.suppress(Exception), fast_decomposition.enabled():
             factory.warm_up()

@@ -60,7 +60,7 @@ class Collection:
         except (UserError, HarnessError) as error:
             self._collected.problem = str(error)
             return
-        self._context = Context(settings, supervisor, toolchains)
+        self._context = Context(settings, supervisor, toolchains, setups)
         self._collected.toolchains = {name: dict(tools) for name, tools in toolchains.items()}
         self._collected.setups = {name: dict(setup) for name, setup in setups.items()}
         self._collected.cases = {case.name: case.tier for case in cases}

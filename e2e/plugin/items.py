@@ -30,6 +30,7 @@ class Context:
     settings: Settings
     supervisor: Supervisor
     toolchains: Mapping[str, Mapping[str, str]]
+    setups: Mapping[str, Mapping[str, str]]
 
 
 def rerun_options(config: pytest.Config) -> list[str]:
@@ -158,6 +159,8 @@ class CaseItem(pytest.Item):
         lines += [f"  known:  {known}" for known in self._known]
         if worse := worsening(result, self._known):
             lines.append(f"  worse:  {worse}")
+        if caution := result.caution(self._context.setups[self.backend]):
+            lines.append(f"  caution: {caution}")
         if result.help:
             lines.append(f"  workarounds: {', '.join(result.help)}")
         if fixed or worse:

@@ -48,6 +48,8 @@ def devices(setups: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
     for backend, setup in setups.items():
         if {"target", "driver", "device"} <= setup.keys():
             yield "{}: {target} code, run by {driver} on {device}".format(backend, **setup)
+        if "pipeline" in setup:
+            yield f"{backend}: the pipeline is {setup['pipeline']}"
 
 
 def memory(limit: float, workers: int, available: float) -> str:

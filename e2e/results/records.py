@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 FORMAT = 1
 TIERS = ("smoke", "default", "full")
 MAX_SHARDS = 100_000
+CAUTION = "caution"
+"""The key, in a backend's setup, of a doubt that its runtime has about itself."""
 
 
 class Outcome(StrEnum):
@@ -119,6 +121,11 @@ class Result:
     @property
     def cause(self) -> Cause:
         return Cause(self.outcome, self.stage, self.signature)
+
+    def caution(self, setup: Mapping[str, str]) -> str:
+        """Why this failure may not be the toolchain's, if it lies within the runtime's reach."""
+        reached = self.stage in (Stage.COMPILE, Stage.RUN, Stage.COMPARE)
+        return setup.get(CAUTION, "") if reached else ""
 
     def rerun(self, options: Sequence[str] = ()) -> str:
         """The shell command that runs this test and no other; `options` are those of its run."""

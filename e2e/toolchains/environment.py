@@ -17,6 +17,7 @@ from e2e.toolchains import cache, overlay, pip
 from e2e.toolchains.spec import Spec
 
 HARNESS_PACKAGES = ("e2e", "e2e_backends")
+_CHECKOUT = "TORCH_E2E_CHECKOUT"
 # The dependencies that are under test. Another interpreter is never lent these.
 _TOOLCHAIN = ("torch", "iree", "numpy", "ml_dtypes", "ml-dtypes")
 
@@ -37,7 +38,8 @@ class Environment:
 
     def variables(self) -> dict[str, str]:
         path = self._import_path()
-        return {**os.environ, **({"PYTHONPATH": path} if path else {})}
+        checkout = {_CHECKOUT: str(self.spec.checkout)} if self.spec.checkout else {}
+        return {**os.environ, **({"PYTHONPATH": path} if path else {}), **checkout}
 
     def shell(self, command: str) -> str:
         """An `e2e` command line, changed to run in this environment."""
@@ -45,6 +47,8 @@ class Environment:
             command = f"{shlex.quote(str(self.spec.python))} -m {command}"
         if self.overlay or self.lent:
             command = f"PYTHONPATH={shlex.quote(self._import_path())} {command}"
+        if self.spec.checkout:
+            command = f"{_CHECKOUT}={shlex.quote(str(self.spec.checkout))} {command}"
         return command
 
     def _import_path(self) -> str:

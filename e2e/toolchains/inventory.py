@@ -22,6 +22,7 @@ class Loaded:
     toolchain: Mapping[str, str] = field(default_factory=dict)
     packages: Mapping[str, Package] = field(default_factory=dict)
     error: str = ""
+    setup: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def _read(
             backend.get("toolchain", {}),
             {key: Package(**fields) for key, fields in backend.get("packages", {}).items()},
             backend.get("error", ""),
+            backend.get("setup", {}),
         )
         for name, backend in found["backends"].items()
     }

@@ -12,8 +12,8 @@ from filelock import FileLock
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
+from e2e.cache.fingerprint import fingerprint
 from e2e.toolchains import cache, pip
-from e2e.toolchains.fingerprint import fingerprint
 from e2e.toolchains.pip import Download
 from e2e.toolchains.spec import Spec
 

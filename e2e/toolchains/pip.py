@@ -38,9 +38,9 @@ def install(arguments: Sequence[str], target: Path, python: Path | None = None) 
     _pip(["install", *options, *arguments], python)
 
 
-def releases(name: str, *, prereleases: bool) -> set[Version]:
-    """The versions of a distribution that pip's indexes offer this interpreter."""
-    listing = _pip(["index", "versions", *(["--pre"] if prereleases else []), name], None)
+def releases(name: str, options: Sequence[str] = ()) -> set[Version]:
+    """The versions of a distribution that pip offers this interpreter, pre-releases included."""
+    listing = _pip(["index", "versions", "--pre", *options, name], None)
     found = re.search(r"^Available versions: (.*)$", listing, re.MULTILINE)
     if not found:
         raise UserError(f"pip listed no versions of {name}")

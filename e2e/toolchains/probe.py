@@ -19,6 +19,7 @@ from e2e.backend.discovery import (
     choose_backends,
     listed_in_tables,
 )
+from e2e.backend.pipeline import Pipeline
 from e2e.config import load_config
 from e2e.errors import UserError
 from e2e.toolchains.origins import Origins
@@ -61,13 +62,15 @@ def _in_child(reference: BackendRef, origins: Origins) -> dict[str, Any]:
 
 def _load(reference: BackendRef, origins: Origins, sender: Connection) -> None:
     try:
-        toolchain = dict(reference.load().toolchain())
+        backend = reference.load()
+        toolchain = dict(backend.toolchain())
+        setup = dict(backend.setup()) if isinstance(backend, Pipeline) else {}
     except Exception as error:
         sender.send({"error": _describe(error)})
         return
     packages = origins.loaded([*toolchain, *_LOADED_BY_CASES])
     fields = {name: dataclasses.asdict(package) for name, package in packages.items()}
-    sender.send({"toolchain": toolchain, "packages": fields})
+    sender.send({"toolchain": toolchain, "packages": fields, "setup": setup})
 
 
 def _describe(error: Exception) -> str:

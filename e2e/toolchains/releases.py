@@ -30,8 +30,10 @@ class Release:
     """Why it cannot be installed, where that is known without trying."""
 
 
-def releases_between(package: str, good: str, bad: str, wheels: Path | None) -> list[Release]:
-    """Oldest first, with both ends."""
+def releases_between(
+    package: str, good: str, bad: str, wheels: Path | None, links: Sequence[str] = ()
+) -> list[Release]:
+    """Oldest first, with both ends and any pre-releases. `links` are for pip's `--find-links`."""
     try:
         name = str(canonicalize_name(package, validate=True))
         first, last = Version(good), Version(bad)
@@ -40,10 +42,9 @@ def releases_between(package: str, good: str, bad: str, wheels: Path | None) -> 
     if first >= last:
         raise UserError(f"--good {good} must be older than --bad {bad}")
     names = _GROUPS.get(name, (name,))
-    if wheels:
-        found = _from_folder(names, wheels)
-    else:
-        found = _from_index(names, prereleases=first.is_prerelease or last.is_prerelease)
+    if wheels and links:
+        raise UserError("give --wheels for a folder alone, or --find-links to add to the index")
+    found = _from_folder(names, wheels) if wheels else _from_index(names, links)
     versions = sorted(release.version for release in found)
     for end in (first, last):
         if end not in versions:
@@ -52,16 +53,26 @@ def releases_between(package: str, good: str, bad: str, wheels: Path | None) -> 
     return sorted((r for r in found if first <= r.version <= last), key=lambda r: r.version)
 
 
-def _from_index(names: Sequence[str], *, prereleases: bool) -> list[Release]:
-    offered = {name: pip.releases(name, prereleases=prereleases) for name in names}
+def _from_index(names: Sequence[str], links: Sequence[str]) -> list[Release]:
+    options = [f"--find-links={_located(link)}" for link in links]
+    offered = {name: pip.releases(name, options) for name in names}
     return [
         Release(
             version,
-            " ".join(f"{name}=={version}" for name in names),
+            shlex.join([*options, *(f"{name}=={version}" for name in names)]),
             "; ".join(f"there is no {n} {version}" for n in names if version not in offered[n]),
         )
         for version in set().union(*offered.values())
     ]
+
+
+def _located(link: str) -> str:
+    """pip would pass over a mistyped path with a mere warning."""
+    if "://" in link:
+        return link
+    if not (path := Path(link).expanduser()).exists():
+        raise UserError(f"--find-links: there is no {link}")
+    return str(path.absolute())
 
 
 def _from_folder(names: Sequence[str], folder: Path) -> list[Release]:

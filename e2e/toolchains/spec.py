@@ -35,6 +35,8 @@ class Spec:
     wheels: tuple[Path, ...] = ()
     directory: Path | None = None
     python: Path | None = None
+    checkout: Path | None = None
+    """The sources of its torch-mlir, for the passes that a wheel does not bring."""
 
 
 def parse_spec(text: str) -> Spec:

@@ -10,6 +10,8 @@ from unittest import mock
 import torch
 from torch import Tensor
 
+from e2e.torch_internals.patches import as_ours
+
 
 def guards_hold(exported: "torch.export.ExportedProgram", tensors: Sequence[Tensor]) -> bool:
     """Whether all that export assumed of its inputs' sizes is true of `tensors`."""
@@ -67,8 +69,9 @@ def trace_with_autograd(
 @contextlib.contextmanager
 def step_counts_as_tensors() -> Iterator[None]:
     """Keep optimizers from calling `.item()` on their step count, as they do outside a compiler."""
+    unchanged = as_ours("_get_value", lambda value: value)
     with contextlib.ExitStack() as stack:
         for name, module in list(sys.modules.items()):
             if name.startswith("torch.optim.") and hasattr(module, "_get_value"):
-                stack.enter_context(mock.patch.object(module, "_get_value", lambda value: value))
+                stack.enter_context(mock.patch.object(module, "_get_value", unchanged))
         yield

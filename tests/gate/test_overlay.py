@@ -2,8 +2,8 @@ import os
 import shutil
 
 from e2e.cache import hashing
+from e2e.cache.fingerprint import fingerprint
 from e2e.toolchains import pip
-from e2e.toolchains.fingerprint import fingerprint
 from e2e.toolchains.overlay import overlay_for
 from e2e.toolchains.spec import parse_spec
 from tests.gate import toys

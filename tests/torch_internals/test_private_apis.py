@@ -65,4 +65,4 @@ def test_tracing_backward_and_an_optimizer_step():
 
 
 def test_the_shortcuts_find_what_they_replace():
-    assert fast_decomposition.available()
+    assert fast_decomposition.prove()

@@ -53,7 +53,9 @@ class Program:
     def artifact(self, name: str) -> Path:
         return Path(self.scratch.name, name)
 
-    def cached(self, stage: str, make: Callable[[], Any], key: object = ()) -> Any:
+    def cached(
+        self, stage: str, make: Callable[[], Any], key: object = (), maker: Any = None
+    ) -> Any:
         return make()
 
     def enter(self, stage: str) -> None:

@@ -1,0 +1,82 @@
+"""The front that ends at an ONNX model, and on which the importers' fronts are built."""
+
+import functools
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.export import ExportedProgram
+
+from e2e import (
+    IR,
+    Component,
+    Executable,
+    Front,
+    Program,
+    Runtime,
+    compile_stateless,
+    warm_up_export,
+)
+
+from ..arrays import Call, on_tensors, result_dtypes
+from ..components import EXPORT, ONNX_EXPORTER
+from .onnx_export import Exporter
+
+
+class Onnx(Front):
+    """Each entry is a model of its own, with the state as inputs and outputs."""
+
+    dialect = "onnx"
+    packages: Mapping[str, str] = Exporter.packages
+
+    @property
+    def components(self) -> Sequence[Component]:
+        return [EXPORT, ONNX_EXPORTER]
+
+    def warm_up(self) -> None:
+        warm_up_export({})
+        Exporter().warm_up()
+
+    def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
+        def compile_graph(name: str, exported: ExportedProgram) -> Any:
+            dtypes, exporter = result_dtypes(exported), Exporter()
+            program.enter("export")
+            make = functools.partial(exporter.export, name, exported)
+            model = program.cached("export", make, name, maker=exporter)
+            program.artifact(f"{name}.onnx").write_bytes(model)
+            call = build(self.translate(program, name, IR(model, {name: len(dtypes)})))
+            return functools.partial(_run, on_tensors(call, name, dtypes), dtypes)
+
+        # Nothing is decomposed but what mutates: the exporter has a table of its own.
+        return compile_stateless(program, compile_graph, decompositions={})
+
+    def translate(self, program: Program, name: str, model: IR) -> IR:
+        """From the ONNX model to this front's dialect."""
+        return model
+
+    def commands(
+        self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
+    ) -> list[list[str]]:
+        return [line for f in files if f.endswith(".onnx") for line in runtime.commands(f, True)]
+
+
+def _run(
+    function: Callable[[list[Tensor]], list[Any]],
+    dtypes: Sequence[torch.dtype | None],
+    inputs: list[Tensor],
+) -> list[Any]:
+    """A model has a complex value as pairs of reals, and a number as a tensor."""
+    results = function([torch.view_as_real(t) if t.is_complex() else t for t in inputs])
+    return [_as_declared(value, dtype) for value, dtype in zip(results, dtypes, strict=True)]
+
+
+def _as_declared(value: Any, dtype: torch.dtype | None) -> Any:
+    """What has not the form that the exporter promises stays as it is, and so is found wrong."""
+    if not isinstance(value, Tensor):
+        return value
+    if dtype is None:
+        return value.item() if value.dim() == 0 else value
+    if dtype.is_complex and value.dtype == dtype.to_real() and value.shape[-1:] == (2,):
+        return torch.view_as_complex(value.clone(memory_format=torch.contiguous_format))
+    return value
