@@ -35,7 +35,7 @@ class Onnx(Front):
         return [EXPORT, ONNX_EXPORTER]
 
     def warm_up(self) -> None:
-        warm_up_export({})
+        warm_up_export(_table())
         Exporter().warm_up()
 
     def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
@@ -48,8 +48,7 @@ class Onnx(Front):
             call = build(self.translate(program, name, IR(model, {name: len(dtypes)})))
             return functools.partial(_run, on_tensors(call, name, dtypes), dtypes)
 
-        # Nothing is decomposed but what mutates: the exporter has a table of its own.
-        return compile_stateless(program, compile_graph, decompositions={})
+        return compile_stateless(program, compile_graph, decompositions=_table())
 
     def translate(self, program: Program, name: str, model: IR) -> IR:
         """From the ONNX model to this front's dialect."""
@@ -59,6 +58,13 @@ class Onnx(Front):
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
     ) -> list[list[str]]:
         return [line for f in files if f.endswith(".onnx") for line in runtime.commands(f, True)]
+
+
+@functools.cache
+def _table() -> dict[Any, Any]:
+    """The exporter has a table of its own. It lacks a way for the step size of a traced Adam."""
+    operator = torch.ops.aten.addcdiv.default
+    return {operator: torch.export.default_decompositions()[operator]}
 
 
 def _run(

@@ -1,4 +1,6 @@
 import itertools
+import re
+from pathlib import Path
 
 import pytest
 
@@ -33,7 +35,7 @@ def test_releases_that_do_not_install_or_import_are_stepped_over(bisect, toy_run
     assert out.startswith("First bad release that runs: toycc 10\n")
     assert "Last good release\n  toycc 3\n" in out
     assert "may be the first bad one\n  toycc 4\n  toycc 5\n" in out
-    assert "4: stepped over: backend toy is not installed: ModuleNotFoundError" in out
+    assert "4: stepped over: backend toy is not installed: No module named 'absent_library'" in out
     assert "5: stepped over: no wheel of toycc suits this Python" in out
 
 
@@ -81,7 +83,7 @@ def test_the_search_gets_as_close_as_the_testable_releases_allow(length):
 
 def test_iree_is_the_compiler_with_its_runtime(monkeypatch):
     offered = {"iree-base-compiler": "3.7.0 3.7.1 3.10.0", "iree-base-runtime": "3.7.0 3.10.0"}
-    monkeypatch.setattr(pip, "releases", lambda name, **_: set(map(Version, offered[name].split())))
+    monkeypatch.setattr(pip, "releases", lambda name, _: set(map(Version, offered[name].split())))
     first, lone, last = releases_between("iree", "3.7", "3.10.0", None)
     assert first.spec == "iree-base-compiler==3.7.0 iree-base-runtime==3.7.0"
     assert lone.problem == "there is no iree-base-runtime 3.7.1"
@@ -94,6 +96,53 @@ def test_pip_lists_the_releases(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     found = releases_between("toycc", "1.9", "2.0rc1", None)
     assert [str(release.version) for release in found] == ["1.9", "1.10", "2.0rc1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "first_bad"),
+    [(["--pre", "--find-links", "../dailies"], "20261020.dev9"), ([], "20261101")],
+)
+def test_dailies_are_tried_or_named(
+    site, toy_runs, tmp_path, monkeypatch, capsys, options, first_bad
+):
+    index = tmp_path / "index/toycc"
+    monthly = [toys.wheel(index, version).name for version in ("20261001", "20261101")]
+    (index / "index.html").write_text("".join(f'<a href="{n}">{n}</a>' for n in monthly))
+    for version in ("20261010.dev8", "20261020.dev9"):
+        toys.wheel(tmp_path / "dailies", version)
+    monkeypatch.delenv("PIP_NO_INDEX")
+    for name in ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
+        monkeypatch.setenv(name, index.parent.as_uri())
+    if not options:
+        monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "dailies"))
+    toy_runs(lambda version: [ending("mismatch" if version > "20261015" else "pass")])
+    ends = ["--good", "20261001", "--bad", "20261101"]
+    assert main(["bisect", "toycc", *ends, *options, "--backend", "toy"]) == 0
+    out = capsys.readouterr().out
+    assert out.startswith(f"First bad release: toycc {first_bad}\n")
+    hint = "2 pre-releases between these two; give --good 20261001 --bad 20261101 --pre"
+    assert (hint in out) == (not options)
+
+
+def test_a_mistyped_folder_of_links_is_named():
+    with pytest.raises(UserError, match="there is no dialies"):
+        releases_between("toycc", "1", "2", None, ["dialies"])
+
+
+def test_the_nightly_takes_the_newest_daily_builds(tmp_path):
+    offered = {
+        "torch_mlir": ["20991001", "20991002.dev7"],
+        **{f"iree_{n}": ["99.0", "99.1rc20991002"] for n in ("base_compiler", "base_runtime")},
+    }
+    for name, versions in offered.items():
+        for version in versions:
+            toys.wheel(tmp_path / "page", version, name=name)
+    text = (Path(__file__).parents[2] / "dailies.txt").read_text()
+    Path("dailies.txt").write_text(re.sub(r"https://\S+", str(tmp_path / "page"), text))
+    chosen = pip.resolve(["--upgrade", "--no-deps", "-r", "dailies.txt"])
+    assert {Path(each.argument).name.removesuffix("-py3-none-any.whl") for each in chosen} == {
+        f"{name}-{versions[-1]}" for name, versions in offered.items()
+    }
 
 
 @pytest.mark.parametrize(

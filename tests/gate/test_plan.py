@@ -1,11 +1,14 @@
+import contextlib
+from dataclasses import replace
+
 import pytest
 
 from e2e.errors import UserError
-from e2e.gate.plan import make_plan
+from e2e.gate.plan import make_plan, verify
 from e2e.toolchains.environment import Environment
 from e2e.toolchains.inventory import Inventory, Loaded
 from e2e.toolchains.origins import Package
-from e2e.toolchains.spec import Spec
+from e2e.toolchains.spec import Spec, parse_spec
 from tests.gate import toys
 
 LOADS = {"ref": ["torch", "mlir"], "iree": ["torch", "iree"], "both": ["torch", "mlir", "iree"]}
@@ -61,3 +64,28 @@ def test_an_optional_backend_may_be_absent_from_both_sides(side):
 def test_any_other_backend_must_import(side, old, new, asked, cause):
     with pytest.raises(UserError, match=cause):
         make_plan(side("old", broken=old), side("new", broken=new), asked)
+
+
+def test_an_extra_that_one_side_lacks_leaves_its_backend_out(side):
+    old, new = side("old"), side("new", changed=["mlir"])
+    lack = "backend both is not installed: it needs the extra `onnx`: pip install it"
+    new.backends["both"] = Loaded(error=lack)
+    plan = make_plan(old, new, [])
+    assert plan.backends == ["ref"]
+    assert plan.left_out["both"] == "that need the extra `onnx`: pip install it"
+
+
+def test_a_backend_whose_pipeline_alone_has_changed_is_run(side):
+    old, new = side("old"), side("new")
+    new.backends["both"] = replace(new.backends["both"], setup={"pipeline": "another"})
+    assert make_plan(old, new, []).backends == ["both"]
+
+
+@pytest.mark.parametrize(("pin", "fits"), [("1.0+cpu", True), ("1.0", True), ("1.0+gpu", False)])
+def test_a_pin_may_have_a_local_version(pin, fits):
+    loaded = Loaded({"torch": "1.0"}, {"torch": Package("1.0+cpu", [])})
+    side = Inventory(Environment(parse_spec(f"torch=={pin}")), {"ref": loaded})
+    with (
+        contextlib.nullcontext() if fits else pytest.raises(UserError, match=r"loaded .* 1.0\+cpu")
+    ):
+        verify(side, ["ref"])

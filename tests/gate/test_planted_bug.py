@@ -1,12 +1,12 @@
-"""The whole gate, on the real torch-mlir and a build of it whose importer is wrong."""
+"""The whole gate, on the real torch-mlir and on builds of it that differ."""
 
-import importlib.util
-import os
-import shutil
+import re
 from pathlib import Path
 
 from e2e.cli import main
 from e2e.results.file import read_run
+from tests import builds
+from tests.as_user import e2e
 
 CASES = """
 from e2e import function_case
@@ -33,15 +33,7 @@ def _get_mlir_op_name_for_schema(schema):
 
 
 def test_a_bug_in_the_importer_is_blocked(tmp_path, capsys):
-    (installed,) = importlib.util.find_spec("torch_mlir").submodule_search_locations
-    build = tmp_path / "build"
-    # Links, as in a CMake build.
-    ignore = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(installed, build / "torch_mlir", copy_function=os.symlink, ignore=ignore)
-    importer = build / "torch_mlir/extras/fx_importer.py"
-    source = importer.read_text()
-    importer.unlink()
-    importer.write_text(source + BUG)
+    build = builds.build(tmp_path / "build", "extras/fx_importer.py", BUG)
     Path("cases.py").write_text(CASES)
 
     # The sides share a cache, which must not hand the base's right code to the candidate.
@@ -63,3 +55,45 @@ def test_a_bug_in_the_importer_is_blocked(tmp_path, capsys):
     assert candidate == {"Add_basic": "mismatch", "Multiply_basic": "pass"}
     ir = Path("artifacts/gate/candidate/Add_basic/refbackend").glob("*.torch.mlir")
     assert "torch.aten.sub.Tensor" in next(ir).read_text()
+
+
+LEAKY = """
+import torch
+from e2e import function_case
+
+
+@function_case(lambda tu: tu.rand(3) - 1)
+def Leaky_basic(x):
+    return torch.nn.functional.leaky_relu(x, 0.5)
+"""
+
+
+def test_a_bug_in_the_onnx_importer_is_blocked_without_naming_its_backend(tmp_path, capsys):
+    build = builds.build(tmp_path / "build", "extras/onnx_importer.py", builds.ONNX_IMPORTER_BUG)
+    Path("cases.py").write_text(LEAKY)
+    status = main(["gate", "--base", "current", "--candidate", str(build), "cases.py"])
+    out = capsys.readouterr().out
+    assert (status, out.split(";")[0]) == (1, "BLOCKED: 1 regression"), out
+    assert "new wrong answer (1)\n  onnx-refbackend: mismatch" in out
+    assert "the ONNX importer" not in out
+    assert re.search(r"torch-mlir: 20\d+ \(files \w+\) -> local\+[0-9a-f]{12} ", out)
+
+
+def test_a_build_is_judged_with_its_own_pipeline(tmp_path, capsys):
+    build = builds.build(tmp_path / "build", "passmanager.py", builds.MOVED_PASS)
+    Path("cases.py").write_text(LEAKY)
+    own = builds.add_pipeline(build)
+    sides = ["--base", "current", "--candidate", str(build)]
+    status = main(["gate", *sides, "cases.py", "--backend", "refbackend"])
+    out = capsys.readouterr().out
+    assert (status, out.split(";")[0]) == (0, "SAFE: no regression"), out
+    assert re.search(r"pipeline of refbackend: torch-e2e's copy .* -> the build's own", out)
+    assert "the ONNX importer: none of these backends" in out
+
+    # The same build with our copy does fail, although the cache has what its own passes made.
+    own.unlink()
+    run = ["run", "cases.py", "--backend", "refbackend", "--results", "copy.jsonl"]
+    status, printed = e2e(Path.cwd(), *run, PYTHONPATH=str(build))
+    assert (status, "caution: this may be drift" in printed) == (1, True), printed
+    assert main(["diff", "artifacts/gate/base.jsonl", "copy.jsonl"]) == 1
+    assert "refbackend, 1 regression after lowering: this may be drift" in capsys.readouterr().out

@@ -18,6 +18,8 @@ WRONG = replace(WRONG, mismatches=[Mismatch(1, "output", "result", "eager 1, com
 OTHERWISE = replace(WRONG, mismatches=[Mismatch(1, "output", "result", "eager 1, compiled 3")])
 WHEEL = "refbackend linalg-iree tosa-iree stablehlo-iree imported-iree"
 IREE = "iree-llvm-cpu functional-iree imported-iree linalg-iree"
+ONNX = "onnx-refbackend onnx-iree onnx-linalg-iree"
+READ_BACK = "onnx-read-back onnx-read-back-iree"
 OUTSIDERS = ("theirs", "on-fx", "fast", "iree-vmvx")
 
 
@@ -54,6 +56,14 @@ def blamed(backend, failing, failed=WRONG, others=None, mlir="", flags=()):
         ("linalg-iree", IREE, "IREE"),
         ("iree-llvm-cpu", "refbackend linalg-iree", "torch-mlir's lowering to linalg"),
         ("iree-llvm-cpu", "imported-iree functional-iree", "IREE's copy of torch-mlir's lowering"),
+        ("onnx-refbackend", f"{ONNX} {READ_BACK} onnx-runtime", "PyTorch's ONNX exporter"),
+        ("onnx-refbackend", f"{ONNX} {READ_BACK}", "torch-mlir's ONNX importer"),
+        ("onnx-refbackend", ONNX, "torch-mlir's lowering of ONNX"),
+        ("onnx-refbackend", f"{ONNX} refbackend linalg-iree", "torch-mlir's lowering to linalg"),
+        ("onnx-refbackend", "", "torch-mlir's reference backend"),
+        ("onnx-iree", "onnx-read-back-iree", "IREE's copy of the ONNX importer"),
+        ("onnx-iree", ONNX, "torch-mlir's lowering of ONNX"),
+        ("onnx-runtime", READ_BACK, "ONNX Runtime"),
         ("theirs", "", "theirs"),
         ("theirs", "torch-export", "PyTorch's export"),
         ("on-fx", "", "their runtime"),

@@ -1,0 +1,60 @@
+"""Builds of the real torch-mlir that differ from the installed wheel."""
+
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+
+from e2e_backends.runtimes.refbackend_passes import OUR_COPY
+
+# LeakyRelu's slope, among others, is lost.
+ONNX_IMPORTER_BUG = """
+
+_all_attributes = NodeImporter.import_attributes
+NodeImporter.import_attributes = lambda self, given: _all_attributes(
+    self, [each for each in given if each.name != "alpha"]
+)
+"""
+
+# As after a bump of LLVM: the work of one pass has moved to a new one.
+MOVED_PASS = """
+
+class PassManager(PassManager):
+    @staticmethod
+    def parse(text, context=None):
+        text = text.replace("convert-cf-to-llvm", "cse").replace("lower-cf", "convert-cf-to-llvm")
+        return PassManager.__base__.parse(text, context=context)
+"""
+
+_BACKEND = """
+from torch_mlir.compiler_utils import run_pipeline_with_repro_report
+
+from .abc import Backend
+
+
+class RefBackendLinalgOnTensorsBackend(Backend):
+    def compile(self, module):
+        run_pipeline_with_repro_report(module, {pipeline!r}, "to LLVM")
+"""
+
+
+def build(folder, file, addition):
+    """With `addition` at the end of one file. The others are links, as in a CMake build."""
+    (installed,) = importlib.util.find_spec("torch_mlir").submodule_search_locations
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(installed, folder / "torch_mlir", copy_function=os.symlink, ignore=ignore)
+    changed = folder / "torch_mlir" / file
+    source = changed.read_text()
+    changed.unlink()
+    changed.write_text(source + addition)
+    return folder
+
+
+def add_pipeline(folder, new_name="lower-cf"):
+    """The package in which torch-mlir lists its passes."""
+    home = Path(folder, "torch_mlir_e2e_test/linalg_on_tensors_backends")
+    home.mkdir(parents=True)
+    pipeline = f"builtin.module({OUR_COPY.replace('convert-cf-to-llvm', new_name)})"
+    (home / "abc.py").write_text("class Backend: ...")
+    (home / "refbackend.py").write_text(_BACKEND.format(pipeline=pipeline))
+    return home / "refbackend.py"
