@@ -3,8 +3,9 @@
 import contextlib
 import functools
 import importlib
+import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from unittest import mock
 
@@ -50,12 +51,14 @@ class Exporter:
         shapes = (dynamic,) if any(dynamic) else None
         pure = torch.export.export(_Pure(exported), examples, dynamic_shapes=shapes, strict=False)
         try:
-            with _one_registry():
+            with _one_registry(), _quiet():
                 made = torch.onnx.export(pure, dynamo=True, verbose=False)
         except torch.onnx.OnnxExporterError as error:
             raise RuntimeError(_cause(error)) from error
         assert made is not None
         model = made.model_proto
+        if len(model.graph.output) != len(exported.graph_signature.output_specs):
+            raise RuntimeError("the ONNX exporter drops a result that is no tensor, such as None")
         model.graph.name = name
         return bytes(onnx.shape_inference.infer_shapes(model, data_prop=True).SerializeToString())
 
@@ -81,6 +84,17 @@ class _Pure(nn.Module):
         with torch.fx.traceback.preserve_node_meta():  # It has the lines of the user's source.
             results = torch.fx.Interpreter(self.graph).run(*args)
         return tuple(map(_as_tensor, results))
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """The optimiser's warnings speak of errors, and would be taken for a later tool's refusal."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(before)
 
 
 def _one_registry() -> contextlib.AbstractContextManager[Any]:

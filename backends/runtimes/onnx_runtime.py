@@ -1,9 +1,11 @@
 """ONNX Runtime on the CPU. It shows what an exported model means, with no importer in between."""
 
+import contextlib
 import ctypes
 import importlib
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from e2e import IR, Component, Runtime
 
 from ..arrays import Call
 from ..components import ONNX_RUNTIME
+
+_NOISE = r"\[ONNXRuntimeError\] : \d+ : \w+ : | Name:'[^']*'| with name '[^']*'| ?\(node_\w+\)"
 
 
 class OnnxRuntime(Runtime):
@@ -34,14 +38,26 @@ class OnnxRuntime(Runtime):
         # Its optimiser would be one more suspect, and differs from CPU to CPU.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4  # Its exceptions say all that its log does.
-        session = onnxruntime.InferenceSession(compiled, options, ["CPUExecutionProvider"])
+        with _plain_errors():
+            session = onnxruntime.InferenceSession(compiled, options, ["CPUExecutionProvider"])
         names = [each.name for each in session.get_inputs()]
 
         def call(name: str, arrays: list[Any]) -> tuple[list[Any], list[Any]]:
             inputs = dict(zip(names, map(_value, arrays), strict=True))
-            return [_array(each) for each in session.run_with_ort_values(None, inputs)], arrays
+            with _plain_errors():
+                results = session.run_with_ort_values(None, inputs)
+            return list(map(_array, results)), arrays
 
         return call
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Its messages number the nodes, which would give one fault a signature for each case."""
+    try:
+        yield
+    except Exception as error:
+        raise RuntimeError(f"ONNX Runtime: {re.sub(_NOISE, '', str(error))}") from error
 
 
 def _library() -> Any:
