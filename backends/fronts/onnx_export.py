@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.export import ExportedProgram
 
-_NUMBERS = [
+_NUMBERS: list[tuple[Any, torch.dtype]] = [
     ((bool, torch.SymBool), torch.bool),
     ((int, torch.SymInt), torch.int64),
     ((float, torch.SymFloat), torch.float64),

@@ -13,7 +13,7 @@ _EXCERPT_LINES, _EXCERPT_WIDTH = 40, 400
 
 _MLIR_ERROR = re.compile(r"(?:^|: |\s)error: (.+)", re.MULTILINE)
 _ILLEGAL = re.compile(r"(failed to legalize operation) '([^']+)'")
-_OPERATOR = re.compile(r'name = "(torch\.[\w.]+)"|torch\.operator "([\w.]+)"')
+_OPERATOR = re.compile(r'name = "((?:torch|onnx)\.[\w.]+)"|torch\.operator "([\w.]+)"')
 _LAST_WORDS = re.compile(r"Assertion .*|LLVM ERROR: .*|UNREACHABLE.*|^\^ .*", re.MULTILINE)
 _PYTHON_STACK = re.compile(
     r"^Stack \(most recent call first\):\n(  .*\n)*|^Extension modules: .*", re.MULTILINE

@@ -12,6 +12,8 @@ OPERAND = re.compile(r"torch\.(constant\.\w+|prim\.ListConstruct|vtensor\.litera
 BEHIND_OPERAND = " (seen at an operand)"
 """Ends a signature that names the operator, where the diagnostic named its operand."""
 _NAMES_OPERAND = re.compile(f"failed to legalize operation '{OPERAND.pattern}'")
+_ANY_ONNX = "failed to legalize operation 'torch.operator'"
+"""What older files have for every ONNX operator."""
 
 
 def names_only_an_operand(signature: str) -> bool:
@@ -22,7 +24,8 @@ def names_only_an_operand(signature: str) -> bool:
 def same_refusal(one: str, other: str) -> bool:
     """Whether two signatures can be of one refusal, seen with and without the IR that it left."""
     return one.removesuffix(BEHIND_OPERAND) == other.removesuffix(BEHIND_OPERAND) or any(
-        names_only_an_operand(vague) and exact.endswith(BEHIND_OPERAND)
+        (names_only_an_operand(vague) and exact.endswith(BEHIND_OPERAND))
+        or (vague == _ANY_ONNX and exact.startswith("failed to legalize operation 'onnx."))
         for vague, exact in ((one, other), (other, one))
     )
 

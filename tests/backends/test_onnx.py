@@ -103,12 +103,12 @@ def test_the_exporters_refusal_names_the_operator(run):
 def test_a_lowerings_refusal_names_the_operator_and_the_line(name, stage, run, capfd):
     @function_case(lambda tu: tu.rand(2, 2))
     def NoLowering(x):
-        return torch.nn.functional.dropout(x, 0.5, True).isfinite()
+        return torch.while_loop(lambda t: t.sum() > 1, lambda t: (t / 2,), (x,))
 
     result = run(load(name), log=lambda: capfd.readouterr().err)
     assert (result.outcome, result.stage) == ("error", stage)
-    assert result.signature == "failed to legalize operation 'torch.aten.dropout'"
-    assert "return torch.nn.functional.dropout(" in result.message
+    assert result.signature == "failed to legalize operation 'onnx.Loop'"
+    assert "return torch.while_loop(" in result.message
 
 
 @pytest.mark.parametrize("name", BACKENDS)
