@@ -26,8 +26,8 @@ def loaded_version(distribution: str, module_name: str) -> str:
     """The version recorded beside the module's files, which need not be the first on the path.
 
     Metadata counts only while it lists the loaded file as it is: distributions of IREE overwrite
-    each other's files. Files that no distribution owns, such as a build directory's, have their
-    own version with a commit, or else a digest of their content, as in `local+41eb4ae1b0fc`.
+    each other's files. Files that no distribution owns, such as a build directory's, have the
+    release or commit that they name, or else a digest of their code, as in `local+41eb4ae1b0fc`.
     """
     module = importlib.import_module(module_name)
     file = Path(module.__file__ or next(iter(module.__path__)))
@@ -44,8 +44,9 @@ def loaded_version(distribution: str, module_name: str) -> str:
         own = _stamped(stamp)
     if with_commit := _with_commit(str(own)):
         return with_commit
-    files = file.parent if depth else file
-    return f"{str(own or 'local').partition('+')[0]}+{fingerprint([files])}"
+    if re.fullmatch(r"[\d.]+", version := str(own or "local").partition("+")[0]):
+        return version
+    return f"{version}+{fingerprint([file.parent if depth else file], only_code=True)}"
 
 
 def _with_commit(version: str) -> str:

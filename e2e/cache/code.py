@@ -1,14 +1,12 @@
 """Digests of the code that this process has loaded, by the content of its files."""
 
 import importlib.util
-import os
-import stat
 import sys
 import time
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from e2e.cache.hashing import File, file_digests, files_under
+from e2e.cache.hashing import file_digests, files_under, is_code
 from e2e.cache.store import Store, key_of
 
 # Besides headers, the gigabyte of GPU code that a CUDA build of torch imports.
@@ -77,7 +75,7 @@ class Code:
             f"{number}{file.path[len(home) :]}": file
             for number, home in enumerate(homes)
             for file in files_under(home, lambda name: name in _SKIPPED or name.startswith("."))
-            if _is_code(file)
+            if is_code(file)
         }
         if any(file.status.st_ctime_ns >= self._started for file in files.values()):
             return None
@@ -98,10 +96,3 @@ def _homes(package: str) -> list[str]:
     else:
         return []
     return [home for home in homes if isinstance(home, str) and Path(home).exists()]
-
-
-def _is_code(file: File) -> bool:
-    """Python files, libraries and programs."""
-    name = file.path.rpartition(os.sep)[2]
-    executable = bool(file.status.st_mode & stat.S_IXUSR)
-    return name.endswith((".py", ".dylib")) or ".so" in name or executable

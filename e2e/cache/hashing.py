@@ -39,6 +39,13 @@ def files_under(path: str, skip: Callable[[str], bool] = lambda name: False) -> 
     return walk(path)
 
 
+def is_code(file: File) -> bool:
+    """Python files, libraries and programs."""
+    name = file.path.rpartition(os.sep)[2]
+    executable = bool(file.status.st_mode & stat.S_IXUSR)
+    return name.endswith((".py", ".dylib")) or ".so" in name or executable
+
+
 def file_digests(files: Iterable[File], memory: Store | None, label: object) -> dict[str, str]:
     """By path. Reading torch takes seconds, so `memory` keeps them under `label`.
 
