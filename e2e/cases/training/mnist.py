@@ -32,6 +32,7 @@ def mnist_net() -> nn.Module:
     optimizer=lambda parameters: torch.optim.Adadelta(parameters, lr=1.0),
     tier="smoke",
     tags=["founding"],
+    timeout_seconds=300,  # A Vulkan device in software takes over a minute.
 )
 def MnistTrainStep_basic(step: Any, tu: TestUtils) -> None:
     """The loss, every parameter and both of Adadelta's averages must follow eager's."""
