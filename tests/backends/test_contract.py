@@ -162,13 +162,15 @@ def test_a_backend_loads_no_compiler_but_its_own():
         backends = available_backends(Config())
         assert "torch" not in sys.modules
         sys.modules["torch_mlir"] = None  # As if it were not installed.
-        assert "torch-mlir" not in backends["iree-llvm-cpu"].load().toolchain()
+        for name in ("iree-llvm-cpu", "onnx-iree", "onnx-runtime"):
+            assert "torch-mlir" not in backends[name].load().toolchain()
 
         del sys.modules["torch_mlir"]
         for name in [name for name in sys.modules if name.startswith(("iree", "e2e_backends"))]:
             del sys.modules[name]
         sys.modules["iree"] = None
         assert list(backends["refbackend"].load().toolchain()) == ["torch", "torch-mlir"]
+        assert "torch-mlir" in backends["onnx-refbackend"].load().toolchain()
     """
     subprocess.run([sys.executable, "-c", check], check=True)
 

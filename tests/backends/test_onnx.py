@@ -13,9 +13,6 @@ from e2e.cache.code import Code
 from e2e.cache.stages import Cache
 from e2e.cache.store import Store
 from e2e.errors import UserError
-from e2e.toolchains.environment import Environment
-from e2e.toolchains.inventory import take_inventory
-from e2e.toolchains.spec import Spec
 from tests import builds
 from tests.as_user import e2e, write
 from tests.in_process import catalogue, run_here
@@ -123,12 +120,6 @@ def test_a_missing_extra_is_one_line(name, monkeypatch):
     assert str(raised.value) == (
         f"backend {name} is not installed: it needs the extra `onnx`: pip install 'torch-e2e[onnx]'"
     )
-
-
-def test_the_gate_can_tell_which_onnx_backend_a_bump_of_torch_mlir_concerns():
-    (side,) = take_inventory([Environment(Spec("current"))], BACKENDS)
-    loading = [name for name, loaded in side.backends.items() if "torch-mlir" in loaded.packages]
-    assert loading == ["onnx-refbackend"]
 
 
 def test_reduce_blames_the_importer_and_leaves_the_model(tmp_path):

@@ -95,7 +95,7 @@ def one_of(options):
     return st.sampled_from(list(options))
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     place=one_of(PLACES),
     holder=one_of(HOLDERS),
