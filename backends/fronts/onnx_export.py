@@ -5,6 +5,7 @@ import functools
 import importlib
 import logging
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from unittest import mock
@@ -113,7 +114,9 @@ def _remembering(function: Callable[..., Any]) -> Callable[..., Any]:
     made: dict[str, Any] = {}
 
     def remembered(*args: Any, **kwargs: Any) -> Any:
-        if (key := repr((args, kwargs))) not in made:
+        # It has only the operators that exist so far, and an import can bring more.
+        if (key := repr((args, kwargs, len(sys.modules)))) not in made:
+            made.clear()
             made[key] = function(*args, **kwargs)
         return made[key]
 

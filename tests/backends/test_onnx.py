@@ -87,6 +87,22 @@ def test_branches_are_read_back(run):
     assert result.outcome == "pass", result.message
 
 
+def test_operators_that_a_case_file_imports_are_exported(tmp_path):
+    source = """
+        import torch
+        import torch.ao.quantization.fx._decomposed
+        from e2e import function_case
+
+        @function_case(lambda tu: tu.randint(3, high=9).to(torch.int8))
+        def Dequantise(x):
+            operators = torch.ops.quantized_decomposed
+            return operators.dequantize_per_tensor(x, 0.5, 1, -128, 127, torch.int8)
+    """
+    file = write(tmp_path / "mine.py", source)
+    status, printed = e2e(tmp_path, "run", file, "--backend", "onnx-runtime", "--no-cache")
+    assert status == 0, printed
+
+
 def test_the_exporters_refusal_names_the_operator(run):
     @function_case(lambda tu: tu.rand(3))
     def NoFunction(x):
