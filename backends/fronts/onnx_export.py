@@ -50,10 +50,12 @@ class Exporter:
             for v in inputs
         )
         shapes = (dynamic,) if any(dynamic) else None
-        pure = torch.export.export(_Pure(exported), examples, dynamic_shapes=shapes, strict=False)
+        pure = _Pure(exported).eval()
         try:
             with _one_registry(), _quiet():
-                made = torch.onnx.export(pure, dynamo=True, verbose=False)
+                made = torch.onnx.export(
+                    pure, examples, dynamic_shapes=shapes, dynamo=True, verbose=False
+                )
         except torch.onnx.OnnxExporterError as error:
             raise RuntimeError(_cause(error)) from error
         assert made is not None
