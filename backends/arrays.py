@@ -15,6 +15,9 @@ Call = Callable[[str, list[Any]], tuple[Sequence[Any], Sequence[Any]]]
 
 def to_array(tensor: Tensor) -> Any:
     tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
+    if 1 in tensor.shape and tensor.numel():
+        # PyTorch ignores the stride of a dimension of size 1, but compiled code may check it.
+        tensor = tensor.as_strided([tensor.numel()], [1]).view(tensor.shape)
     if tensor.dtype is torch.bfloat16:
         return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
     return tensor.numpy()

@@ -18,6 +18,7 @@ COMMANDS = {
     "merge": "join the results files of a sharded run",
     "dashboard": "build a static site from results files",
     "operators": "print which operators each backend supports",
+    "inspect": "list everything that is wrong with a model, operator by operator",
     "reduce": "shrink a failing case to a bug report",
     "fuzz": "hunt for faults with generated programs of views and writes",
 }

@@ -3,6 +3,8 @@ import gc
 import pytest
 from hypothesis import settings
 
+from tests.browser import browser, page, tab  # noqa: F401
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -6,6 +6,7 @@ import importlib
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from e2e import IR, Component, Entry, Executable, Front, Program, Runtime, warm_
 
 from ..arrays import Call, result_dtypes, to_array, to_tensors
 from ..components import EXPORT, TURBINE_EXPORT, TURBINE_IMPORT
+from .turbine_weights import ExternalWeights
 
 _PIN, _READ = "pin_buffers", "read_state"
 _FILE = "module.torch.mlir"
@@ -37,7 +39,7 @@ class Turbine(Front):
 
     def __init__(self, *, decompositions: str = "turbine") -> None:
         self.decompositions = decompositions
-        self.target = ""
+        self.target, self.external = "", False
 
     def configured(self, runtime: Runtime) -> "Turbine":
         if self.decompositions not in _TABLES:
@@ -47,6 +49,7 @@ class Turbine(Front):
         if self.decompositions == "torch-mlir":
             ready.packages = {**self.packages, "torch-mlir": "torch_mlir.fx"}
         ready.target = runtime.setup().get("target", "")
+        ready.external = runtime.loads_weights
         return ready
 
     def __getstate__(self) -> dict[str, Any]:
@@ -57,9 +60,12 @@ class Turbine(Front):
         warm_up_export(aot.current_aot_decompositions())
 
     def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
+        external = self.external and program.weights and program.use_workaround("external-weights")
+        weights = ExternalWeights(program, program.weights if external else ())
+        state = {n: value.dtype for n, value in program.state().items() if n not in weights.names}
         with _decomposing_with(self.decompositions):
-            ir, dtypes, doubles = program.cached("import", lambda: _import(program))
-        state = {name: value.dtype for name, value in program.state().items()}
+            ir, dtypes, doubles = program.cached("import", lambda: _import(program, weights))
+        ir = replace(ir, weights=weights.arrays())
         # Only a program with f64 of its own leaves IREE's defaults, which have faults to show.
         needed = "tensor" in doubles or ("number" in doubles and self.target not in _WITHOUT_F64)
         ir = replace(ir, keep_f64=needed and program.use_workaround("f64-kept"))
@@ -69,7 +75,7 @@ class Turbine(Front):
         if state and self.target == "vulkan-spirv":
             readers += [f"{_READ}_{number}" for number in range(1, program.calls)]
             ir = _with_copies(ir, _READ, readers[1:])
-        return _Executable(build(ir), dtypes, state, readers)
+        return _Executable(build(ir), dtypes, state, readers, weights, program.calls)
 
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
@@ -88,11 +94,13 @@ def _decomposing_with(name: str) -> Iterator[None]:
         yield
 
 
-def _import(program: Program) -> tuple[IR, dict[str, list[torch.dtype | None]], set[str]]:
+def _import(
+    program: Program, weights: ExternalWeights
+) -> tuple[IR, dict[str, list[torch.dtype | None]], set[str]]:
     """One module with every entry, the declared dtypes of each one's results, and what is f64."""
     program.enter("export")
     builder = aot.FxProgramsBuilder(program.module)
-    state = program.state()
+    state = [name for name in program.state() if name not in weights.names]
     written = [name for name in state if name in program.written]
     # Turbine freezes a small buffer into each entry that is exported before its first writer.
     if written and len(program.entries) > 1 and program.use_workaround("pinned-buffers"):
@@ -103,14 +111,14 @@ def _import(program: Program) -> tuple[IR, dict[str, list[torch.dtype | None]], 
         )
         for entry in program.entries
     }
-    if state:
-        dtypes[_READ] = _export(
-            program, builder, _READ, lambda: [t.clone() for t in program.state().values()]
-        )
+    for reader, names in {_READ: state, **weights.readers}.items():
+        if names:
+            dtypes[reader] = _export(program, builder, reader, partial(_read, program, names))
     doubles = {kind for each in builder.programs.values() for kind in _doubles(each.target)}
 
     program.enter("import")
-    output = aot.export(builder)
+    with weights.marked():
+        output = aot.export(builder)
     output.save_mlir(file := program.artifact(_FILE))
     functions = {name: len(results) for name, results in dtypes.items()}
     return IR(file.read_bytes(), functions, module=output), dtypes, doubles
@@ -173,6 +181,11 @@ def _doubles(exported: torch.export.ExportedProgram) -> Iterator[str]:
             yield "tensor"
 
 
+def _read(program: Program, names: Sequence[str]) -> list[Tensor]:
+    state = program.state()
+    return [state[name].clone() for name in names]
+
+
 def _write_back(program: Program, names: Sequence[str]) -> tuple[()]:
     """Never called: exporting it makes each of these buffers a mutable global."""
     state = program.state()
@@ -189,17 +202,22 @@ class _Executable:
         results: Mapping[str, Sequence[torch.dtype | None]],
         state: Mapping[str, torch.dtype],
         readers: Sequence[str],
+        weights: ExternalWeights,
+        calls: int,
     ) -> None:
         self._call = call
         self._results = results
         self._state = state
         self._readers = itertools.cycle(readers)
+        self._weights, self._calls_left = weights, calls
 
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        self._calls_left -= 1
         results, after = self._call(entry.name, [to_array(arg) for arg in args])
         declared = self._results[entry.name]
         return to_tensors(results, declared), to_tensors(after, [arg.dtype for arg in args])
 
     def state(self) -> Mapping[str, Tensor]:
         values = self._call(next(self._readers), [])[0] if self._state else []
-        return dict(zip(self._state, to_tensors(values, list(self._state.values())), strict=True))
+        state = dict(zip(self._state, to_tensors(values, list(self._state.values())), strict=True))
+        return state | (self._weights.lent if self._calls_left else self._weights.read(self._call))

@@ -36,6 +36,7 @@ _LOWERINGS = {"torch": [IREE_LOWERING], "onnx": [IREE_ONNX_LOWERING]}
 class Iree(Runtime):
     dialects = tuple(_INPUT_TYPES)
     settings = ("target", "driver")
+    loads_weights = True
     packages: Mapping[str, str] = {
         "iree-base-compiler": "iree.compiler",
         "iree-base-runtime": "iree.runtime",
@@ -92,8 +93,8 @@ class Iree(Runtime):
         invocation.output_vm_bytecode(output)
         return bytes(output.map_memory())
 
-    def load(self, compiled: bytes) -> Call:
-        return LoadedModule(compiled, self.driver).call
+    def load(self, compiled: bytes, weights: Mapping[str, Any] | None = None) -> Call:
+        return LoadedModule(compiled, self.driver, weights).call
 
     def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
         return [["iree-compile", file, *self.all_flags(keep_f64), "-o", os.devnull]]
@@ -113,14 +114,28 @@ def _module_of(invocation: Any) -> Any:
     return Module.parse(bytes(output.map_memory()), Context())
 
 
+class _Mapped:
+    """An array that maps IREE's memory does not keep that alive. One made from this does."""
+
+    def __init__(self, host: Any, *owners: Any) -> None:
+        self.__array_interface__, self.owners = host.__array_interface__, (host, *owners)
+
+
 class LoadedModule:
-    def __init__(self, binary: bytes, driver: str = "local-sync") -> None:
+    def __init__(
+        self, binary: bytes, driver: str = "local-sync", weights: Mapping[str, Any] | None = None
+    ) -> None:
         config = runtime.Config(driver)
         self._device = config.device
         self._local = driver.startswith("local-")
-        module = runtime.VmModule.copy_buffer(config.vm_instance, binary)
-        self._functions = runtime.load_vm_module(module, config)
-        self._arrays: list[Any] = []
+        modules = [runtime.VmModule.copy_buffer(config.vm_instance, binary)]
+        if weights:
+            index = runtime.ParameterIndex()
+            for name, array in weights.items():
+                index.add_buffer(name, array.reshape(-1).view(np.uint8))
+            provider = index.create_provider(scope="model")
+            modules.insert(0, runtime.create_io_parameters_module(config.vm_instance, provider))
+        self._functions = runtime.load_vm_modules(*modules, config=config)[-1]
 
     def call(self, name: str, arrays: Sequence[Any]) -> tuple[list[Any], list[Any]]:
         """The results, and the arguments as the call left them.
@@ -138,8 +153,10 @@ class LoadedModule:
             return value
         if not self._local:
             value = self._staged(value)
-        self._arrays.append(value)  # The host array maps its memory, and does not keep it alive.
-        return np.asarray(value.to_host())
+        host = value.to_host()
+        if host.flags.owndata:
+            return host
+        return np.asarray(_Mapped(host, value, self)).view(host.dtype)
 
     def _staged(self, array: Any) -> Any:
         """A copy that the host can map. `to_host` copies to memory that Vulkan finds misaligned."""

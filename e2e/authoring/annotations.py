@@ -5,8 +5,10 @@ from typing import Any, TypeVar
 
 import torch
 
+from e2e.authoring.sizes import Declared, declared, is_dynamic
+
 Method = TypeVar("Method", bound=Callable[..., Any])
-Annotation = tuple[Sequence[int], torch.dtype, bool]
+Annotation = tuple[Sequence[Any], torch.dtype, bool]
 
 _ATTRIBUTE = "_e2e_dynamic_dims"
 
@@ -17,19 +19,19 @@ def export(method: Method) -> Method:
 
 
 def annotate_args(annotations: Sequence[Annotation | None]) -> Callable[[Method], Method]:
-    """Describe a method's parameters, `self` first. A size of -1 is compiled as dynamic.
+    """Describe a method's parameters, `self` first. A size of -1, or a `Dim`, is dynamic.
 
     Static sizes and dtypes are taken from the calls themselves.
     """
     if not isinstance(annotations, list | tuple) or (annotations and annotations[0] is not None):
         raise TypeError("annotate_args takes a list whose first entry, for `self`, is None")
-    dynamic = []
+    dynamic: list[Declared] = []
     for annotation in annotations[1:]:
         match annotation:
             case None:
-                dynamic.append(frozenset[int]())
+                dynamic.append({})
             case [[*sizes], _, *_]:
-                dynamic.append(frozenset(dim for dim, size in enumerate(sizes) if size == -1))
+                dynamic.append(declared({d: s for d, s in enumerate(sizes) if is_dynamic(s)}))
             case _:
                 raise TypeError(f"an annotation is None or (sizes, dtype, True), not {annotation}")
 
@@ -40,6 +42,6 @@ def annotate_args(annotations: Sequence[Annotation | None]) -> Callable[[Method]
     return decorate
 
 
-def annotated_dims(method: Callable[..., Any]) -> Sequence[frozenset[int]]:
+def annotated_dims(method: Callable[..., Any]) -> Sequence[Declared]:
     """The dynamic dimensions of each parameter after `self`."""
     return getattr(method, _ATTRIBUTE, ())

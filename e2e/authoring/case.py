@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from e2e.authoring.sizes import Dynamic, declared
 from e2e.authoring.utils import TestUtils
 from e2e.authoring.workarounds import Workaround
 from e2e.results.records import TIERS
@@ -39,7 +40,7 @@ class Case:
     timeout_seconds: float = 120
     tier: str = "default"
     tags: Sequence[str] = ()
-    dynamic: Sequence[int] = ()
+    dynamic: Dynamic = ()
     tolerance: Tolerance | None = None
     without: Sequence[str] = ()
     check: Callable[[list[Any]], object] | None = None
@@ -59,10 +60,14 @@ class Case:
             raise ValueError(f"{self.name}: tier is one of {', '.join(TIERS)}, not {self.tier!r}")
         if not isinstance(self.timeout_seconds, int | float) or not self.timeout_seconds > 0:
             raise ValueError(f"{self.name}: timeout_seconds must be a positive number")
-        for option, kind in (("tags", str), ("without", str), ("dynamic", int)):
+        for option in ("tags", "without"):
             items = getattr(self, option)
-            if not isinstance(items, list | tuple) or not all(isinstance(i, kind) for i in items):
-                raise TypeError(f"{self.name}: {option} takes a list of {kind.__name__}")
+            if not isinstance(items, list | tuple) or not all(isinstance(i, str) for i in items):
+                raise TypeError(f"{self.name}: {option} takes a list of str")
+        try:
+            declared(self.dynamic)
+        except TypeError as error:
+            raise TypeError(f"{self.name}: {error}") from None
         if unknown := sorted(set(self.without) - set(Workaround)):
             known = ", ".join(Workaround)
             raise ValueError(f"{self.name}: no workaround is called {unknown[0]!r}: {known}")

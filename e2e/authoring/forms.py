@@ -10,6 +10,7 @@ from torch import nn
 
 from e2e.authoring import registry
 from e2e.authoring.case import Case, Tolerance
+from e2e.authoring.sizes import Dynamic
 from e2e.authoring.training import TrainingStep
 from e2e.authoring.utils import TestUtils
 
@@ -24,7 +25,7 @@ class Options(TypedDict, total=False):
     params: Mapping[str, Mapping[str, Any]]
     tier: str
     tags: Sequence[str]
-    dynamic: Sequence[int]
+    dynamic: Dynamic
     tolerance: Tolerance
     without: Sequence[str]
     check: Callable[[list[Any]], object]

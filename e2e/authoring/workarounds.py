@@ -20,6 +20,7 @@ class Workaround(StrEnum):
     MATH_ATTENTION = "math-attention"
     BATCH_NORM_BACKWARD = "batch-norm-backward"
     F64_KEPT = "f64-kept"
+    EXTERNAL_WEIGHTS = "external-weights"
 
 
 class Workarounds:

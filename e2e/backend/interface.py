@@ -30,6 +30,8 @@ class Program:
     entries: Sequence[Entry]
     written: frozenset[str]
     """The names of the state that some call changes."""
+    weights: frozenset[str]
+    """The names of the tensors that no call changes, if they are too large to be constants."""
     calls: int
     """How many calls will be made. The state is read once after each."""
     _slots: Mapping[str, Slot]
@@ -43,7 +45,7 @@ class Program:
     @classmethod
     def _of(cls, plan: Plan, folder: Path, log: StageLog, cache: Stages) -> "Program":
         cache.program = plan.digest
-        parts = plan.module, plan.entries, plan.written, len(plan.steps), plan.slots
+        parts = plan.module, plan.entries, plan.written, plan.weights, len(plan.steps), plan.slots
         return cls(*parts, plan.workarounds, log, folder, cache, cache.backend)
 
     def _for(self, part: object) -> "Program":

@@ -32,6 +32,8 @@ class IR:
     """False if the program has no need of f64, or is to meet the compiler's default for it."""
     module: Any = field(default=None, compare=False)
     """The same IR as the front's own object, which saves parsing. None if it is from the cache."""
+    weights: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """NumPy arrays that the IR only names. They are never cached."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return IR, (self.content, self.functions, self.keep_f64)
@@ -98,6 +100,8 @@ class Runtime(_Part, abc.ABC):
     """The kinds of IR that it reads."""
     generates_code_on_load = False
     """If so, a failure to load belongs to the stage `compile`, and not to `run`."""
+    loads_weights = False
+    """If so, a front may leave large weights out of the IR, and `load` gets them as `weights=`."""
 
     def configured(self, dialect: str, flags: Sequence[str]) -> "Runtime":
         """The runtime for that dialect and a variant's flags. An exception refuses them."""
@@ -175,7 +179,7 @@ class Pipeline:
             compiled = program._for(runtime).cached("compile", lambda: runtime.compile(ir), key)
             if not runtime.generates_code_on_load:
                 program.enter("run")
-            return _checked(runtime.load(compiled), ir.functions, type(runtime).__name__)
+            return _checked(_load(runtime, compiled, ir), ir.functions, type(runtime).__name__)
 
         return self.front.compile(program._for(self.front), build)
 
@@ -195,6 +199,10 @@ class Joined:
 
     def compile(self, program: "Program") -> "Executable":
         return self.front.compile(program, lambda ir: self.runtime.load(self.runtime.compile(ir)))
+
+
+def _load(runtime: Runtime, compiled: Any, ir: IR) -> Call:
+    return runtime.load(compiled, **{"weights": ir.weights} if ir.weights else {})
 
 
 def _checked(call: Call, functions: Mapping[str, int], runtime: str) -> Call:

@@ -2,7 +2,7 @@
 
 import functools
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -36,16 +36,18 @@ def compile_stateless(
     state = program.state()
     passed = bool(state) and program.use_workaround(Workaround.STATE_AS_ARGUMENTS)
     groups = _groups(program) if passed else []
+    external = passed and program.weights and program.use_workaround(Workaround.EXTERNAL_WEIGHTS)
+    weights = program.weights if external else frozenset()
     compiled = {}
     for entry in program.entries:
         program.enter("export")
-        make = functools.partial(_decomposed, program, entry, groups, decompositions)
+        make = functools.partial(_decomposed, program, entry, groups, weights, decompositions)
         exported, rebound = program._cache.exported(entry.name, decompositions, make, _dump, _load)
         # Read before compiling: torch-mlir's importer changes the program that it is given.
         targets = updated_by_results(exported)
         program.enter("compile")
         compiled[entry] = compile_graph(entry.name, exported), targets, rebound
-    return StateKeeper(compiled, groups, state)
+    return StateKeeper(compiled, groups, state, weights)
 
 
 def warm_up_export(decompositions: Decompositions) -> None:
@@ -65,10 +67,14 @@ def _groups(program: Program) -> list[list[str]]:
 
 
 def _decomposed(
-    program: Program, entry: Entry, groups: list[list[str]], table: Decompositions | None
+    program: Program,
+    entry: Entry,
+    groups: list[list[str]],
+    weights: Collection[str],
+    table: Decompositions | None,
 ) -> _Exported:
     fast_decomposition.prove()
-    exported, rebound = _export(program, entry, groups)
+    exported, rebound = _export(program, entry, groups, weights)
     exported = exported.run_decompositions(None if table is None else dict(table))
     if groups:
         _make_buffers_persistent(exported)
@@ -85,7 +91,9 @@ def _load(data: bytes) -> _Exported:
     return tracing.load_exported(exported), rebound
 
 
-def _export(program: Program, entry: Entry, groups: list[list[str]]) -> _Exported:
+def _export(
+    program: Program, entry: Entry, groups: list[list[str]], weights: Collection[str]
+) -> _Exported:
     """The entry with the state as leading arguments, and the state that it rebinds as results."""
     slots = {name: program._slots[name] for group in groups for name in group}
     rebound: list[str] = []
@@ -100,9 +108,21 @@ def _export(program: Program, entry: Entry, groups: list[list[str]]) -> _Exporte
         rebound[:] = new
         return *new.values(), *results
 
-    examples = [_example(entry._state.get(group[0]), slots[group[0]].get()) for group in groups]
+    state = program.state()
+    examples = [
+        state[name].detach() if name in weights else _example(entry._state.get(name), state[name])
+        for name, *_ in groups
+    ]
     shapes = [*(None for _ in groups), *entry.dynamic_shapes]
-    return export_function(program.module, pure, [*examples, *entry.examples], shapes), rebound
+    # Export lists the module's own state too, though it is unused, and importers write it out.
+    with swapped([slots[name] for name in weights], [_stub(state[name]) for name in weights]):
+        exported = export_function(program.module, pure, [*examples, *entry.examples], shapes)
+    return exported, rebound
+
+
+def _stub(weight: Tensor) -> Tensor:
+    stub = torch.zeros(1)
+    return torch.nn.Parameter(stub) if isinstance(weight, torch.nn.Parameter) else stub
 
 
 def _example(at_first_call: object, at_start: Tensor) -> Tensor:
@@ -143,13 +163,18 @@ class StateKeeper:
         compiled: Mapping[Any, tuple[Function, Sequence[int | str | None], Sequence[str]]],
         groups: Sequence[Sequence[str]],
         state: Mapping[str, Tensor],
+        weights: Collection[str] = (),
     ) -> None:
-        self.compiled, self.groups = compiled, groups
-        self.values = {name: _copy(value) for name, value in state.items()}
+        self.compiled, self.groups, self.weights = compiled, groups, weights
+        self.values = {name: self.own(name, value) for name, value in state.items()}
+
+    def own(self, name: str, value: Tensor) -> Tensor:
+        """Compiled code gets the weights' own memory, where a write to them then shows."""
+        return resolved(value).contiguous() if name in self.weights else _copy(value)
 
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Tensor]]:
         function, targets, rebound = self.compiled[entry]
-        inputs = [_copy(self.values[group[0]]) for group in self.groups]
+        inputs = [self.own(name, self.values[name]) for name, *_ in self.groups]
         inputs += [resolved(arg).contiguous() for arg in args]
         returned = function(list(inputs))
         count = len(returned) if isinstance(returned, Sequence) else "no list"

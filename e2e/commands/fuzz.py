@@ -6,7 +6,7 @@ from pathlib import Path
 
 from e2e.backend.discovery import choose_backends
 from e2e.backend.locations import read_expectations
-from e2e.commands.reduce import minutes
+from e2e.commands.arguments import minutes, positive
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
 from e2e.fuzz.hunt import Hunt, Tally
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--backend", required=True, metavar="NAME", help="the one to test")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     parser.add_argument("--minutes", type=minutes, default=10, metavar="M", help="default: 10")
-    parser.add_argument("--programs", type=_positive, metavar="N", help="stop after this many")
+    parser.add_argument("--programs", type=positive, metavar="N", help="stop after this many")
     parser.add_argument(
         "-o", dest="output", type=Path, metavar="DIR", help="new or empty (default: fuzz-NAME-SEED)"
     )
@@ -62,9 +62,3 @@ def _summary(tally: Tally) -> list[str]:
         *(f"  new: {finding}" for finding in tally.findings),
         *(f"  not judged: {line}" for line in tally.unjudged),
     ]
-
-
-def _positive(text: str) -> int:
-    if not (text.isdecimal() and int(text) > 0):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)

@@ -2,15 +2,12 @@
 
 import argparse
 import contextlib
-import difflib
-import math
-from collections.abc import Sequence
 from pathlib import Path
 
 from e2e.backend.discovery import choose_backends
+from e2e.commands.arguments import add_case, files_with, minutes, named
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
-from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.printing import statements
@@ -21,10 +18,7 @@ from e2e.toolchains.process import exit_on_sigterm
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("case", metavar="CASE", help="the name of a case that fails")
-    parser.add_argument(
-        "file", nargs="?", type=Path, metavar="FILE", help="where it is, if not in the catalogue"
-    )
+    add_case(parser, "the name of a case that fails")
     parser.add_argument("--backend", required=True, metavar="NAME", help="the one it fails on")
     parser.add_argument(
         "-o", dest="output", required=True, type=Path, metavar="DIR", help="a new or empty folder"
@@ -35,27 +29,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 if repro.py was seen to show the failure, 1 if not."
 
 
-def minutes(text: str) -> float:
-    with contextlib.suppress(ValueError):
-        if 0 < float(text) < math.inf:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of minutes")
-
-
 def run(args: argparse.Namespace) -> int:
     deadline = deadline_in(args.minutes)
     config = load_config(Path.cwd())
     (backend,) = choose_backends([args.backend], config)
     check_empty(args.output)
-    tier = "full" if args.case.startswith(DATABASE_PREFIXES) else "default"
-    files = case_files([args.file or CATALOGUE], tier)
+    files = files_with(args.case, args.file)
     try:
         with (
             exit_on_sigterm(),
             Status() as status,
             contextlib.closing(Trials(backend, others_to_ask(backend), config, files)) as trials,
         ):
-            info = _named(args.case, trials.supervisor.list_cases(files), args.file)
+            info = named(args.case, trials.supervisor.list_cases(files), args.file)
             reduced = reduce_case(trials, info, args.output, deadline, status)
     except NothingToReduce as reason:
         print(*map(printable, str(reason).splitlines()), sep="\n")
@@ -88,12 +74,3 @@ def summary(reduced: Reduced, folder: Path) -> list[str]:
         shows = "shows" if report.verified else "does NOT show"
         lines.append(f"{folder / 'repro.py'} {shows} the failure ({report.script.ending})")
     return [*lines, f"report: {folder / 'report.md'}"]
-
-
-def _named(name: str, cases: Sequence[CaseInfo], file: Path | None) -> CaseInfo:
-    by_name = {case.name: case for case in cases}
-    if name not in by_name:
-        close = difflib.get_close_matches(name, by_name, n=3)
-        hint = f" Did you mean {' or '.join(close)}?" if close else ""
-        raise UserError(f"there is no case {name!r} in {file or 'the catalogue'}.{hint}")
-    return by_name[name]

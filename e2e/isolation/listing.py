@@ -11,6 +11,7 @@ from e2e.results.records import TIERS
 CATALOGUE = Path(__file__).resolve().parents[1] / "cases"
 DATABASES = CATALOGUE / "databases"
 DATABASE_PREFIXES = ("OpDb_", "ModuleDb_", "OptimDb_")
+CHECKPOINT = "checkpoint"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class CaseInfo:
             return "upstream"
         in_area = self.in_catalogue and self.file.parent != DATABASES
         return self.file.parent.name if in_area else self.file.stem
+
+    @property
+    def downloads(self) -> bool:
+        """Whether it is one of the catalogue's real checkpoints, which run only if asked for."""
+        return self.in_catalogue and CHECKPOINT in self.tags
 
     def in_tier(self, tier: str) -> bool:
         return TIERS.index(self.tier) <= TIERS.index(tier)

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing import Pipe, reduction
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -79,13 +79,16 @@ class WorkerProcess:
             )
         self._control.send((list(backends), self._log, store, list(preloaded)))
 
-    def ask(self, *request: Any, timeout: float) -> Any:
-        """Have the worker answer a request. It is gone if this raises anything but `Skipped`."""
+    def ask(self, *request: Any, timeout: float, waiting: Callable[[], None] = lambda: None) -> Any:
+        """Have the worker answer a request. It is gone if this raises anything but `Skipped`.
+
+        `waiting` is called now and then until it does.
+        """
         process, connection = self._child or self._fork()
         os.truncate(self._log, 0)
         try:
             connection.send(request)
-            kind, value = self._await(process, connection, time.monotonic() + timeout)
+            kind, value = self._await(process, connection, time.monotonic() + timeout, waiting)
         except (EOFError, ConnectionError, psutil.NoSuchProcess):
             raise Died(self.discard()) from None
         except BaseException:
@@ -135,7 +138,11 @@ class WorkerProcess:
             connection.close()
 
     def _await(
-        self, process: psutil.Process, connection: Connection, deadline: float
+        self,
+        process: psutil.Process,
+        connection: Connection,
+        deadline: float,
+        waiting: Callable[[], None],
     ) -> tuple[str, Any]:
         others, scanned = 0, time.monotonic()
         while True:
@@ -149,6 +156,7 @@ class WorkerProcess:
                 raise TimedOut
             if now - scanned > _DESCENDANT_SECONDS:
                 scanned = now
+                waiting()
                 with contextlib.suppress(psutil.Error):
                     others = sum(each.memory_info().rss for each in _descendants(process))
             # Resident memory, not address space: the runtimes map many times what they use.

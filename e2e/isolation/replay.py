@@ -1,5 +1,6 @@
 """Making a trace's calls on compiled code."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +12,9 @@ from e2e.backend.stage_log import StageLog
 from e2e.errors import HarnessError
 from e2e.program.entry import Entry
 from e2e.program.plan import Plan
+from e2e.reference.archive import Archive, page_out
 from e2e.reference.factory import seed
-from e2e.reference.values import Place, identical, snapshot
+from e2e.reference.values import Place, identical
 from e2e.results.records import Mismatch, Stage
 
 
@@ -26,7 +28,7 @@ class Replay:
 
     def run(self, plan: Plan, executable: Executable, log: StageLog) -> None:
         seed(1)  # Not eager's stream: no backend may pass by drawing the same random numbers.
-        state: dict[str, Any] = {}
+        archive, state = Archive(), dict[str, Any]()
         held: dict[tuple[int, str], tuple[Any, Any]] = {}
         for number, (entry, step) in enumerate(plan.steps, 1):
             log.enter(Stage.RUN)
@@ -42,7 +44,7 @@ class Replay:
 
             log.enter(Stage.COMPARE)
             expected = step.expected()
-            actual = {place: _copy(value, expected.get(place)) for place, value in live.items()}
+            actual = _copies(live, expected, self.actual[-1] if self.actual else {}, archive)
             self.expected.append(expected)
             self.actual.append(actual)
             state = {name: value for (what, name), value in actual.items() if what == "state"}
@@ -51,14 +53,26 @@ class Replay:
                     detail = f"{name} of call {origin} was overwritten after it had been returned"
                     self.overwritten.append(Mismatch(number, "output", name, detail, "values"))
                     del held[origin, name]
+                page_out()
             held |= {
                 (number, n): (live["output", n], actual["output", n]) for n in step.call.steady
             }
+            page_out()
 
 
-def _copy(value: Any, expected: Any) -> Any:
-    """Most values are exactly eager's, and then need no memory of their own."""
-    return expected if identical(value, expected) else snapshot(value)
+def _copies(
+    live: Mapping[Place, Any],
+    expected: Mapping[Place, Any],
+    earlier: Mapping[Place, Any],
+    archive: Archive,
+) -> dict[Place, Any]:
+    """Most values are exactly eager's, or what they were, and then need no memory of their own."""
+    copies = {}
+    for place, value in live.items():
+        known = [each[place] for each in (expected, earlier) if place in each]
+        same = list(itertools.islice((each for each in known if identical(value, each)), 1))
+        copies[place] = same[0] if same else archive.copy(value)
+    return copies
 
 
 def _count(entry: Entry, what: str, given: int, wanted: int) -> None:

@@ -22,6 +22,7 @@ from e2e.judge.reruns import Reruns
 from e2e.program.plan import plan
 from e2e.reference.calls import Trace
 from e2e.reference.control_flow import ControlFlow, uncompiled
+from e2e.reference.instance import free_instances
 from e2e.reference.trace import record
 from e2e.results.endings import BEHIND_OPERAND, names_only_an_operand
 from e2e.results.records import Outcome, Result, Stage
@@ -89,12 +90,16 @@ class _Run:
         except InvalidCase as error:
             return self._invalid(Stage.EAGER, str(error))
         except BaseException as error:  # Those of `sys.exit` and `pytest.fail` are no `Exception`.
-            if isinstance(error, KeyboardInterrupt) or skip_reason(error) is not None:
+            if (
+                isinstance(error, KeyboardInterrupt | HarnessError)
+                or skip_reason(error) is not None
+            ):
                 raise
             cause = f"eager raises {diagnostics.of_exception(error, '')}"
             return self._invalid(Stage.EAGER, cause, diagnostics.users_traceback(error))
 
         self._base = replace(self._base, calls=len(trace.calls))
+        free_instances(trace)
         replay, refusal = Replay(), None
         try:
             progress.enter(Stage.EXPORT)
@@ -110,10 +115,12 @@ class _Run:
             raise
         except Exception as error:
             refusal = self._refusal(error)
+        planned = program = None
         if refusal and not replay.actual:
             return refusal
 
         progress.enter(Stage.COMPARE)
+        free_instances(trace)
         reruns = Reruns(recorded, trace)
         found = judge(case, trace, reruns, replay.expected, replay.actual)
         found.mismatches = sorted([*found.mismatches, *replay.overwritten], key=lambda m: m.call)

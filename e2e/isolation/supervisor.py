@@ -1,5 +1,7 @@
 """Running cases in isolation: however the worker ends, the case gets a result."""
 
+import contextlib
+import pickle
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -73,10 +75,18 @@ class Supervisor:
         cases: list[CaseInfo] = self._set_up("listing the cases", "list_cases", files)
         return cases
 
-    def run(self, info: CaseInfo, backend: str | BackendRef, *, fresh: bool = False) -> Result:
+    def run(
+        self,
+        info: CaseInfo,
+        backend: str | BackendRef,
+        *,
+        fresh: bool = False,
+        waiting: Callable[[Stage, float], None] = lambda stage, seconds: None,
+    ) -> Result:
         """Run a case; if `fresh` without the cache, and in a process that has run no other.
 
-        A case that calls `pytest.skip` has no result: this raises `Skipped`.
+        A case that calls `pytest.skip` has no result: this raises `Skipped`. While it runs,
+        `waiting` is told its stage and its time so far.
         """
         ref = self._backends[backend] if isinstance(backend, str) else backend
         if fresh:
@@ -85,7 +95,7 @@ class Supervisor:
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir()
         self._least_memory = self._least_memory or self._process.memory()
-        result = self._attempt(info, ref, cached=not fresh)
+        result = self._attempt(info, ref, not fresh, waiting)
         if result.outcome is not Outcome.PASS and (log := self._process.log()):
             (self._scratch / "stderr.txt").write_text(log, encoding="utf-8")
         # Code that gave a wrong answer may have written where it should not have.
@@ -98,6 +108,14 @@ class Supervisor:
     def call(self, function: str, *arguments: Any) -> Any:
         """Call `module:name` in the worker. If that ends the worker, it is a `UserError`."""
         return self._set_up(f"calling {function}", "call", function, arguments)
+
+    def call_apart(self, function: str, arguments: Sequence[Any], timeout: float) -> Any:
+        """As `call`, but in a worker that does nothing else."""
+        self._process.discard()
+        try:
+            return self._set_up("it", "call", function, arguments, timeout=timeout)
+        finally:
+            self._process.discard()
 
     def keep_artifacts(self, folder: Path) -> bool:
         """Move what the last case wrote to `folder`; False if it wrote nothing."""
@@ -119,11 +137,22 @@ class Supervisor:
             raise HarnessError(str(error)) from None
         self._process.prepared.add((info.file, backend))
 
-    def _attempt(self, info: CaseInfo, backend: BackendRef, cached: bool) -> Result:
-        self._logbook.write(Position())
+    def _attempt(
+        self,
+        info: CaseInfo,
+        backend: BackendRef,
+        cached: bool,
+        waiting: Callable[[Stage, float], None],
+    ) -> Result:
+        self._logbook.write(start := Position())
+
+        def tell() -> None:
+            with contextlib.suppress(pickle.UnpicklingError, EOFError):  # It is being written.
+                waiting(self._logbook.read().stage, time.monotonic() - start.when)
+
         request = ("run", info, backend, self._scratch, self._logbook, self._static_shapes, cached)
         try:
-            result: Result = self._process.ask(*request, timeout=info.timeout_seconds)
+            result: Result = self._process.ask(*request, timeout=info.timeout_seconds, waiting=tell)
             return result
         except Skipped as skipped:
             raise Skipped(info.name, skipped.reason) from None
@@ -132,6 +161,7 @@ class Supervisor:
             signature = diagnostics.of_death(death.status, self._process.log())
             detail = signature
         except OutOfMemory:
+            self._refuse_own_growth()
             outcome, verb, signature = Outcome.CRASH, "was stopped", "out of memory"
             detail = f"out of memory, over the limit of {self._memory_limit_gb:g} GB"
             detail += " (the setting memory-limit-gb)"
@@ -139,20 +169,34 @@ class Supervisor:
             outcome, verb, signature = Outcome.TIMEOUT, "timed out", "no result in time"
             detail = f"no result after {info.timeout_seconds:g} s"
         seen = self._logbook.read()
-        stage, seconds = seen.stage, dict(seen.seconds)
-        seconds[stage.value] = round(seconds.get(stage, 0) + time.monotonic() - seen.when, 4)
+        stage, seconds = seen.stage, seen.seconds_now()
+        if outcome is Outcome.TIMEOUT:  # The stage that the clock stopped in may have just begun.
+            stage = Stage(max(seconds, key=seconds.__getitem__))
+            detail += f", of which {seconds[stage]:.0f} s in {stage} (the option timeout_seconds)"
         printed = diagnostics.excerpt(self._process.log())
         message = diagnostics.message(f"{verb} at {stage}: {detail}", printed)
         result = Result(info.name, backend.name, outcome, stage, signature, message)
         return replace(result, seconds=seconds, help=seen.help, cached=seen.cached)
 
-    def _set_up(self, doing: str, *request: Any) -> Any:
+    def _refuse_own_growth(self) -> None:
+        """Memory that the eager run and the comparison took says nothing of a compiler."""
+        seen = self._logbook.read()
+        growth = seen.growth.after(seen.stage, int(self._memory_limit_gb * 2**30))
+        if growth.harness >= growth.backend:
+            raise HarnessError(
+                f"out of memory at {seen.stage}, over the limit of {self._memory_limit_gb:g} GB. "
+                f"The eager run and the comparison took {growth.harness / 2**30:.1f} GB and the "
+                f"backend {max(growth.backend, 0) / 2**30:.1f} GB, so this is no verdict on it. "
+                "Raise the setting memory-limit-gb."
+            )
+
+    def _set_up(self, doing: str, *request: Any, timeout: float = _IMPORT_SECONDS) -> Any:
         try:
-            return self._process.ask(*request, timeout=_IMPORT_SECONDS)
+            return self._process.ask(*request, timeout=timeout)
         except Died as death:
             cause = f"ended the process: {diagnostics.of_death(death.status, '')}"
         except TimedOut:
-            cause = f"took over {_IMPORT_SECONDS} s"
+            cause = f"took over {timeout:g} s"
         except OutOfMemory:
             cause = f"took over the memory limit of {self._memory_limit_gb:g} GB"
         raise UserError(f"{doing} {cause}\n{diagnostics.excerpt(self._process.log())}".rstrip())

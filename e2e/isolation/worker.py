@@ -116,7 +116,7 @@ class _Worker:
                 case,
                 self._load(backend),
                 folder,
-                tell=logbook.write,
+                tell=logbook.enter,
                 static_shapes=static_shapes,
                 log=lambda: read_output(self._log),
                 cache=self._cache if cached else None,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,8 +13,10 @@ from e2e.authoring.case import Case
 from e2e.judge import checks, describe, noise
 from e2e.judge.choices import OPEN_OPERATORS
 from e2e.judge.closeness import differing, differing_change, in_double, relative_tolerance
+from e2e.judge.pieces import PIECE, piecewise
 from e2e.judge.reruns import Reruns, Run
 from e2e.judge.ties import Answers, find_answers
+from e2e.reference.archive import page_out
 from e2e.reference.calls import Trace
 from e2e.reference.values import Number, Place, as_tensor, identical
 from e2e.results.records import Mismatch, Unjudged
@@ -46,11 +49,13 @@ def judge(case: Case, trace: Trace, reruns: Reruns, expected: Run, actual: Run) 
 
 
 def _close(expected: Mapping[Place, Any], actual: Mapping[Place, Any]) -> bool:
-    pairs = [(as_tensor(value), as_tensor(actual.get(place))) for place, value in expected.items()]
+    page_out()
+    others = [(v, actual.get(place)) for place, v in expected.items() if v is not actual.get(place)]
     return not any(
-        (left.shape, left.dtype) != (right.shape, right.dtype) or differing(left, right).any()
-        for left, right in pairs
-        if left is not None and right is not None and left is not right
+        (left.shape, left.dtype) != (right.shape, right.dtype)
+        or piecewise(differing, left, right).any()
+        for left, right in (map(as_tensor, pair) for pair in others)
+        if left is not None and right is not None
     )
 
 
@@ -66,6 +71,7 @@ class _Comparison:
     ) -> None:
         self._case, self._calls, self._reruns, self._answers = case, trace.calls, reruns, answers
         self._expected, self._actual = expected, actual
+        self._weights = {("state", name) for name in trace.weights}
         self._random = any(call.random for call in trace.calls)
         self._own = case.tolerance or (case.statistical if self._random else None)
         self._checked = checks.checkable_writes(case, trace.calls, reruns) if case.check else []
@@ -79,8 +85,9 @@ class _Comparison:
             for place, value in self._expected[number].items():
                 if place not in actual:
                     self._wrong(number, place, MISSING, "type")
-                else:
+                elif place not in self._weights or value is not actual[place]:
                     self._compare(number, place, value, actual[place])
+                    page_out()
         whole = len(self._actual) == len(self._calls)
         if self._case.check and whole and not any(m.kind == "type" for m in found.mismatches):
             found.mismatches += checks.failed_checks(
@@ -165,14 +172,15 @@ class _Comparison:
     ) -> bool:
         if wanted.equal(given):
             return True
-        wrong = differing(wanted, given, *self._tolerance(number, is_number)) & judged
+        rtol, atol = self._tolerance(number, is_number)
+        wrong = piecewise(partial(differing, rtol=rtol, atol=atol), wanted, given) & judged
         if self._answers and wrong.any():
             seen, unknown = self._answers.doubts(number, place, given)
             self._doubt(number, place, wrong & seen, TIES, counts=False)
             self._doubt(number, place, wrong & unknown, TIES)
             judged = judged & ~(wrong & (seen | unknown))
             wrong &= judged
-        if wrong.any() and not self._own:
+        if wrong.any() and not self._own and place not in self._weights:
             others = (each for (each,) in self._rounded(place, wanted, number))
             far, wrong = wrong, noise.unexplained(wrong, wanted, given, others)
             noisy = far & ~wrong & noise.too_far_to_judge(wanted, given, self._reruns.coarsest)
@@ -182,10 +190,10 @@ class _Comparison:
             self._doubt(number, place, noisy, ROUNDING)
             judged = judged & ~noisy
         if _is_float(wanted):
-            error = float(noise.relative_errors(wanted, given).where(judged, 0).max())
+            error = noise.largest_error(wanted, given, judged)
             self._found.error = max(self._found.error, min(error, 1e300))
         if wrong.any():
-            lost = _is_float(wanted) and (wrong & ~in_double(given).isfinite()).any()
+            lost = _is_float(wanted) and (wrong & piecewise(_not_finite, given)).any()
             detail = describe.differences("values", wrong, wanted, given)
             kind = "non-finite" if lost else "values"
             self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", kind)
@@ -207,13 +215,20 @@ class _Comparison:
         if is_number:
             dtype = self._coarsest(number)
             pairs = (old[0].to(dtype), wanted.to(dtype)), (old[1].to(dtype), given.to(dtype))
-        wrong = differing_change(*pairs, *self._tolerance(number, False)) & judged
+        tolerance = self._tolerance(number, False)
+
+        def changed_wrongly(*values: Tensor) -> Tensor:
+            return differing_change((values[0], values[1]), (values[2], values[3]), *tolerance)
+
+        wrong = piecewise(changed_wrongly, *pairs[0], *pairs[1]) & judged
         if self._answers and self._answers.others:
-            wrong &= ~differing(wanted, given) & ~differing(old[0], old[1])
-        change, actual = (in_double(new) - in_double(first) for first, new in pairs)
-        if wrong.any() and not self._own:
+            wrong &= ~piecewise(differing, wanted, given) & ~piecewise(differing, *old)
+        if not wrong.any():
+            return
+        change, actual = (_change(*pair) for pair in pairs)
+        if not self._own:
             others = (
-                in_double(new) - in_double(earlier[0] if earlier else old[0])
+                _change(earlier[0] if earlier else old[0], new)
                 for *earlier, new in self._rounded(place, wanted, number - 1, number)
             )
             wrong = noise.unexplained(wrong, change, actual, others)
@@ -250,7 +265,7 @@ class _Comparison:
         again = as_tensor(run[number].get(place)) if run else None
         if again is None or again.shape != wanted.shape:
             return torch.tensor(True)
-        return differing(wanted, again.to(wanted.dtype))
+        return piecewise(differing, wanted, again.to(wanted.dtype))
 
     def _tolerance(self, number: int, is_number: bool) -> tuple[float | None, float]:
         if self._own:
@@ -287,6 +302,15 @@ class _Comparison:
             produced = place[0] == "output" or place in self._calls[number].written
             self._blind[cause] += count if counts and produced else 0
             self._found.void = self._found.void or (cause if fatal else None)
+
+
+def _change(old: Tensor, new: Tensor) -> Tensor:
+    """A large tensor's stays in its own dtype, where the difference of close values is exact."""
+    return new - old if new.numel() > PIECE else in_double(new) - in_double(old)
+
+
+def _not_finite(values: Tensor) -> Tensor:
+    return ~in_double(values).isfinite()
 
 
 def _is_float(value: Any) -> bool:

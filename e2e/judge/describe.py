@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from e2e.judge.pieces import PIECE
 
 _SHORT = {"float": "f", "bfloat": "bf", "int": "i", "uint": "u", "complex": "c"}
 
@@ -17,7 +20,7 @@ def type_of(value: Any) -> str:
 
 
 def differences(noun: str, wrong: Tensor, expected: Tensor, actual: Tensor) -> str:
-    index = tuple(wrong.nonzero()[0].tolist())
+    (index,) = _first(wrong, 1)
     where = f", first at {_position(index)}" if index else ""
     return (
         f"{int(wrong.sum())} of {wrong.numel()} {noun} differ{where}: "
@@ -29,8 +32,16 @@ def elements(chosen: Tensor) -> str:
     count, shown = int(chosen.sum()), 8
     if count == chosen.numel():
         return f"all {count} values" if count > 1 else "its value"
-    places = ", ".join(_position(tuple(index)) for index in chosen.nonzero()[:shown].tolist())
+    places = ", ".join(map(_position, _first(chosen, shown)))
     return f"{count} of {chosen.numel()} values, at {places}{', ...' if count > shown else ''}"
+
+
+def _first(chosen: Tensor, count: int) -> list[tuple[int, ...]]:
+    """The indices of the first few. Those of all could take forty times the mask's memory."""
+    found: list[int] = []
+    for number, piece in enumerate(chosen.reshape(-1).split(PIECE)):
+        found += (piece.nonzero()[: count - len(found), 0] + number * PIECE).tolist()
+    return [tuple(map(int, np.unravel_index(flat, chosen.shape))) for flat in found]
 
 
 def _position(index: tuple[int, ...]) -> str:

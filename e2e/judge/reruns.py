@@ -10,11 +10,14 @@ import torch
 from torch import Tensor
 
 from e2e.authoring.case import Case
+from e2e.errors import HarnessError
 from e2e.judge.choices import FIRST, Choices, Pick, Wish
 from e2e.judge.closeness import differing
+from e2e.judge.pieces import piecewise
 from e2e.judge.rounding import Rounding
+from e2e.reference.archive import page_out
 from e2e.reference.calls import Trace
-from e2e.reference.instance import Instance
+from e2e.reference.instance import Instance, free_instances
 from e2e.reference.ledger import ALLOCATIONS
 from e2e.reference.values import Place, as_tensor, plain
 from e2e.torch_internals import eager, tracing
@@ -23,7 +26,7 @@ from e2e.torch_internals.operators import Operator, OperatorMode
 Run = Sequence[Mapping[Place, Any]]
 """What each call left behind."""
 
-_ROUNDINGS, _DRAWS = 12, 4
+ROUNDINGS, _DRAWS = 12, 4
 
 
 class Reruns:
@@ -38,7 +41,7 @@ class Reruns:
 
     def rounded(self) -> Iterator[Run]:
         """Runs that round in other ways."""
-        for number in range(_ROUNDINGS):
+        for number in range(ROUNDINGS):
             if number == len(self._rounded):
                 rounding = Rounding(number)
                 answers = [Choices(*self._answers)] if self._answers else []
@@ -70,12 +73,12 @@ class Reruns:
         """For each call, the elements that depend on what new memory happens to hold."""
         calls = self._trace.calls
         # The factory's uninitialised floats are NaN, and matter once that spreads.
-        spreads = any(map(_has_nan, calls[0].before.values())) and any(
+        spreads = any(
             _has_nan(value)
             for call in calls
             for place, value in call.after.places().items()
             if place[0] == "output" or place in call.written
-        )
+        ) and any(map(_has_nan, calls[0].before.values()))
         if not (self._trace.allocates or spreads):
             return [{}] * len(calls)
         runs = list(filter(None, (self.run(fill=fill, factory=spreads) for fill in (1, math.nan))))
@@ -109,8 +112,13 @@ class Reruns:
             with _Filling(fill) if factory else contextlib.nullcontext():
                 instance = Instance(self._case, self._trace)
             return [each.places() for each in instance.repeat(self._trace.calls, around)]
+        except HarnessError:
+            raise
         except Exception:
             return None
+        finally:
+            instance = None
+            free_instances(self._trace)
 
 
 class _Filling(OperatorMode):
@@ -128,6 +136,7 @@ class _Filling(OperatorMode):
 
 
 def _has_nan(value: Any) -> bool:
+    page_out()
     return isinstance(value, Tensor) and bool(plain(value).isnan().any())
 
 
@@ -137,4 +146,5 @@ def _moved(value: Any, other: Any) -> Tensor | None:
         return None
     if (left.shape, left.dtype) != (right.shape, right.dtype):
         return torch.ones(left.shape, dtype=torch.bool)
-    return differing(left, right)
+    page_out()
+    return piecewise(differing, left, right)

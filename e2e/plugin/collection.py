@@ -10,11 +10,12 @@ import pytest
 
 from e2e.errors import HarnessError, UserError
 from e2e.isolation import memory
-from e2e.isolation.listing import CATALOGUE, CaseInfo, without_cases
+from e2e.isolation.listing import CATALOGUE, CHECKPOINT, CaseInfo, without_cases
 from e2e.isolation.supervisor import Supervisor
 from e2e.plugin import summary
 from e2e.plugin.items import CaseFile, CaseItem, Context, short_path
-from e2e.plugin.reporting import CHANNEL, Collected, Reporting
+from e2e.plugin.notices import CHANNEL
+from e2e.plugin.reporting import Collected, Reporting
 from e2e.plugin.settings import Settings, check_names
 from e2e.results.lines import to_line
 
@@ -69,7 +70,7 @@ class Collection:
             without_cases(settings.named, cases, self._skipped, config.option.tier)
         )
         for case in cases:
-            if case.in_tier(config.option.tier):
+            if case.in_tier(config.option.tier) and (not case.downloads or self._asks_for(case)):
                 self._files.setdefault(case.file, []).append(case)
         for tag in {tag for case in cases for tag in case.tags}:
             config.addinivalue_line("markers", f"{tag}: a tag of cases")
@@ -133,6 +134,16 @@ class Collection:
             if report.skipped:
                 report.longrepr = (str(item.path), item.info.line, report.longrepr[2])
         return report
+
+    def _asks_for(self, checkpoint: CaseInfo) -> bool:
+        option = self._config.option
+        named = [*option.e2e_cases, *(test for _, test in self._settings.single)]
+        return (
+            option.checkpoints
+            or CHECKPOINT in f"{option.markexpr} {option.keyword}".lower()
+            or checkpoint.file in self._settings.named
+            or checkpoint.name in {name.partition("[")[0] for name in named}
+        )
 
     def _is_named(self, item: pytest.Item) -> bool:
         if not isinstance(item, CaseItem):

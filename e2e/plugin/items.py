@@ -15,12 +15,15 @@ from e2e.errors import HarnessError, UserError
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
+from e2e.plugin.notices import notify
 from e2e.plugin.settings import Settings
 from e2e.results.allowances import varies
 from e2e.results.endings import same_ending
 from e2e.results.expectations import Known, expects, worsening
 from e2e.results.lines import storable
-from e2e.results.records import HarnessFailure, Outcome, Record, Result, Skip, Verdict
+from e2e.results.records import HarnessFailure, Outcome, Record, Result, Skip, Stage, Verdict
+
+_FIRST_NOTICE_SECONDS, _NOTICE_EVERY_SECONDS = 10, 30
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,9 @@ class CaseItem(pytest.Item):
         return replace(result, reason=reason, path=self._path())
 
     def _again(self, folder: Path, first: Result) -> Result:
+        if sum(first.seconds.values()) >= _FIRST_NOTICE_SECONDS or first.outcome is Outcome.TIMEOUT:
+            ending = f"{first.outcome} at {first.stage}" if first.stage else first.outcome
+            notify(self.config, f"{self.name}: {ending}; trying again in a fresh process")
         try:
             return self._attempt(folder, fresh=True)
         except Skipped:
@@ -142,7 +148,16 @@ class CaseItem(pytest.Item):
 
     def _attempt(self, folder: Path, fresh: bool) -> Result:
         supervisor = self._context.supervisor
-        result = supervisor.run(self.info, self.backend, fresh=fresh)
+        due: float = _FIRST_NOTICE_SECONDS
+
+        def waiting(stage: Stage, seconds: float) -> None:
+            nonlocal due
+            if seconds >= due:
+                due += _NOTICE_EVERY_SECONDS
+                limit = f"{self.info.timeout_seconds:g} s"
+                notify(self.config, f"{self.name}: at {stage}, {seconds:.0f} s of {limit}")
+
+        result = supervisor.run(self.info, self.backend, fresh=fresh, waiting=waiting)
         if result.outcome is not Outcome.PASS and supervisor.keep_artifacts(folder):
             self._kept = folder
         # As the results file will have it, and so the expectations.

@@ -30,6 +30,11 @@ def add_options(add: Callable[..., object]) -> None:
         metavar="NAME",
         help="run only the case of exactly this name; repeatable",
     )
+    add(
+        "--checkpoints",
+        action="store_true",
+        help="with --tier full, also run real models, which are downloaded from Hugging Face",
+    )
     add("--results", metavar="FILE", help="write the results here, as JSON Lines")
     add("--expectations", metavar="DIR", help="the folder of BACKEND.toml files to go by")
     add(

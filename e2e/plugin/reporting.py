@@ -1,5 +1,6 @@
 """The side of the plugin that the user sees: the header, the results file and the summary."""
 
+import functools
 import os
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -11,12 +12,11 @@ import pytest
 from e2e.errors import UserError
 from e2e.plugin import summary
 from e2e.plugin.items import rerun_options
+from e2e.plugin.notices import CHANNEL, notify
 from e2e.plugin.settings import Settings
 from e2e.results.file import Writer, check_replaceable, now, read_run, write_run
 from e2e.results.lines import from_line
 from e2e.results.records import Header, Outcome, Record, Result, Skip
-
-CHANNEL = "e2e_channel"
 
 
 @dataclass
@@ -83,7 +83,9 @@ class Reporting:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
-        self.begin(Collected(**node.workerinput[CHANNEL].receive()))
+        channel = node.workerinput[CHANNEL]
+        self.begin(Collected(**channel.receive()))
+        channel.setcallback(functools.partial(notify, self._config))
 
     def begin(self, collected: Collected) -> None:
         if collected.problem:

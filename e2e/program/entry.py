@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from e2e.authoring.sizes import Declared
+
 
 @dataclass(frozen=True, eq=False)
 class Entry:
@@ -16,13 +18,15 @@ class Entry:
     function: Callable[..., tuple[Tensor, ...]]
     """Calls the program's module, and so reads and writes its state."""
     examples: tuple[Tensor, ...]
-    _dynamic: Sequence[Sequence[int]]
+    _dynamic: Sequence[Declared]
     _state: Mapping[str, Any]
     """The state before the entry's first call, for its shapes."""
 
     @property
     def dynamic_shapes(self) -> tuple[dict[int, Any] | None, ...]:
         """For each example, what `torch.export` takes as its dynamic shape."""
-        return tuple(
-            dict.fromkeys(dims, torch.export.Dim.AUTO) if dims else None for dims in self._dynamic
-        )
+        return tuple(for_export(dims) or None for dims in self._dynamic)
+
+
+def for_export(dims: Declared) -> dict[int, Any]:
+    return {dim: torch.export.Dim.AUTO if size is None else size for dim, size in dims.items()}

@@ -1,5 +1,6 @@
 """From a trace to a program: which entries to compile, and which of them serves each call."""
 
+import contextlib
 import functools
 import re
 import types
@@ -12,12 +13,14 @@ import torch
 from torch import Tensor, nn
 
 from e2e.authoring.case import Case
+from e2e.authoring.sizes import Declared, solve
 from e2e.authoring.training import TrainingStep
 from e2e.authoring.workarounds import Workaround, Workarounds
 from e2e.cache.store import key_of
 from e2e.program.entry import Entry
 from e2e.program.export import export_function
 from e2e.program.tensor_call import TensorCall
+from e2e.program.workarounds.scheduled import Scheduled
 from e2e.program.workarounds.state_as_buffers import StateAsBuffers
 from e2e.program.workarounds.strict_export import strictly_exported
 from e2e.reference.calls import Trace
@@ -35,6 +38,7 @@ class Plan:
     slots: Mapping[str, Slot]
     """Where the module has each piece of the state that a backend keeps."""
     written: frozenset[str]
+    weights: frozenset[str]
     workarounds: Workarounds
     digest: str
     """Tells this program from any other, for the cache."""
@@ -49,6 +53,18 @@ def plan(
     trace: Trace,
     workarounds: Workarounds,
     static_shapes: bool = False,
+) -> Plan:
+    state = [value for value in trace.calls[0].before.values() if isinstance(value, Tensor)]
+    scheduled = Scheduled.of([call.mode for call in trace.calls], state)
+    if scheduled.values and Workaround.TRACED_STEP not in workarounds.declined:
+        # An optimizer that needs its settings as numbers gets an entry for each of their values.
+        with contextlib.suppress(RuntimeError, TypeError, ValueError):
+            return _plan(case, trace, workarounds, static_shapes, scheduled)
+    return _plan(case, trace, workarounds, static_shapes, Scheduled({}))
+
+
+def _plan(
+    case: Case, trace: Trace, workarounds: Workarounds, static_shapes: bool, scheduled: Scheduled
 ) -> Plan:
     instance = Instance(case, trace)
     seed(1)  # Not eager's stream: a number that is drawn while tracing must not be right by luck.
@@ -67,7 +83,9 @@ def plan(
     for number, call in enumerate(trace.calls):
         if not (traced and traced.first_differs):
             call = replace(call, mode=replace(call.mode, first=False))
+        call = replace(call, mode=scheduled.put_in(call.mode, [None] * len(scheduled.values)))
         step = TensorCall.of(call, number, workarounds, static_shapes)
+        step = replace(step, settings=scheduled.arguments(number))
         tensors = step.originals()
         state = {name: call.before[name] for name in slots if name in call.before and not traced}
         alike = candidates[_kind(step, tensors, state)]
@@ -76,7 +94,7 @@ def plan(
             function = step.function(
                 instance, buffers, strictly_exported(instance, step, workarounds)
             )
-            function = traced.function(step, function) if traced else function
+            function = traced.function(step, function, scheduled) if traced else function
             stem = re.sub(r"\W", "_", call.method or "forward", flags=re.ASCII)
             examples = tuple(step.tensors())
             name = f"{stem}_{len(entries)}"
@@ -87,7 +105,8 @@ def plan(
     origin = case.name, case.definition.__module__, sorted(workarounds.declined)
     calls = [entry.name for entry, _ in steps]
     digest = key_of(origin, trace.digest, list(candidates), calls)
-    return Plan(module, entries, slots, trace.written, workarounds, digest, steps)
+    weights = trace.weights.intersection(slots)
+    return Plan(module, entries, slots, trace.written, weights, workarounds, digest, steps)
 
 
 def _on_its_own(function: Callable[..., Any], name: str) -> Callable[..., Any]:
@@ -103,12 +122,13 @@ def _kind(step: TensorCall, tensors: Sequence[Tensor], state: dict[str, object])
     passed = built_in(arguments.layout), arguments.keywords, uses
     carried = [(each.names, each.stays) for each in call.carried]
     dtypes = [_type(tensor, dims) for tensor, dims in zip(tensors, step.dynamic(), strict=True)]
-    shapes = [(name, _type(v, ())) for name, v in state.items() if isinstance(v, Tensor)]
+    shapes = [(name, _type(v, {})) for name, v in state.items() if isinstance(v, Tensor)]
     return repr((call.method, call.mode, call.scene, passed, carried, call.stored, dtypes, shapes))
 
 
-def _type(tensor: Tensor, dynamic: Sequence[int]) -> Hashable:
-    sizes = tuple(-1 if dim in dynamic else size for dim, size in enumerate(tensor.shape))
+def _type(tensor: Tensor, dynamic: Declared) -> Hashable:
+    named = {dim: (d.__name__, d.min, d.max) if d else -1 for dim, d in dynamic.items()}
+    sizes = tuple(named.get(dim, size) for dim, size in enumerate(tensor.shape))
     strided = tensor.layout is torch.strided and not tensor.is_contiguous()
     return tensor.dtype, sizes, tensor.layout, strided and tensor.stride(), tensor.requires_grad
 
@@ -127,6 +147,8 @@ def _admission(module: nn.Module, entry: Entry) -> Callable[[list[Tensor]], bool
         if [t.shape for t in tensors] == [t.shape for t in entry.examples]:
             return True
         program = exported()
-        return program is None or tracing.guards_hold(program, tensors)
+        pairs = enumerate(zip(tensors, entry._dynamic, strict=True))
+        roots = solve({str(number): (tensor.shape, dims) for number, (tensor, dims) in pairs})
+        return program is None or tracing.guards_hold(program, tensors, roots)
 
     return admits

@@ -1,17 +1,18 @@
 """A recorded call as a function from tensors to tensors, and the way back from its results.
 
-It takes the arguments, the dropout masks and the carried state. It returns the results, then what
-the call stored in its arguments or as carried state.
+It takes the arguments, the dropout masks, the scheduled settings and the carried state. It returns
+the results, then what the call stored in its arguments or as carried state.
 """
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from e2e.authoring.sizes import Declared, is_fixed
 from e2e.authoring.workarounds import Workaround, Workarounds
 from e2e.program.workarounds.state_as_buffers import StateAsBuffers
 from e2e.reference.calls import Call
@@ -31,6 +32,8 @@ class TensorCall:
     """Aliased arguments are passed as they are, rather than rebuilt from their base."""
     drop_constants: bool
     wrap_numbers: bool
+    settings: Mapping[str, Tensor] = field(default_factory=dict)
+    """Those of the optimizer that a schedule changes, if its step is traced."""
 
     @classmethod
     def of(
@@ -55,29 +58,31 @@ class TensorCall:
         """New copies of what is passed. What is carried comes from the `state` that was left."""
         call = self.call
         arguments = self._passed(call.arguments.fresh())
-        return [*arguments, *map(replica, call.masks), *call.carried_in(state or {})]
+        return [*arguments, *map(replica, self._extras()), *call.carried_in(state or {})]
 
     def originals(self) -> list[Tensor]:
         """The trace's own tensors behind `tensors()`, which must not be written."""
         call = self.call
         sources = [source.value for source in call.arguments.sources]
-        return [*self._passed(sources), *call.masks, *(each.value for each in call.carried)]
+        return [*self._passed(sources), *self._extras(), *(each.value for each in call.carried)]
 
     def names(self) -> list[str]:
         """Of each of `tensors()`."""
         return [*self._inputs(), *(each.names[0] for each in self.call.carried)]
 
-    def dynamic(self) -> list[tuple[int, ...]]:
-        """The dynamic dimensions of each of `tensors()`. PyTorch fixes sizes of 0 and 1."""
+    def dynamic(self) -> list[Declared]:
+        """The dynamic dimensions of each of `tensors()`."""
         arguments = self.call.arguments
+        if self.static_shapes:
+            return [{} for _ in self.originals()]
         dims = [source.dynamic for source in arguments.sources]
         if self.spread_outside:
-            dims = [() for _ in arguments.uses]
+            dims = [{} for _ in arguments.uses]
         # These have the shapes of activations, which may follow any argument's.
         further = self.originals()[len(dims) :]
-        dims += [tuple(range(tensor.dim())) if any(dims) else () for tensor in further]
+        dims += [dict.fromkeys(range(tensor.dim())) if any(dims) else {} for tensor in further]
         return [
-            tuple(dim for dim in each if tensor.shape[dim] > 1 and not self.static_shapes)
+            {d: size for d, size in each.items() if not is_fixed(tensor.shape[d], size)}
             for tensor, each in zip(self.originals(), dims, strict=True)
         ]
 
@@ -88,12 +93,13 @@ class TensorCall:
         call, arguments = self.call, self.call.arguments
         count = len(arguments.uses if self.spread_outside else arguments.sources)
         end = count + len(call.masks)
+        carried = end + len(self.settings)
 
         def run(*tensors: Tensor) -> tuple[Tensor, ...]:
             passed = tensors[:count] if self.spread_outside else arguments.spread(tensors[:count])
             masks = Masks(tensors[count:end]) if call.masks else contextlib.nullcontext()
             with buffers.standing_in(), masks:
-                leaves, stored = instance.perform(self.number, passed, tensors[end:], target)
+                leaves, stored = instance.perform(self.number, passed, tensors[carried:], target)
             return tuple(self._wrap(leaf) for leaf in [*leaves, *stored] if not self._drops(leaf))
 
         return run
@@ -115,10 +121,10 @@ class TensorCall:
         }
 
     def expected(self) -> dict[Place, Any]:
-        """What eager left, and that the dropout masks are as they were."""
+        """What eager left, and that the masks and the settings are as they were."""
         call, arguments = self.call, self.call.arguments
         names = [call.source_name(source.name) for source in arguments.sources]
-        tensors = [*self._passed([call.after.input[name] for name in names]), *call.masks]
+        tensors = [*self._passed([call.after.input[name] for name in names]), *self._extras()]
         inputs = dict(zip(self._inputs(), tensors, strict=True))
         inputs |= {name: value for name, value in call.after.input.items() if name not in names}
         return Observation(call.after.output, inputs, call.after.state).places()
@@ -127,7 +133,10 @@ class TensorCall:
         call, arguments = self.call, self.call.arguments
         passed = arguments.uses if self.spread_outside else arguments.sources
         masks = [f"dropout mask {n}" for n in range(1, len(call.masks) + 1)]
-        return [*(call.source_name(each.name) for each in passed), *masks]
+        return [*(call.source_name(each.name) for each in passed), *masks, *self.settings]
+
+    def _extras(self) -> list[Tensor]:
+        return [*self.call.masks, *self.settings.values()]
 
     def _passed(self, sources: list[Tensor]) -> list[Tensor]:
         return self.call.arguments.spread(sources) if self.spread_outside else sources

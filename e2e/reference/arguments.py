@@ -9,6 +9,7 @@ from typing import Any
 
 from torch import Tensor
 
+from e2e.authoring import sizes
 from e2e.authoring.annotations import annotated_dims
 from e2e.reference.contents import Contents, Opens
 from e2e.reference.values import replica, storage_of
@@ -21,7 +22,7 @@ class Source:
 
     name: str
     value: Tensor
-    dynamic: tuple[int, ...]
+    dynamic: sizes.Declared
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Given:
     def now(self) -> Contents:
         return Contents(self._roots, self._opens, copied=True)
 
-    def capture(self, dynamic: Sequence[int], share: bool) -> tuple[Arguments, list[Tensor]]:
+    def capture(self, dynamic: sizes.Dynamic, share: bool) -> tuple[Arguments, list[Tensor]]:
         """Record the arguments as they are now, and return the live tensor behind each source.
 
         With `share`, arguments that overlap in memory become views of one source.
@@ -101,22 +102,23 @@ class Given:
         live: list[Tensor] = []
         for members in groups.values():
             name = members[0]
-            annotated = self._annotated[layout.paths[name][0]]
+            declared = {**sizes.declared(dynamic), **self._annotated[layout.paths[name][0]]}
             base, views = _common_base([tensors[member] for member in members])
-            dims = tuple(dim for dim in range(base.dim()) if dim in annotated or dim in dynamic)
+            dims = {dim: declared[dim] for dim in range(base.dim()) if dim in declared}
             if any(views):
-                name, dims = f"base({', '.join(members)})", ()
+                name, dims = f"base({', '.join(members)})", {}
             for member, view in zip(members, views, strict=True):
                 uses[member] = Use(member, len(live), view, view and _geometry(tensors[member]))
             sources.append(Source(name, replica(base), dims))
             live.append(base)
+        sizes.solve({source.name: (source.value.shape, source.dynamic) for source in sources})
         ordered = [uses[name] for name in tensors]
         return Arguments(layout, self.names, self._keywords, ordered, sources), live
 
 
 def _describe(
     method: Callable[..., Any], count: int, keywords: Sequence[str]
-) -> tuple[list[str], list[frozenset[int]]]:
+) -> tuple[list[str], list[sizes.Declared]]:
     """The name and the annotated dynamic dimensions of each argument."""
     try:
         parameters = list(inspect.signature(method).parameters.values())
@@ -129,7 +131,7 @@ def _describe(
     dims = annotated_dims(method)
     annotated = dict(zip(named, dims, strict=False)) | dict(zip(names, dims, strict=False))
     names = [*names[:count], *keywords]
-    return names, [annotated.get(name, frozenset()) for name in names]
+    return names, [annotated.get(name, {}) for name in names]
 
 
 def _common_base(

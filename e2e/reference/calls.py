@@ -89,6 +89,8 @@ class Trace:
     """The module's state that a backend keeps from call to call."""
     written: frozenset[str]
     """That part of it, and of the optimizer's, which some call wrote or rebound."""
+    weights: frozenset[str]
+    """The tensors that no call writes, if there is so much of them that copies matter."""
     digest: str
     """Of the weights, the arguments and all operations, for the cache."""
     operators: frozenset[str]

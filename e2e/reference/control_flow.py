@@ -36,8 +36,13 @@ class ControlFlow(TorchFunctionMode):
         with self:
             if kind == "cond":
                 predicate, if_true, if_false, operands = args
-                return (if_true if predicate else if_false)(*operands)
+                return (if_true if _holds(predicate) else if_false)(*operands)
             condition, body, carried, further = args
-            while condition(*carried, *further):
+            while _holds(condition(*carried, *further)):
                 carried = body(*carried, *further)
             return tuple(carried)
+
+
+def _holds(predicate: Any) -> bool:
+    """Not by `bool`, which would look like a branch in the program's own Python."""
+    return torch.is_nonzero(predicate) if isinstance(predicate, torch.Tensor) else bool(predicate)

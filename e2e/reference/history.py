@@ -16,7 +16,11 @@ from e2e.reference.calls import Carried
 from e2e.reference.contents import Contents, identity
 from e2e.reference.moments import Moment, same
 from e2e.reference.state import find_slots
+from e2e.reference.values import storage_of
 from e2e.reference.variables import Variable
+
+_MANY_BYTES, _WEIGHT_BYTES = 8 * 2**20, 2**10
+"""Once the state that no call writes is this large, each tensor of this size is a weight."""
 
 
 class History:
@@ -44,6 +48,8 @@ class History:
         self.kept = [
             n for n in self._slots if isinstance(start.copies[n], Tensor) or n in self.written
         ]
+        constant = {name: start.copies[name] for name in self.kept if name not in self.written}
+        self.weights = _weights(constant)
         self._scenes: dict[Hashable, int] = {}
 
     def check(self) -> None:
@@ -159,6 +165,17 @@ class History:
             elif not variable.is_state and not isinstance(old.leaves[name], bool):
                 return name
         return changed_array(old, new)
+
+
+def _weights(constant: Mapping[str, Tensor]) -> frozenset[str]:
+    dense = {
+        name: tensor
+        for name, tensor in constant.items()
+        if type(tensor) is Tensor and storage_of(tensor) and not tensor.is_quantized
+    }
+    if sum({id(tensor): tensor.nbytes for tensor in dense.values()}.values()) <= _MANY_BYTES:
+        return frozenset()
+    return frozenset(name for name, tensor in dense.items() if tensor.nbytes >= _WEIGHT_BYTES)
 
 
 def changed_array(old: Contents, new: Contents) -> str | None:

@@ -1,6 +1,7 @@
 """A new instance of a case's module, on which any call of a trace can be made again."""
 
 import contextlib
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch import Tensor
 from e2e.authoring.case import Case
 from e2e.authoring.training import TrainingStep
 from e2e.errors import InvalidCase
+from e2e.reference.archive import Archive, page_out
 from e2e.reference.calls import Call, Trace
 from e2e.reference.contents import Contents
 from e2e.reference.control_flow import ControlFlow, uncompiled
@@ -26,7 +28,7 @@ _UNREPEATABLE = "the scenario does not do the same when it is run again"
 
 class Instance:
     def __init__(self, case: Case, trace: Trace) -> None:
-        self._calls = trace.calls
+        self._calls, self._weights = trace.calls, trace.weights
         self._scenes: list[Sequence[tuple[Variable, Contents | None]]] = [()] * len(trace.calls)
         if trace.needs_rehearsal:
             # The hooks and containers that each call finds must be this instance's own.
@@ -70,8 +72,12 @@ class Instance:
         calls: Sequence[Call],
         around: Callable[[int], contextlib.AbstractContextManager[Any]],
     ) -> list[Observation]:
-        """Make all calls in eager, each with its recorded arguments and inside `around(number)`."""
+        """Make all calls in eager, each with its recorded arguments and inside `around(number)`.
+
+        The weights are left out of what is observed.
+        """
         observations: list[Observation] = []
+        archive = Archive()
         for number, call in enumerate(calls):
             sources = call.arguments.fresh()
             carried = call.carried_in(observations[-1].state if observations else {})
@@ -85,12 +91,15 @@ class Instance:
             parts = {
                 "output": dict(zip(call.after.output, leaves, strict=True)),
                 "input": dict(zip(names, sources, strict=True)),
-                "state": {name: slot.get() for name, slot in self.slots.items()},
+                "state": {
+                    n: slot.get() for n, slot in self.slots.items() if n not in self._weights
+                },
             }
             parts["state"] |= training_state(self.module) | call.carried_out(carried)
             for (what, name), value in zip(call.stored, stored, strict=True):
                 parts[what][name] = value
-            observations.append(Observation(*map(snapshots, parts.values())))
+            observations.append(Observation(*map(archive.copies, parts.values())))
+            page_out()
         return observations
 
     @contextlib.contextmanager
@@ -131,6 +140,12 @@ class Instance:
             parameters = self.module.model.parameters()
             for parameter, trained in zip(parameters, call.mode.trained, strict=True):
                 parameter.requires_grad_(trained)
+
+
+def free_instances(trace: Trace) -> None:
+    """A module is a cycle of references, so a large one would stay long after its last use."""
+    if trace.weights:
+        gc.collect()
 
 
 def _outline(call: Call) -> tuple[str, Sequence[Place], list[Sequence[str]]]:

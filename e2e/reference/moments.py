@@ -18,17 +18,20 @@ from e2e.torch_internals import eager
 class Copies:
     """Gives the same copy of a tensor until it is written, so that `is` tells what has changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, later: Callable[[Tensor], Tensor] = snapshot) -> None:
+        """`later` makes all copies but the first set, which is compared with again and again."""
         self._known: dict[int, tuple[Tensor, int, Tensor]] = {}
+        self._later = later
 
     def of(self, values: Mapping[str, Any]) -> dict[str, Any]:
         earlier, self._known = self._known, {}
+        copy = self._later if earlier else snapshot
         for live in values.values():
             if isinstance(live, Tensor) and id(live) not in self._known:
                 count = eager.write_count(live)
                 known = earlier.get(id(live))
                 same = known and known[1] == count and identical(live, known[2])
-                self._known[id(live)] = known if known and same else (live, count, snapshot(live))
+                self._known[id(live)] = known if known and same else (live, count, copy(live))
         return {k: self._known[id(v)][2] if isinstance(v, Tensor) else v for k, v in values.items()}
 
 

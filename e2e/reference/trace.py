@@ -16,6 +16,7 @@ from e2e.authoring.utils import TestUtils
 from e2e.authoring.workarounds import Workaround
 from e2e.errors import InvalidCase
 from e2e.reference import whereabouts
+from e2e.reference.archive import Archive, page_out
 from e2e.reference.arguments import Given
 from e2e.reference.calls import Call, Trace
 from e2e.reference.contents import CALLABLES, Contents
@@ -29,7 +30,7 @@ from e2e.reference.ledger import Ledger
 from e2e.reference.mode import Mode
 from e2e.reference.moments import Copies, Moment, Rewind, same
 from e2e.reference.state import training_state
-from e2e.reference.values import Observation, identical, snapshot, snapshots, storage_of
+from e2e.reference.values import Observation, identical, storage_of
 from e2e.reference.variables import Variable
 from e2e.torch_internals import eager, trees
 
@@ -98,7 +99,8 @@ class Recorder:
         self.variables = variables_of(case, self.module)
         self.memos: Sequence[Variable] = ()
         self._case, self._dry_run = case, dry_run
-        self._ledger, self._copies, self._rewind = Ledger(), Copies(), Rewind()
+        self._archive = Archive()
+        self._ledger, self._copies, self._rewind = Ledger(), Copies(self._archive.copy), Rewind()
         self._operations = Operations(self._ledger.saw_function)
         self._calls: list[Call] = []
         self._moments: list[tuple[Moment, Moment]] = []
@@ -152,7 +154,7 @@ class Recorder:
         masks = Masks(drawing=ledger.sharing_draws)
 
         self._operations.add([method, given.contents.leaves])
-        ledger.begin(sources, _tensors(before.live))
+        ledger.begin(sources, [*_tensors(before.live), *_settings(self.module)])
         own_masks = Workaround.DROPOUT_MASKS in self._case.without
         with (
             self._refusing_gradients({**before.live, **watch.live}),
@@ -195,10 +197,10 @@ class Recorder:
         call = Call(method, mode, arguments, masks.drawn, kept, {}, nothing, functions, generator)
         plain = list(map(id, trees.flatten(returned)[0])) == list(map(id, result.leaves.values()))
         call = replace(call, stored=[("input", name) for name in stored], plain_result=plain)
-        inputs, copies = dict(stored), snapshots(stored)
+        inputs, copies = dict(stored), self._archive.copies(stored)
         for source, live in zip(arguments.sources, sources, strict=True):
             inputs[name := call.source_name(source.name)] = live
-            copies[name] = snapshot(live) if written else source.value
+            copies[name] = self._archive.copy(live) if written else source.value
         places = Observation(result.leaves, inputs, after.live).places()
         random = {
             place: mask
@@ -206,11 +208,12 @@ class Recorder:
             if (isinstance(value, Tensor) or place[1] in {*result.paths, *stored, *changes})
             and (mask := ledger.random_elements(value)) is not None
         }
-        observed = Observation(snapshots(result.leaves), copies, {})
+        observed = Observation(self._archive.copies(result.leaves), copies, {})
         touched = frozenset(("input", n) for n in (*map(call.source_name, written), *stored))
         self._calls.append(replace(call, after=observed, random=random, written=touched))
         self._moments.append((before, after))
         self._results.append(_Watch(result.leaves, observed.output))
+        page_out()
         return returned
 
     def _finish(self) -> Trace:
@@ -236,12 +239,14 @@ class Recorder:
                     steady=sorted(results.live.keys() - results.written()),
                 )
             )
+            page_out()
         if not any(call.written or call.returns for call in calls):
             raise InvalidCase(_NOTHING)
         return Trace(
             calls,
             history.kept,
             history.written,
+            history.weights,
             self._operations.digest(),
             frozenset(self._ledger.operators),
             self._ledger.allocates,
@@ -319,6 +324,12 @@ class Recorder:
 
 def _tensors(values: Mapping[str, Any]) -> list[Tensor]:
     return [value for value in values.values() if isinstance(value, Tensor)]
+
+
+def _settings(module: nn.Module) -> list[Tensor]:
+    """A learning rate may be a tensor, to which its schedule writes. `Mode` has its values."""
+    groups = module.loop.optimizer.param_groups if isinstance(module, TrainingStep) else []
+    return [tensor for group in groups for tensor in _tensors(group)]
 
 
 def _refuse_results(result: Contents) -> None:

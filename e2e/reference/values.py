@@ -1,8 +1,9 @@
 """Copying and naming the values that cross a call."""
 
+import ctypes
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor
@@ -10,6 +11,10 @@ from torch import Tensor
 Number = bool | int | float | complex
 Place = tuple[str, str]
 """`output`, `input` or `state`, and a name."""
+
+_BLOCK_BYTES = 2**15
+_memcmp = ctypes.CDLL(None).memcmp
+_memcmp.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,24 @@ def identical(left: Any, right: Any) -> bool:
         return type(left) is type(right) and repr(left) == repr(right)
     if left.shape != right.shape or left.dtype != right.dtype:
         return False
+    # Several times as fast as `equal`, and all weights pass through here at each call.
+    blocks = is_block(left) and is_block(right)
+    if blocks and not _memcmp(left.data_ptr(), right.data_ptr(), left.nbytes):
+        return True
     left, right = plain(left), plain(right)
     return left.equal(right) or bool((left.eq(right) | (left.isnan() & right.isnan())).all())
+
+
+def is_block(value: Any) -> TypeGuard[Tensor]:
+    """Whether it is a tensor of some size, whose values are just the bytes of one run of memory."""
+    return (
+        type(value) in (Tensor, torch.nn.Parameter)
+        and value.is_cpu
+        and value.layout is torch.strided
+        and not (value.is_nested or value.is_quantized or value.is_conj() or value.is_neg())
+        and value.nbytes >= _BLOCK_BYTES
+        and value.is_contiguous()
+    )
 
 
 def plain(tensor: Tensor) -> Tensor:

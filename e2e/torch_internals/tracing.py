@@ -2,8 +2,9 @@
 
 import contextlib
 import copy
+import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 from unittest import mock
 
@@ -13,12 +14,22 @@ from torch import Tensor
 from e2e.torch_internals.patches import as_ours
 
 
-def guards_hold(exported: "torch.export.ExportedProgram", tensors: Sequence[Tensor]) -> bool:
-    """Whether all that export assumed of its inputs' sizes is true of `tensors`."""
+def guards_hold(
+    exported: "torch.export.ExportedProgram",
+    tensors: Sequence[Tensor],
+    roots: Mapping[str, int] | None = None,
+) -> bool:
+    """Whether all that export assumed of its inputs' sizes is true of `tensors`.
+
+    `roots` has the value of each named `Dim`, which may be the size of no input.
+    """
     names = set(exported.graph_signature.user_inputs)
     inputs = [n.meta["val"] for n in exported.graph.nodes if n.name in names]
     shapes = inputs[0].fake_mode.shape_env
-    return bool(shapes.evaluate_guards_for_args(inputs, tensors, ignore_static=False))
+    code = shapes.produce_guards_expression(inputs, ignore_static=False) or "True"
+    for name, value in (roots or {}).items():
+        code = re.sub(rf"(?<![\w.']){name}(?![\w.'(\[])", str(value), code)
+    return bool(shapes.evaluate_guards_expression(code, tensors))
 
 
 def save_exported(exported: "torch.export.ExportedProgram") -> bytes:
@@ -44,7 +55,7 @@ def load_exported(data: bytes) -> "torch.export.ExportedProgram":
 
 
 def trace_with_autograd(
-    function: Callable[..., Any], examples: Sequence[Tensor], dynamic: Sequence[Sequence[int]]
+    function: Callable[..., Any], examples: Sequence[Tensor], dynamic: Sequence[Collection[int]]
 ) -> torch.fx.GraphModule:
     """The graph of `function`, backward passes included, with the `dynamic` sizes symbolic."""
     from torch._subclasses.fake_tensor import FakeTensorMode
@@ -74,4 +85,28 @@ def step_counts_as_tensors() -> Iterator[None]:
         for name, module in list(sys.modules.items()):
             if name.startswith("torch.optim.") and hasattr(module, "_get_value"):
                 stack.enter_context(mock.patch.object(module, "_get_value", unchanged))
+        yield
+
+
+def is_dim(size: Any) -> bool:
+    """Whether it is a `torch.export.Dim`, or a hint such as `Dim.AUTO`."""
+    return type(size).__module__ == "torch.export.dynamic_shapes"
+
+
+def is_named_dim(size: Any) -> bool:
+    return is_dim(size) and hasattr(size, "__name__")
+
+
+def linear_form(dim: Any) -> tuple[Any, int, int]:
+    """The root, the factor and the offset of a named `Dim` such as `4 * n + 1`."""
+    if not hasattr(dim, "root"):
+        return dim, 1, 0
+    return dim.root, dim.fn(1) - dim.fn(0), dim.fn(0)
+
+
+@contextlib.contextmanager
+def as_if_exporting() -> Iterator[None]:
+    """Code that asks `torch.compiler` is told that it is being exported, though values are real."""
+    flags = {"_is_compiling_flag": True, "_is_exporting_flag": True}
+    with mock.patch.multiple(torch.compiler, create=True, **flags):
         yield

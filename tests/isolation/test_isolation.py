@@ -1,6 +1,8 @@
 """However a case ends its process, it ends nothing else."""
 
 import contextlib
+import functools
+import re
 import signal
 import time
 
@@ -9,8 +11,11 @@ import pytest
 
 from e2e.backend.discovery import choose_backends
 from e2e.config import Config
+from e2e.errors import HarnessError
+from e2e.isolation.logbook import Growth
 from e2e.isolation.supervisor import Supervisor
-from tests.as_user import start, write
+from e2e.results.records import Stage
+from tests.as_user import e2e, start, write
 
 CASES = """
     import ctypes, os, pathlib, subprocess, sys
@@ -45,15 +50,21 @@ CASES = """
         kept = []
         while True:
             kept.append(torch.ones(2**23))
+    def HogInExport():
+        if torch.compiler.is_exporting():
+            Hog()
+    def SlowThenHang():
+        libc.sleep(1000 if torch.compiler.is_exporting() else 3)
     def Meddle():
         torch.set_default_dtype(torch.float16)
         torch.set_grad_enabled(False)
     def Unmeddled():
         assert torch.ones(1).dtype is torch.float32 and torch.is_grad_enabled()
 
-    for action in (Fine, Segfault, AbortInExport, Exit, HangLong, Hog, Meddle):
+    for action in (Fine, Segfault, AbortInExport, Exit, HangLong, Hog, HogInExport, Meddle):
         case(action)
     case(Hang, timeout_seconds=3)
+    case(SlowThenHang, timeout_seconds=5)
 
     @function_case(lambda tu: Unmeddled() or tu.rand(2))
     def AfterMeddling(x):
@@ -91,13 +102,41 @@ def survivors(pids):
         ("Segfault", "crash", "eager", "SIGSEGV"),
         ("AbortInExport", "crash", "export", "SIGABRT"),
         ("Exit", "crash", "eager", "exit status 0"),
-        ("Hog", "crash", "eager", "out of memory"),
+        ("HogInExport", "crash", "export", "out of memory"),
+        ("SlowThenHang", "timeout", "eager", "no result in time"),
         ("Hang", "timeout", "eager", "no result in time"),
     ],
 )
 def test_the_case_ends_alone_with_its_stage(isolated, name, outcome, stage, signature):
     assert isolated(name).cause == (outcome, stage, signature)
     assert isolated("Fine").outcome == "pass"
+
+
+def test_the_memory_of_the_eager_run_is_no_crash_of_a_compiler(isolated):
+    with pytest.raises(HarnessError, match=r"out of memory at eager.*memory-limit-gb"):
+        isolated("Hog")
+    assert isolated("Fine").outcome == "pass"
+
+
+def test_memory_is_blamed_on_whoever_took_most_of_it():
+    def growth(*ends):
+        return functools.reduce(lambda so_far, end: so_far.after(*end), ends, Growth(100))
+
+    prepared = (Stage.EAGER, 400), (Stage.EXPORT, 700), (Stage.COMPILE, 700)
+    assert growth(*prepared, (Stage.EXPORT, 800)) == Growth(800, 600, 100, True)
+    assert growth(*prepared, (Stage.RUN, 2000), (Stage.COMPARE, 2001)).backend == 1300
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_long_case_shows_its_stage_and_its_retry(tmp_path, workers):
+    write(tmp_path / "hostile.py", CASES)
+    sooner = "from e2e.plugin import items; items._FIRST_NOTICE_SECONDS = 1"
+    write(tmp_path / "site/sooner.py", sooner)
+    options = ["--backend=torch-export", "--no-cache", "-psooner", f"-n{workers}"]
+    _, printed = e2e(tmp_path, "run", "hostile.py", "--case", "Hang", *options)
+    assert re.search(r"^Hang\[torch-export\]: at eager, \d s of 3 s$", printed, re.MULTILINE)
+    assert "Hang[torch-export]: timeout at eager; trying again in a fresh process\n" in printed
+    assert "no result after 3 s, of which 3 s in eager" in printed
 
 
 def test_a_crash_keeps_what_was_printed(isolated):

@@ -70,6 +70,18 @@ def StepSchedule_basic(step: Any, tu: TestUtils) -> None:
 
 
 @training_case(
+    linear,
+    loss=squared_error,
+    optimizer=lambda parameters, kind: kind(parameters),
+    schedule=partial(torch.optim.lr_scheduler.OneCycleLR, max_lr=0.1, total_steps=8),
+    params={"sgd": {"kind": MOMENTUM}, "adamW": {"kind": torch.optim.AdamW}},
+)
+def OneCycle(step: Any, tu: TestUtils) -> None:
+    """The rate and the momentum are new at every step, and are arguments of one compilation."""
+    regress(step, tu, steps=4)
+
+
+@training_case(
     mlp,
     loss=lambda y, target, labels: (F.cross_entropy if labels else squared_error)(y, target),
     optimizer=MOMENTUM,

@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from e2e.authoring.workarounds import Workaround, Workarounds
+from e2e.program.entry import for_export
 from e2e.program.tensor_call import TensorCall
 from e2e.reference.instance import Instance
 
@@ -21,7 +22,7 @@ def strictly_exported(
         return None
     tensors, shapes = step.tensors(), torch.export.ShapesCollection()
     for tensor, dims in zip(tensors, step.dynamic(), strict=True):
-        shapes[tensor] = dict.fromkeys(dims, torch.export.Dim.AUTO)
+        shapes[tensor] = for_export(dims)
     call.mode.set_training(instance.modules)
     try:
         with arguments.bound(tensors) as (args, kwargs):

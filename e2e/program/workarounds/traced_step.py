@@ -7,7 +7,7 @@ parameters and the optimizer's state, and backends compile that module like any 
 import contextlib
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -19,6 +19,7 @@ from e2e.authoring.workarounds import Workaround, Workarounds
 from e2e.errors import InvalidCase
 from e2e.program.tensor_call import TensorCall
 from e2e.program.workarounds.optimizer_state import initial_state
+from e2e.program.workarounds.scheduled import AsNumbers, Scheduled
 from e2e.reference.calls import Trace
 from e2e.reference.mode import Mode
 from e2e.reference.state import Slot, gradient_name, optimizer_name, swapped
@@ -68,7 +69,7 @@ class TracedStep:
                 buffers[id(value)] = Slot(self.module, buffer)
             self.slots[name] = buffers[id(value)]
 
-    def function(self, call: TensorCall, eager: Function) -> Function:
+    def function(self, call: TensorCall, eager: Function, scheduled: Scheduled) -> Function:
         """What an entry runs, given the same call as a function of the eager step."""
         buffers = list(dict.fromkeys(self.slots.values()))
         outputs = {slot: name for name, slot in self.slots.items() if name in self._written}
@@ -76,7 +77,12 @@ class TracedStep:
         def pure(*tensors: Tensor) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
             copies = {slot: tensor.clone() for slot, tensor in zip(buffers, tensors, strict=False)}
             values = {name: copies[slot] for name, slot in self.slots.items()}
-            with self._loaded(values, call.call.mode) as read:
+            given = dict(zip(call.names(), tensors[len(buffers) :], strict=True))
+            settings = [given[name] for name in call.settings]
+            with (
+                self._loaded(values, scheduled.put_in(call.call.mode, settings)) as read,
+                AsNumbers(scheduled, settings) if settings else contextlib.nullcontext(),
+            ):
                 results = eager(*tensors[len(buffers) :])
                 state = read()
             return results, [state[name].detach() for name in outputs.values()]
@@ -104,7 +110,7 @@ class TracedStep:
         return run
 
     def _trace(
-        self, pure: Callable[..., Any], examples: list[Tensor], dynamic: list[tuple[int, ...]]
+        self, pure: Callable[..., Any], examples: list[Tensor], dynamic: list[Collection[int]]
     ) -> torch.fx.GraphModule:
         with tracing.step_counts_as_tensors():
             graph = tracing.trace_with_autograd(pure, examples, dynamic)

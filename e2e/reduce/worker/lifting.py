@@ -98,7 +98,7 @@ class _Lift:
         else:
             run(*flat.tensors())
         method, constants = recorded[0]
-        declared = dict(zip(parameters, flat.dynamic(), strict=True))
+        declared = dict(zip(parameters, map(tuple, flat.dynamic()), strict=True))
         method = replace(method, dynamic={**method.dynamic, **declared})
         if self._traced:
             method = replace(method, steps=self._origins.of_traced(method.steps, flat))

@@ -6,7 +6,7 @@ import functools
 import inspect
 import linecache
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import FrameType
@@ -53,8 +53,12 @@ class Origins:
 
     def here(self) -> Origin:
         """Where the operation that is now running comes from."""
+        return self.among(_frames())
+
+    def among(self, frames: Iterable[FrameType]) -> Origin:
+        """The same, going by these frames alone. The innermost comes first."""
         layer, role = None, "the case at"
-        for frame in _frames():
+        for frame in frames:
             file = frame.f_code.co_filename
             if _users(file):
                 return _line(file, frame.f_lineno)

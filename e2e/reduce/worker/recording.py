@@ -19,9 +19,7 @@ Handler = Callable[[Any, Sequence[Any], Mapping[str, Any]], Any]
 
 _IN_PLACE = re.compile(r"[^_.]_(\.\w+)?$|__set(item)?__$|\.__i(?!n[tvd]|ter)\w+__$")
 # They give no tensor, but export has to follow them and may refuse to.
-_READS_VALUES = re.compile(
-    r"\.(item|tolist|equal|__bool__|__int__|__float__|_local_scalar_dense)\b"
-)
+READS_VALUES = re.compile(r"\.(item|tolist|equal|__bool__|__int__|__float__|_local_scalar_dense)\b")
 _AUTOGRAD = re.compile(r"\.backward$|\bgrad$")
 
 
@@ -80,7 +78,7 @@ class Recording:
             _IN_PLACE.search(operator) or kwargs.get("inplace") or kwargs.get("out") is not None
         )
         tensors = any(isinstance(part, Tensor) for part in parts)
-        if not (tensors or in_place or _READS_VALUES.search(operator)):
+        if not (tensors or in_place or READS_VALUES.search(operator)):
             return result
         code = self._speller.call(function, args, kwargs)
         if isinstance(result, torch.SymInt | torch.SymFloat):

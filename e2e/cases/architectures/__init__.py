@@ -1,0 +1,1 @@
+"""Architectures from Hugging Face transformers. They need the extra `models`."""

@@ -1,0 +1,45 @@
+"""Arguments that several commands take."""
+
+import argparse
+import contextlib
+import difflib
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from e2e.errors import UserError
+from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
+
+
+def add_case(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.add_argument("case", metavar="CASE", help=summary)
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="where it is, if not in the catalogue"
+    )
+
+
+def files_with(case: str, file: Path | None) -> list[Path]:
+    tier = "full" if case.startswith(DATABASE_PREFIXES) else "default"
+    return case_files([file or CATALOGUE], tier)
+
+
+def named(name: str, cases: Sequence[CaseInfo], file: Path | None) -> CaseInfo:
+    by_name = {case.name: case for case in cases}
+    if name not in by_name:
+        close = difflib.get_close_matches(name, by_name, n=3)
+        hint = f" Did you mean {' or '.join(close)}?" if close else ""
+        raise UserError(f"there is no case {name!r} in {file or 'the catalogue'}.{hint}")
+    return by_name[name]
+
+
+def minutes(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of minutes")
+
+
+def positive(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)

@@ -1,0 +1,1 @@
+"""`e2e inspect`: everything that is wrong with a model, in one run (docs/models.md)."""

@@ -1,0 +1,170 @@
+"""The course of an inspection: the whole model, each operator alone, and the values inside."""
+
+import functools
+import math
+import shutil
+from collections.abc import Collection, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from e2e.backend.discovery import BackendRef
+from e2e.errors import HarnessError, UserError
+from e2e.inspection.locating import layer_ends, locate
+from e2e.inspection.pool import Pool
+from e2e.inspection.records import Key, Kind, Operation, Sight, Survey
+from e2e.inspection.report import HARNESS_ERROR, UNTRIED, Ending, Finding, Layer, Place, Report
+from e2e.isolation.listing import CaseInfo
+from e2e.isolation.supervisor import Supervisor
+from e2e.progress import Status
+from e2e.reduce.trials import case_info
+from e2e.results.records import Outcome, Result, Stage
+
+_WORKER = "e2e.inspection.worker"
+
+
+class _Unobservable(Exception):
+    pass
+
+
+@dataclass
+class Inspector:
+    pool: Pool
+    info: CaseInfo
+    backend: BackendRef
+    folder: Path
+    """For what is kept."""
+    scratch: Path
+    status: Status
+    _whole_is: str = ""
+
+    def run(self) -> Report:
+        toolchain = self.pool.submit(Supervisor.toolchains).result()[self.backend.name]
+        surveying = self.pool.submit(self._survey)
+        whole = self.pool.submit(self._whole)
+        self._await("listing the operators", [surveying])
+        survey = surveying.result()
+        kinds = survey.kinds if isinstance(survey, Survey) else ()
+        alone = [self.pool.submit(functools.partial(self._alone, kind)) for kind in kinds]
+        self._await("compiling each operator", [whole, *alone])
+
+        model, result = whole.result()
+        report = Report(self.info.name, self.backend.name, toolchain, model)
+        if not isinstance(survey, Survey):
+            report.notes.append(f"The operators could not be listed: {survey}")
+            return report
+        report.distinct_calls = len(kinds)
+        report.operator_calls = sum(sum(kind.sites.values()) for kind in kinds)
+        report.findings = [finding for each in alone if (finding := each.result())]
+        if result and result.outcome in (Outcome.PASS, Outcome.MISMATCH):
+            report.call = result.mismatches[0].call if result.mismatches else result.calls
+            self._look_inside(report, survey.operations[report.call - 1])
+        return report
+
+    def _survey(self, supervisor: Supervisor) -> Survey | str:
+        survey: Survey | str = self._call(supervisor, "survey:survey", self.scratch)
+        return survey
+
+    def _whole(self, supervisor: Supervisor) -> tuple[Ending, Result | None]:
+        def waiting(stage: Stage, seconds: float) -> None:
+            self._whole_is = f"; the whole model is at {stage} after {seconds:.0f} s"
+
+        try:
+            result = supervisor.run(self.info, self.backend, waiting=waiting)
+        except HarnessError as error:
+            return _harness_error(error), None
+        finally:
+            self._whole_is = ""
+        if result.outcome is not Outcome.PASS:
+            supervisor.keep_artifacts(self.folder / "model")
+        return Ending.of(result), result
+
+    def _alone(self, kind: Kind, supervisor: Supervisor) -> Finding | None:
+        places = [Place.of(site, kind.operator) for site in kind.sites]
+        about = kind.operator, kind.code, kind.arguments, sum(kind.sites.values()), places
+        if kind.file is None:
+            return Finding(*about, Ending(UNTRIED, error=kind.code))
+        info = case_info(kind.file.stem, kind.file, self.info.timeout_seconds)
+        try:
+            ending = Ending.of(supervisor.run(info, self.backend))
+        except HarnessError as error:
+            ending = _harness_error(error)
+        if ending.outcome == Outcome.PASS:
+            kind.file.with_suffix(".pt").unlink(missing_ok=True)
+            return None
+        (cases := self.folder / "cases").mkdir(parents=True, exist_ok=True)
+        for file in self.scratch.glob(f"{info.name}.*"):
+            shutil.move(file, cases)
+        kept = str(cases / kind.file.name)
+        rerun = Result(info.name, self.backend.name, Outcome.PASS, path=kept).rerun()
+        message = ending.message.replace(str(kind.file), kept)
+        return Finding(*about, replace(ending, message=message), kept, rerun)
+
+    def _look_inside(self, report: Report, operations: Sequence[Operation]) -> None:
+        if not operations:
+            return
+        wrong = report.model.outcome == Outcome.MISMATCH
+        ends = [operations[position] for position in layer_ends(operations)]
+        layers = None
+        try:
+            layers = self._observe("observing the layers", report, [end.key for end in ends])
+        except _Unobservable as error:
+            report.notes.append(f"The layers could not be observed: {error}")
+        else:
+            report.layers = [_layer(end, layers) for end in ends if end.key in layers.errors]
+            if layers.persists != wrong:
+                change = "the fault goes away" if wrong else "the model goes wrong"
+                report.notes.append(f"With all layers observed, {change}.")
+        if not wrong or any(each.ending.outcome == Outcome.MISMATCH for each in report.findings):
+            return
+        try:
+            observe = functools.partial(self._observe, "looking for the first wrong value", report)
+            found = locate(operations, observe, layers)
+        except _Unobservable as error:
+            report.notes.append(f"The search for the first wrong value stopped: {error}")
+            return
+        report.first_wrong, report.hidden_by = (
+            each and Place.of(each.site, each.operator)
+            for each in (found.first_wrong, found.hidden_by)
+        )
+        if not (found.first_wrong or found.hidden_by):
+            report.notes.append(
+                "No operator's value is wrong inside the compiled model, so the fault is in how "
+                "it returns its results, or writes its arguments or state."
+            )
+
+    def _observe(self, title: str, report: Report, keys: Collection[Key]) -> Sight:
+        job = self.pool.submit(lambda s: self._call(s, "observing:observe", report.call, keys))
+        self._await(title, [job])
+        if not isinstance(sight := job.result(), Sight):
+            raise _Unobservable(sight)
+        return sight
+
+    def _call(self, supervisor: Supervisor, function: str, *arguments: Any) -> Any:
+        """What the function gives, or as text what ended it. It gets a process of its own."""
+        try:
+            return supervisor.call_apart(
+                f"{_WORKER}.{function}",
+                (self.info, self.backend, *arguments),
+                timeout=4 * self.info.timeout_seconds,
+            )
+        except (HarnessError, UserError) as error:
+            lines = str(error).strip().splitlines()
+            return lines[-1 if isinstance(error, HarnessError) else 0]
+
+    def _await(self, title: str, jobs: Sequence[Future[Any]]) -> None:
+        while left := len(wait(jobs, timeout=0.25).not_done):
+            done, total = len(jobs) - left, len(jobs) if len(jobs) > 1 else None
+            counted = f": {done} of {total}" if total else ""
+            self.status.update(f"{title}{counted}{self._whole_is}", done, total)
+
+
+def _layer(end: Operation, sight: Sight) -> Layer:
+    error = sight.errors[end.key]
+    place = Place.of(end.site, end.operator)
+    return Layer(place, error if math.isfinite(error) else None, end.key in sight.wrong)
+
+
+def _harness_error(error: HarnessError) -> Ending:
+    return Ending(HARNESS_ERROR, None, str(error).strip().splitlines()[-1], str(error))

@@ -1,0 +1,113 @@
+"""A report as lines for a terminal, as JSON and as a page."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from e2e.inspection.rendering import render
+from e2e.inspection.report import FAULTS, Finding, Layer, Place, Report
+from e2e.results.records import Outcome
+from e2e.text import count, printable
+
+_MODULES_SHOWN, _MESSAGE_LINES = 3, 6
+_DECADES = range(-8, 3, 2)
+_LEFT, _WIDTH, _TOP, _HEIGHT = 56, 880, 12, 200
+
+
+def as_json(report: Report) -> str:
+    data = asdict(report)
+    for finding, own in zip(report.findings, data["findings"], strict=True):
+        own["counts"] = report.counts(finding)
+    return json.dumps({"format": 1, "status": report.status, **data}, indent=2)
+
+
+def as_page(report: Report) -> str:
+    step = _WIDTH / max(len(report.layers), 1)
+    points = [
+        (round(_LEFT + (number + 0.5) * step, 1), _height(layer.error), layer)
+        for number, layer in enumerate(report.layers)
+    ]
+    ticks = [(_height(10.0**decade), f"1e{decade}") for decade in _DECADES]
+    return render(
+        "page.html",
+        report=report,
+        findings=_sorted(report),
+        points=points,
+        ticks=ticks,
+        error_of=_error_of,
+    )
+
+
+def as_lines(report: Report) -> list[str]:
+    return list(map(printable, _lines(report)))
+
+
+def _lines(report: Report) -> Iterator[str]:
+    yield f"{report.case}[{report.backend}]: {report.verdict}"
+    if report.model.outcome != Outcome.PASS:
+        yield from (f"  {line}" for line in report.model.message.splitlines()[:_MESSAGE_LINES])
+    findings = _sorted(report)
+    if faults := [each for each in findings if report.counts(each)]:
+        yield from ("", *_table(faults))
+    if others := [each for each in findings if not report.counts(each)]:
+        yield from ("", "These say nothing against the model:", *_table(others))
+    if report.first_wrong:
+        yield ""
+        yield f"In call {report.call} the first wrong value is that of {report.first_wrong}:"
+        yield from _source(report.first_wrong, 2)
+    if report.hidden_by:
+        yield ""
+        yield f"Observing {report.hidden_by} makes the fault go away, so it may be one of fusion:"
+        yield from _source(report.hidden_by, 2)
+    if report.layers:
+        worst = max(report.layers, key=lambda each: (each.wrong, _size(each.error)))
+        layers = count(len(report.layers), "layer")
+        yield from ("", f"Of {layers} observed, the worst is {worst.place}: {_error_of(worst)}.")
+    yield from report.notes
+
+
+def _table(findings: Sequence[Finding]) -> Iterator[str]:
+    rows = [("alone", "count", "operator", "module")]
+    for finding in findings:
+        modules = list(dict.fromkeys(place.module or "(the model)" for place in finding.places))
+        more = len(modules) - _MODULES_SHOWN
+        named = ", ".join(modules[:_MODULES_SHOWN]) + f" and {more} more" * (more > 0)
+        rows.append((finding.ending.word, str(finding.count), finding.operator, named))
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    for (word, number, operator, named), own in zip(rows, [None, *findings], strict=True):
+        yield f"{word:{widths[0]}}  {number:>{widths[1]}}  {operator:{widths[2]}}  {named}"
+        if own:
+            yield from _source(own.places[0], 4)
+            if own.case_file:
+                yield f"    call:  {own.code}  with {', '.join(own.arguments) or 'no tensor'}"
+            yield f"    error: {own.ending.error}"
+            if own.case_file:
+                yield f"    rerun: {own.rerun}"
+
+
+def _source(place: Place, indent: int) -> Iterator[str]:
+    yield f"{' ' * indent}at:    {place.source}"
+    if place.called_from:
+        yield f"{' ' * indent}from:  {place.called_from}"
+
+
+def _sorted(report: Report) -> list[Finding]:
+    """The worst first, and otherwise in the program's order."""
+    ranks: dict[str, int] = {outcome: rank for rank, outcome in enumerate(FAULTS)}
+    return sorted(report.findings, key=lambda each: ranks.get(each.ending.outcome, len(ranks)))
+
+
+def _error_of(layer: Layer) -> str:
+    size = "not finite, or of another shape" if layer.error is None else f"off by {layer.error:.1e}"
+    return f"{size}, which is wrong" if layer.wrong else size if layer.error else "exact"
+
+
+def _size(error: float | None) -> float:
+    return math.inf if error is None else error
+
+
+def _height(error: float | None) -> float:
+    low, high = _DECADES[0], _DECADES[-1]
+    decade = min(math.log10(max(_size(error), 10.0**low)), high)
+    return round(_TOP + _HEIGHT * (high - decade) / (high - low), 1)

@@ -1,0 +1,90 @@
+"""One call of an operator as a case of its own, with the real values in a file beside it."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from e2e.authoring import registry
+from e2e.authoring.case import Case
+from e2e.inspection.rendering import render
+from e2e.judge.describe import type_of
+from e2e.reduce.worker.spelling import Speller, operator_name
+from e2e.reduce.worker.tensors import Unprintable
+from e2e.reference.mode import Context
+from e2e.reference.values import resolved
+
+
+@dataclass(frozen=True)
+class Spelled:
+    """Equal for calls that are alike."""
+
+    operator: str
+    code: str
+    """If it cannot be spelled, why."""
+    arguments: tuple[str, ...] = ()
+    autocast: torch.dtype | None = None
+    runs: bool = True
+
+
+def spell(
+    function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> tuple[Spelled, list[Tensor]]:
+    """With the tensors that its code names."""
+    tensors: dict[int, tuple[str, Tensor]] = {}
+
+    def variable(tensor: Tensor) -> str:
+        return tensors.setdefault(id(tensor), (f"x{len(tensors)}", tensor))[0]
+
+    operator = operator_name(function)
+    try:
+        code = Speller(variable).call(function, args, kwargs)
+    except Unprintable as error:
+        return Spelled(operator, f"a case cannot be written for {error}", runs=False), []
+    arguments = tuple(f"{name}: {type_of(tensor)}" for name, tensor in tensors.values())
+    spelled = Spelled(operator, code, arguments, Context.now().autocast)
+    return spelled, [tensor for _, tensor in tensors.values()]
+
+
+def write_case(
+    folder: Path, number: int, spelled: Spelled, tensors: Sequence[Tensor], model: Case
+) -> Path | None:
+    """The case has the name of its file."""
+    if not spelled.runs:
+        return None
+    words = re.findall(r"[A-Za-z0-9]+", spelled.operator.removesuffix(".__get__"))
+    homes = ("torch", "ops", "aten", "F", "Tensor", "default")
+    stem = "".join(word.capitalize() for word in words if word not in homes) or "Tensor"
+    file = folder / f"{stem}_{number}.py"
+    dense = [
+        resolved(t).clone(memory_format=torch.contiguous_format) if t.layout is torch.strided else t
+        for t in tensors
+    ]
+    if dense:
+        torch.save(tuple(dense), file.with_suffix(".pt"))
+    # An operator that is not PyTorch's own exists once the model's file has been imported.
+    home = _importable(model) if spelled.operator.startswith("torch.ops.") else None
+    text = render(
+        "case.py.jinja",
+        name=file.stem,
+        model=model,
+        spelled=spelled,
+        parameters=[argument.partition(":")[0] for argument in spelled.arguments],
+        assigns=spelled.operator == "Tensor.__setitem__",
+        home=home,
+    )
+    file.write_text(text, encoding="utf-8")
+    return file
+
+
+def _importable(case: Case) -> tuple[str, str]:
+    """The folder to put on the path, and the name of the case's module there."""
+    module = sys.modules[registry.REGISTERED_IN.get(case.name, case.definition.__module__)]
+    file = Path(module.__file__ or "")
+    depth = module.__name__.count(".") + (file.stem == "__init__")
+    return str(file.parents[depth]), module.__name__ if depth else file.stem

@@ -1,0 +1,90 @@
+"""Sizes that a case declares with `torch.export.Dim`."""
+
+import pytest
+import torch
+from torch import nn
+from torch.export import Dim
+
+from e2e import annotate_args, function_case, register_test_case, training_case
+from e2e_backends.arrays import to_array
+from tests.in_process import TorchExport
+
+
+class Peeking(TorchExport):
+    def compile(self, program):
+        self.shapes = [entry.dynamic_shapes for entry in program.entries]
+        return super().compile(program)
+
+
+def of_sizes(*shapes):
+    return [lambda tu, shape=shape: tu.rand(*shape) for shape in shapes]
+
+
+@pytest.mark.parametrize("sizes", [(8, 20, 12), (4, 8, 12)])
+def test_a_multiple_is_one_entry_and_reaches_the_backend(run, sizes):
+    multiple = 4 * Dim("n")
+
+    @function_case(*of_sizes(*((size, 3) for size in sizes)), dynamic={0: multiple})
+    def Blocks(x):
+        return x.view(-1, 4, 3).sum(1)
+
+    result = run(backend := Peeking())
+    assert (result.outcome, result.message) == ("pass", "")
+    assert backend.shapes[-1] == ({0: multiple},)
+    assert result.entries == 1 + (sizes[0] == 4)
+
+
+def test_a_free_size_beside_a_multiple_still_gets_an_entry_for_each_branch(run):
+    class Branches(nn.Module):
+        @annotate_args([None, ([2 * Dim("n") + 1, -1], torch.float32, True)])
+        def forward(self, x):
+            return x + 1 if x.shape[1] > 4 else x * 3
+
+    @register_test_case(Branches)
+    def Mixed(module, tu):
+        for shape in ((5, 3), (7, 2), (9, 6)):
+            module(tu.rand(*shape))
+
+    result = run()
+    assert (result.outcome, result.entries) == ("pass", 2)
+
+
+def test_a_training_step_takes_a_multiple(run):
+    @training_case(
+        lambda: nn.Linear(3, 2),
+        loss=nn.functional.mse_loss,
+        optimizer=torch.optim.SGD,
+        dynamic={0: 4 * Dim("n")},
+    )
+    def Batches(step, tu):
+        for size in (8, 12):
+            step(tu.rand(size, 3), tu.rand(size, 2))
+
+    result = run()
+    assert (result.outcome, result.message, result.entries) == ("pass", "", 1)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "said"),
+    [
+        (6, 6, "dimension 0 of `x` is 6, but is declared 4*n"),
+        (40, 40, "with n from 0 to 8"),
+        (8, 12, "dimension 0 of `y` is 12, but is declared 4*n, and `x` has n = 2"),
+    ],
+)
+def test_a_call_that_breaks_the_declaration_is_invalid(refusal, cases, x, y, said):
+    @function_case(lambda tu: (tu.rand(x), tu.rand(y)), dynamic={0: 4 * Dim("n", max=8)})
+    def Broken(x, y):
+        return x.sum() + y
+
+    assert said in refusal()
+
+
+@pytest.mark.parametrize("dynamic", [{0: 4}, {"x": Dim.AUTO}, 0, [Dim.AUTO]])
+def test_what_declares_nothing_is_refused(cases, dynamic):
+    with pytest.raises(TypeError, match="dynamic takes a list of int, or a dict"):
+        function_case(lambda tu: tu.rand(4), dynamic=dynamic)(torch.nn.functional.relu)
+
+
+def test_a_dimension_of_size_one_reaches_a_runtime_with_its_usual_stride():
+    assert to_array(torch.rand(1, 1, 4, 8).transpose(1, 2)).strides == (128, 32, 32, 4)
