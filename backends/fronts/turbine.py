@@ -6,7 +6,6 @@ import importlib
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import torch
@@ -18,7 +17,7 @@ from e2e import IR, Component, Entry, Executable, Front, Program, Runtime, warm_
 
 from ..arrays import Call, result_dtypes, to_array, to_tensors
 from ..components import EXPORT, TURBINE_EXPORT, TURBINE_IMPORT
-from .turbine_weights import ExternalWeights
+from .turbine_weights import ExternalWeights, Readers
 
 _PIN, _READ = "pin_buffers", "read_state"
 _FILE = "module.torch.mlir"
@@ -64,7 +63,8 @@ class Turbine(Front):
         weights = ExternalWeights(program, program.weights if external else ())
         state = {n: value.dtype for n, value in program.state().items() if n not in weights.names}
         with _decomposing_with(self.decompositions):
-            ir, dtypes, doubles = program.cached("import", lambda: _import(program, weights))
+            imported = program.cached("import", lambda: _import(program, weights))
+        ir, dtypes, doubles, weight_readers = imported
         ir = replace(ir, weights=weights.arrays())
         # Only a program with f64 of its own leaves IREE's defaults, which have faults to show.
         needed = "tensor" in doubles or ("number" in doubles and self.target not in _WITHOUT_F64)
@@ -75,7 +75,9 @@ class Turbine(Front):
         if state and self.target == "vulkan-spirv":
             readers += [f"{_READ}_{number}" for number in range(1, program.calls)]
             ir = _with_copies(ir, _READ, readers[1:])
-        return _Executable(build(ir), dtypes, state, readers, weights, program.calls)
+        return _Executable(
+            build(ir), dtypes, state, readers, weights, weight_readers, program.calls
+        )
 
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
@@ -96,8 +98,8 @@ def _decomposing_with(name: str) -> Iterator[None]:
 
 def _import(
     program: Program, weights: ExternalWeights
-) -> tuple[IR, dict[str, list[torch.dtype | None]], set[str]]:
-    """One module with every entry, the declared dtypes of each one's results, and what is f64."""
+) -> tuple[IR, dict[str, list[torch.dtype | None]], set[str], Readers]:
+    """One module with every entry, the dtypes of their results, what is f64, and the readers."""
     program.enter("export")
     builder = aot.FxProgramsBuilder(program.module)
     state = [name for name in program.state() if name not in weights.names]
@@ -111,17 +113,17 @@ def _import(
         )
         for entry in program.entries
     }
-    for reader, names in {_READ: state, **weights.readers}.items():
-        if names:
-            dtypes[reader] = _export(program, builder, reader, partial(_read, program, names))
+    if state:
+        dtypes[_READ] = _export(program, builder, _READ, lambda: _read(program, state))
     doubles = {kind for each in builder.programs.values() for kind in _doubles(each.target)}
 
     program.enter("import")
     with weights.marked():
         output = aot.export(builder)
+    readers = weights.add_readers(output.mlir_module)
     output.save_mlir(file := program.artifact(_FILE))
-    functions = {name: len(results) for name, results in dtypes.items()}
-    return IR(file.read_bytes(), functions, module=output), dtypes, doubles
+    functions = {name: len(results) for name, results in {**dtypes, **readers}.items()}
+    return IR(file.read_bytes(), functions, module=output), dtypes, doubles, readers
 
 
 def _with_copies(ir: IR, original: str, names: Sequence[str]) -> IR:
@@ -203,13 +205,14 @@ class _Executable:
         state: Mapping[str, torch.dtype],
         readers: Sequence[str],
         weights: ExternalWeights,
+        weight_readers: Readers,
         calls: int,
     ) -> None:
         self._call = call
         self._results = results
         self._state = state
         self._readers = itertools.cycle(readers)
-        self._weights, self._calls_left = weights, calls
+        self._weights, self._weight_readers, self._calls_left = weights, weight_readers, calls
 
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         self._calls_left -= 1
@@ -220,4 +223,6 @@ class _Executable:
     def state(self) -> Mapping[str, Tensor]:
         values = self._call(next(self._readers), [])[0] if self._state else []
         state = dict(zip(self._state, to_tensors(values, list(self._state.values())), strict=True))
-        return state | (self._weights.lent if self._calls_left else self._weights.read(self._call))
+        return state | self._weights.read(
+            self._call, {} if self._calls_left else self._weight_readers
+        )

@@ -95,7 +95,9 @@ class Ledger(OperatorMode):
         return {k: v for k, v in left.items() if k not in known and k} | self._strangers
 
     def run(self, operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        self.operators.add(operator.name)
+        # How a cache is filled. With no index twice it has one answer, as a copy has.
+        distinct = operator.name == "index_copy" and args[2].unique().numel() == args[2].numel()
+        self.operators.add("copy" if distinct else operator.name)
         self.count += 1
         targets = operator.targets(args, kwargs)
         inputs = list(tensors_in([*args, *kwargs.values()]))
