@@ -26,7 +26,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install the new pins
-        run: python -m pip install --no-cache-dir -c constraints.txt -e '.[dev,onnx]'
+        run: python -m pip install --no-cache-dir -c constraints.txt -e '.[dev,models,onnx]'
       - name: Compare them with the old pins
         run: |
           pins=$(git show HEAD^1:constraints.txt)

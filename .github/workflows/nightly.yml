@@ -29,7 +29,7 @@ jobs:
       - name: Find the newest toolchain
         id: newest
         run: |
-          python -m pip install --no-cache-dir -e .
+          python -m pip install --no-cache-dir -e '.[models]'
           python -m pip install --no-cache-dir --upgrade -r dailies.txt
           pins=$(python -m pip list --format freeze --exclude-editable)
           echo "pins=${pins//$'\n'/ }" >> "$GITHUB_OUTPUT"
@@ -75,7 +75,7 @@ jobs:
           PINS: ${{ needs.versions.outputs.pins }}
         run: |
           tr ' ' '\n' <<< "$PINS" > newest.txt
-          python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e .
+          python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e '.[models]'
       - name: Run this shard of the full tier
         # Less than the job's limit, so that a run cut short is still handed on.
         timeout-minutes: 210
@@ -84,7 +84,7 @@ jobs:
           TOTAL: ${{ strategy.job-total }}
         # Status 1 means that cases failed, which the last job judges.
         run: |
-          e2e run --tier full -n auto --no-cache --shard "$INDEX/$TOTAL" \
+          e2e run --tier full --checkpoints -n auto --no-cache --shard "$INDEX/$TOTAL" \
             --backend refbackend --backend iree-llvm-cpu --backend iree-llvm-cpu-o3 \
             --results "shards/$INDEX.jsonl" || [ $? -eq 1 ]
       - name: Hand on the results

@@ -67,7 +67,7 @@ class ExternalWeights:
 
     def read(self, call: Call, readers: Readers) -> dict[str, Tensor]:
         """The weights as compiled code sees them, which on a device are a copy."""
-        changed = {}
+        changed: dict[int, Tensor] = {}
         for reader, names in readers.items():
             changed |= _changed([self.lent[name] for name in names], call(reader, [])[0])
         return {name: changed.get(id(weight), weight) for name, weight in self.lent.items()}

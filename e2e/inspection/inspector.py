@@ -116,7 +116,7 @@ class Inspector:
             if layers.persists != wrong:
                 change = "the fault goes away" if wrong else "the model goes wrong"
                 report.notes.append(f"With all layers observed, {change}.")
-        if not wrong or any(each.ending.outcome == Outcome.MISMATCH for each in report.findings):
+        if not wrong or any(each.ending.wrong_output for each in report.findings):
             return
         try:
             observe = functools.partial(self._observe, "looking for the first wrong value", report)
@@ -125,7 +125,7 @@ class Inspector:
             report.notes.append(f"The search for the first wrong value stopped: {error}")
             return
         report.first_wrong, report.hidden_by = (
-            each and Place.of(each.site, each.operator)
+            Place.of(each.site, each.operator) if each else None
             for each in (found.first_wrong, found.hidden_by)
         )
         if not (found.first_wrong or found.hidden_by):

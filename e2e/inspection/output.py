@@ -10,7 +10,7 @@ from e2e.inspection.report import FAULTS, Finding, Layer, Place, Report
 from e2e.results.records import Outcome
 from e2e.text import count, printable
 
-_MODULES_SHOWN, _MESSAGE_LINES = 3, 6
+_MODULES_SHOWN, _MESSAGE_LINES = 3, 4
 _DECADES = range(-8, 3, 2)
 _LEFT, _WIDTH, _TOP, _HEIGHT = 56, 880, 12, 200
 
@@ -46,7 +46,8 @@ def as_lines(report: Report) -> list[str]:
 def _lines(report: Report) -> Iterator[str]:
     yield f"{report.case}[{report.backend}]: {report.verdict}"
     if report.model.outcome != Outcome.PASS:
-        yield from (f"  {line}" for line in report.model.message.splitlines()[:_MESSAGE_LINES])
+        shown = _MESSAGE_LINES + 3 * (report.model.outcome == Outcome.MISMATCH)
+        yield from (f"  {line}" for line in report.model.message.splitlines()[:shown])
     findings = _sorted(report)
     if faults := [each for each in findings if report.counts(each)]:
         yield from ("", *_table(faults))

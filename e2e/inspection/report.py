@@ -9,7 +9,7 @@ from e2e.reduce.sketch import Origin
 from e2e.results.records import Outcome, Result
 from e2e.text import count
 
-FAULTS = {
+FAULTS: Mapping[str, str] = {
     Outcome.MISMATCH: "wrong",
     Outcome.CRASH: "crashes",
     Outcome.TIMEOUT: "times out",
@@ -27,11 +27,13 @@ class Ending:
     error: str = ""
     """In one line."""
     message: str = ""
+    wrong_output: bool = False
 
     @classmethod
     def of(cls, result: Result) -> "Ending":
         error = result.mismatches[0].detail if result.mismatches else result.signature
-        return cls(result.outcome, result.stage, error, result.message)
+        wrong_output = any(each.what == "output" for each in result.mismatches)
+        return cls(result.outcome, result.stage, error, result.message, wrong_output)
 
     @property
     def word(self) -> str:
@@ -94,10 +96,12 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
     def counts(self, finding: Finding) -> bool:
-        """A compiler that took the whole model has a way round what it refuses alone."""
-        compiled = self.model.outcome in (Outcome.PASS, Outcome.MISMATCH)
-        harmless = compiled and finding.ending.outcome == Outcome.ERROR
-        return finding.ending.outcome in FAULTS and not harmless
+        """Not if the whole model's run has shown that the compiler gets round it there."""
+        if self.model.outcome == Outcome.PASS:
+            return finding.ending.wrong_output
+        if self.model.outcome == Outcome.MISMATCH:
+            return finding.ending.outcome == Outcome.MISMATCH
+        return finding.ending.outcome in FAULTS
 
     @property
     def status(self) -> int:
@@ -119,7 +123,7 @@ class Report:
         distinct = count(self.distinct_calls, "distinct operator call")
         return (
             f"The whole model {endings.get(self.model.outcome, 'has no verdict')}. "
-            f"Of {distinct}, {faults or 'none'} {'fail' if faults > 1 else 'fails'}."
+            f"Of {distinct}, {faults or 'none'} {'are' if faults > 1 else 'is'} at fault."
         )
 
 

@@ -102,20 +102,13 @@ class _Run:
         free_instances(trace)
         replay, refusal = Replay(), None
         try:
-            progress.enter(Stage.EXPORT)
-            planned = plan(recorded, trace, workarounds, self._static_shapes)
-            self._base = replace(self._base, entries=len(planned.entries))
-            progress.enter(Stage.COMPILE)
-            program = Program._of(planned, self._folder, progress, self._stages)
-            with dynamo.without_limit(), source_lines.chosen_by(locations.programs_frames):
-                replay.run(planned, self._backend.compile(program), progress)
+            self._compile_and_call(recorded, trace, replay)
         except InvalidCase as error:
             return self._invalid(progress.stage, str(error))
         except HarnessError:
             raise
         except Exception as error:
             refusal = self._refusal(error)
-        planned = program = None
         if refusal and not replay.actual:
             return refusal
 
@@ -136,6 +129,16 @@ class _Run:
         headline, lines = wording.of_unjudged(found.unjudged)
         message = diagnostics.message(headline, "\n".join(lines)) if found.unjudged else ""
         return replace(self._base, error=found.error, message=message)
+
+    def _compile_and_call(self, recorded: Case, trace: Trace, replay: Replay) -> None:
+        progress = self._progress
+        progress.enter(Stage.EXPORT)
+        planned = plan(recorded, trace, self._stages.workarounds, self._static_shapes)
+        self._base = replace(self._base, entries=len(planned.entries))
+        progress.enter(Stage.COMPILE)
+        program = Program._of(planned, self._folder, progress, self._stages)
+        with dynamo.without_limit(), source_lines.chosen_by(locations.programs_frames):
+            replay.run(planned, self._backend.compile(program), progress)
 
     def _refusal(self, error: Exception) -> Result:
         stage = self._progress.stage

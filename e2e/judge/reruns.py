@@ -108,16 +108,17 @@ class Reruns:
                     stack.enter_context(mode)
                 yield
 
-        try:
+        def instance() -> Instance:
             with _Filling(fill) if factory else contextlib.nullcontext():
-                instance = Instance(self._case, self._trace)
-            return [each.places() for each in instance.repeat(self._trace.calls, around)]
+                return Instance(self._case, self._trace)
+
+        try:
+            return [each.places() for each in instance().repeat(self._trace.calls, around)]
         except HarnessError:
             raise
         except Exception:
             return None
         finally:
-            instance = None
             free_instances(self._trace)
 
 

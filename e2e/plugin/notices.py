@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from typing import Any
 
 import pytest
 
@@ -18,7 +19,7 @@ def notify(config: pytest.Config, line: str) -> None:
         channel.send(line)
         return
     terminal = config.pluginmanager.get_plugin("terminalreporter")
-    capture = config.pluginmanager.get_plugin("capturemanager")
+    capture: Any = config.pluginmanager.get_plugin("capturemanager")
     # An xdist controller gets here on other threads, and captures nothing while tests run.
     own = capture and threading.current_thread() is threading.main_thread()
     if terminal:

@@ -107,6 +107,7 @@ def linear_form(dim: Any) -> tuple[Any, int, int]:
 @contextlib.contextmanager
 def as_if_exporting() -> Iterator[None]:
     """Code that asks `torch.compiler` is told that it is being exported, though values are real."""
-    flags = {"_is_compiling_flag": True, "_is_exporting_flag": True}
-    with mock.patch.multiple(torch.compiler, create=True, **flags):
+    with mock.patch.multiple(
+        torch.compiler, create=True, _is_compiling_flag=True, _is_exporting_flag=True
+    ):
         yield

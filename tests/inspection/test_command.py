@@ -67,8 +67,10 @@ MODELS = """
 
     @function_case(lambda tu: tu.rand(3))
     def Fine(x):
-        x[1:] = 2
-        return x.exp()
+        y = x.exp()
+        y[1:] = x[:2]
+        y.copy_(y.flip(0))
+        return y.slice_scatter(x[:1], end=1)
 
     @function_case(lambda tu: tu.rand(3))
     def Invalid(x):
@@ -130,7 +132,7 @@ def test_three_refusals_and_a_wrong_operator_are_all_named(folder, page):
     assert "failed to legalize operation 'torch.aten.cummax'" in printed
 
     page.goto(address)
-    expect(page.locator("#verdict")).to_contain_text("4 fail")
+    expect(page.locator("#verdict")).to_contain_text("4 are at fault")
     expect(page.locator("#findings tbody tr")).to_have_count(4)
     expect(page.locator("#findings tbody tr").first).to_contain_text("Tensor.sinh")
     expect(page.locator("#findings")).to_contain_text('<script>document.title = "run"</script>')
@@ -172,9 +174,13 @@ def test_an_operator_of_the_backward_pass_has_its_layer(folder):
 
 
 def test_a_model_that_is_right_exits_0_with_json(folder):
-    status, printed, report, _ = inspect(folder, "Fine", "torch-export", "--json", "-n", "1")
+    status, printed, report, _ = inspect(folder, "Fine", "iree-llvm-cpu", "--json", "-n", "1")
     assert json.loads(printed[printed.index("{") :]) == report
-    assert (status, report["distinct_calls"], report["findings"]) == (0, 2, [])
+    assert (status, report["distinct_calls"]) == (0, 7)
+    # Alone, it overwrites its argument. The writes are to a temporary, there as in the model.
+    assert [(f["operator"], f["counts"]) for f in report["findings"]] == [
+        ("Tensor.slice_scatter", False)
+    ]
 
 
 def test_an_invalid_case_has_no_verdict(folder):

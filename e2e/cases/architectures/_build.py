@@ -19,6 +19,10 @@ SMALL = {
 TEXT = {**SMALL, "vocab_size": WORDS, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
 
 
+Rows = Mapping[str, Mapping[str, Any]]
+"""For each model type, its settings."""
+
+
 def library(name: str = "transformers") -> Any:
     """Imported only when a case runs, since that takes seconds."""
     import pytest
@@ -42,7 +46,7 @@ def build(kind: str, settings: Mapping[str, Any], head: str = "") -> Any:
     return randomised(model).eval()
 
 
-def table(rows: Mapping[str, Mapping[str, Any]], **common: Any) -> dict[str, dict[str, Any]]:
+def table(rows: Rows, **common: Any) -> dict[str, dict[str, Any]]:
     """`params` with a case for each model type, whose row adds to the `common` settings."""
     return {
         kind.replace("-", "_"): {"kind": kind, "settings": {**common, **settings}}

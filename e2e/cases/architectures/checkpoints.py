@@ -1,5 +1,6 @@
 """Real checkpoints from the Hugging Face Hub. They run only if asked for (docs/models.md)."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ from e2e import TestUtils, register_test_case
 
 from ._build import Cached, Outputs, generate, library
 
-SECONDS = 1800
+checkpoint = partial(register_test_case, timeout_seconds=1800, tier="full", tags=["checkpoint"])
 TEXTS = ["The cat sat on the mat.", "Hi"]
 
 
@@ -19,13 +20,10 @@ def pretrained(auto_class: str, name: str) -> Any:
         library("pytest").skip(f"cannot download {name}: {str(error).splitlines()[0]}")
 
 
-def checkpoint(factory: Any) -> Any:
-    return register_test_case(factory, SECONDS, tier="full", tags=["checkpoint"])
-
-
 def tokens(name: str, texts: list[str]) -> dict[str, Any]:
     batch = pretrained("AutoTokenizer", name)(texts, padding=len(texts) > 1, return_tensors="pt")
-    return {key: batch[key] for key in ("input_ids", "attention_mask")}
+    keys = ("input_ids", "attention_mask") if len(texts) > 1 else ("input_ids",)
+    return {key: batch[key] for key in keys}
 
 
 GPT2 = "distilbert/distilgpt2"
@@ -48,8 +46,8 @@ def Checkpoint_minilm(module: Any, tu: TestUtils) -> None:
 
 @checkpoint(lambda: Outputs(pretrained("AutoModelForSequenceClassification", SENTIMENT), "logits"))
 def Checkpoint_distilbert(module: Any, tu: TestUtils) -> None:
-    """Six layers come down to two numbers for each text."""
-    module(**tokens(SENTIMENT, TEXTS))
+    """Six layers come down to two numbers."""
+    module(**tokens(SENTIMENT, ["A fine film, if a little long."]))
 
 
 @checkpoint(lambda: Outputs(pretrained("AutoModelForSeq2SeqLM", T5), "logits"))

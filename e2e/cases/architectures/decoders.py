@@ -7,11 +7,11 @@ from torch import Tensor
 
 from e2e import TestUtils, annotate_args, register_test_case
 
-from ._build import SECONDS, TEXT, WORDS, Cached, Outputs, build, generate, table
+from ._build import SECONDS, TEXT, WORDS, Cached, Outputs, Rows, build, generate, table
 
 GROUPED = {"num_key_value_heads": 2, "head_dim": 8}
 EXPERTS = {**GROUPED, "num_experts_per_tok": 2, "experts_implementation": "batched_mm"}
-DECODERS = {
+DECODERS: Rows = {
     "gpt2": {},
     "llama": GROUPED,
     "qwen2": GROUPED,

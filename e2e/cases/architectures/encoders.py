@@ -6,9 +6,9 @@ import torch
 
 from e2e import TestUtils, register_test_case
 
-from ._build import SECONDS, TEXT, WORDS, Outputs, build, padded, table
+from ._build import SECONDS, TEXT, WORDS, Outputs, Rows, build, padded, table
 
-ENCODERS = {
+ENCODERS: Rows = {
     "bert": {},
     "roberta": {},
     "distilbert": {"hidden_dim": 48},

@@ -6,11 +6,11 @@ import torch
 
 from e2e import TestUtils, register_test_case
 
-from ._build import SECONDS, SMALL, Outputs, build, table
+from ._build import SECONDS, SMALL, Outputs, Rows, build, table
 
 PATCHES = {**SMALL, "image_size": 32, "patch_size": 8}
 RESNET = {"embedding_size": 8, "hidden_sizes": [16, 32], "depths": [1, 1]}
-BACKBONES = {
+BACKBONES: Rows = {
     "vit": PATCHES,
     "dinov2": {**PATCHES, "image_size": 48},  # Its positions are interpolated.
     "clip_vision_model": PATCHES,

@@ -12,6 +12,8 @@ WORDS = 70_000
 class Lookup(nn.Module):
     """9 MB of weights, of which the largest is shared, beside a little state that is written."""
 
+    total: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.words, self.mix = nn.Embedding(WORDS, 32), nn.Linear(32, 32)

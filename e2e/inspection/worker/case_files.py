@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,11 @@ from e2e.authoring import registry
 from e2e.authoring.case import Case
 from e2e.inspection.rendering import render
 from e2e.judge.describe import type_of
+from e2e.reduce.worker.recording import writes_first
 from e2e.reduce.worker.spelling import Speller, operator_name
 from e2e.reduce.worker.tensors import Unprintable
 from e2e.reference.mode import Context
-from e2e.reference.values import resolved
+from e2e.reference.values import resolved, storage_of
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,17 @@ class Spelled:
     arguments: tuple[str, ...] = ()
     autocast: torch.dtype | None = None
     runs: bool = True
+    flip: str = ""
+    """If it writes to a tensor that is no argument of the model, a unary operator that makes one.
+
+    Compilers treat writes to an argument in a way of their own, and see through a clone.
+    """
 
 
 def spell(
-    function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+    function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], given: Collection[int | None]
 ) -> tuple[Spelled, list[Tensor]]:
-    """With the tensors that its code names."""
+    """With the tensors that its code names. `given` is the memory of the model's arguments."""
     tensors: dict[int, tuple[str, Tensor]] = {}
 
     def variable(tensor: Tensor) -> str:
@@ -47,7 +53,10 @@ def spell(
     except Unprintable as error:
         return Spelled(operator, f"a case cannot be written for {error}", runs=False), []
     arguments = tuple(f"{name}: {type_of(tensor)}" for name, tensor in tensors.values())
-    spelled = Spelled(operator, code, arguments, Context.now().autocast)
+    target, flip = args[0] if args and writes_first(operator, kwargs) else None, ""
+    if isinstance(target, Tensor) and storage_of(target) not in given:
+        flip = "-" if target.is_floating_point() or target.is_complex() else "~"
+    spelled = Spelled(operator, code, arguments, Context.now().autocast, flip=flip)
     return spelled, [tensor for _, tensor in tensors.values()]
 
 
@@ -65,6 +74,8 @@ def write_case(
         resolved(t).clone(memory_format=torch.contiguous_format) if t.layout is torch.strided else t
         for t in tensors
     ]
+    if spelled.flip:
+        dense[0] = -dense[0] if spelled.flip == "-" else ~dense[0]
     if dense:
         torch.save(tuple(dense), file.with_suffix(".pt"))
     # An operator that is not PyTorch's own exists once the model's file has been imported.

@@ -61,7 +61,7 @@ class _Surveyor:
         self.state = self._plan.state
         self._kinds: dict[Spelled, Kind] = {}
         self._calls: list[Sequence[Operation]] = []
-        self._flow = _Flow()
+        self._flow, self._given = _Flow(), set[int | None]()
         self._noted: list[tuple[Kind, Site, int | None]] = []
 
     def run(self) -> Survey:
@@ -72,6 +72,7 @@ class _Surveyor:
         self, entry: Entry, args: Sequence[Tensor]
     ) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
         self._flow, self._noted = _Flow(), []
+        self._given = {storage_of(arg) for arg in args} - {None}
         self._sites.start_call()
         exporting = tracing.as_if_exporting() if self._exporting else contextlib.nullcontext()
         with uncompiled(), exporting, Functions(self._handle), ControlFlow():
@@ -95,7 +96,7 @@ class _Surveyor:
         if _DESCRIBES.search(operator):
             return function(*args, **kwargs)
         inputs = [leaf for leaf in trees.flatten((args, kwargs))[0] if isinstance(leaf, Tensor)]
-        spelled, tensors = spell(function, args, kwargs)
+        spelled, tensors = spell(function, args, kwargs, self._given)
         before = [] if spelled in self._kinds else [t.detach().clone() for t in tensors]
         counts = list(map(eager.write_count, inputs))
         result = function(*args, **kwargs)

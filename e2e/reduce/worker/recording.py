@@ -23,6 +23,11 @@ READS_VALUES = re.compile(r"\.(item|tolist|equal|__bool__|__int__|__float__|_loc
 _AUTOGRAD = re.compile(r"\.backward$|\bgrad$")
 
 
+def writes_first(operator: str, kwargs: Mapping[str, Any]) -> bool:
+    """Whether a call writes to its first argument."""
+    return bool(_IN_PLACE.search(operator) or kwargs.get("inplace"))
+
+
 class Functions(TorchFunctionMode):
     """Sees PyTorch's Python functions as they are called, and nothing of what they do inside."""
 
@@ -74,9 +79,7 @@ class Recording:
             raise Unprintable("a backward pass")
         result = function(*args, **kwargs)
         parts = list(result) if isinstance(result, list | tuple) else [result]
-        in_place = (
-            _IN_PLACE.search(operator) or kwargs.get("inplace") or kwargs.get("out") is not None
-        )
+        in_place = writes_first(operator, kwargs) or kwargs.get("out") is not None
         tensors = any(isinstance(part, Tensor) for part in parts)
         if not (tensors or in_place or READS_VALUES.search(operator)):
             return result
