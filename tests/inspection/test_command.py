@@ -142,7 +142,7 @@ def test_three_refusals_and_a_wrong_operator_are_all_named(folder, page):
     names = [f"--case={Path(file).stem}" for file in files]
     _, printed = e2e(folder, "run", *files, *names, "--backend=planted:backend")
     assert "4 failed" in printed
-    assert "failed to legalize operation 'torch.mine.twice'" in printed
+    assert "MineTwice_9[planted:backend]: refused at lower" in printed
 
 
 def test_a_fused_fault_is_located_among_a_dozen_layers(folder, page):

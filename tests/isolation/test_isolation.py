@@ -49,7 +49,7 @@ CASES = """
     def Hog():
         kept = []
         while True:
-            kept.append(torch.ones(2**23))
+            kept.append(b"x" * 2**25)
     def HogInExport():
         if torch.compiler.is_exporting():
             Hog()

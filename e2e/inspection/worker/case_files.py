@@ -88,6 +88,11 @@ def write_case(
         parameters=[argument.partition(":")[0] for argument in spelled.arguments],
         assigns=spelled.operator == "Tensor.__setitem__",
         home=home,
+        options={
+            "timeout_seconds": model.timeout_seconds,
+            "tolerance": model.tolerance,
+            "without": list(map(str, model.without)),
+        },
     )
     file.write_text(text, encoding="utf-8")
     return file

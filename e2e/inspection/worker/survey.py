@@ -59,6 +59,8 @@ class _Surveyor:
         with self._sites.noting_layers():
             self._plan: Plan = prepared.plan()
         self.state = self._plan.state
+        # A model with state is never exported strictly, so its `int(x)` must not be either.
+        self._strict = Workaround.STRICT_EXPORT in self._plan.workarounds.used
         self._kinds: dict[Spelled, Kind] = {}
         self._calls: list[Sequence[Operation]] = []
         self._flow, self._given = _Flow(), set[int | None]()
@@ -110,7 +112,10 @@ class _Surveyor:
         if values and not written and all(any(v is t for t in inputs) for v in values):
             return result  # Such as `contiguous()`, or dropout in eval mode.
         if spelled not in self._kinds:
-            file = write_case(self._folder, len(self._kinds) + 1, spelled, before, self._case)
+            case = self._case
+            if not (values or self._strict):
+                case = replace(case, without=[*case.without, Workaround.STRICT_EXPORT.value])
+            file = write_case(self._folder, len(self._kinds) + 1, spelled, before, case)
             self._kinds[spelled] = Kind(operator, spelled.code, spelled.arguments, file)
         position = (
             self._flow.add(Operation(key, operator, site, 0), inputs, values, written)
