@@ -66,7 +66,7 @@ def test_a_pass_ran_the_targets_own_code_and_no_other(name, code, driver, run, l
     backend = built_in(name)
     result = run(backend)
     assert result.outcome == "pass", result.message
-    ((binary, used),) = loaded
+    ((binary, used, _),) = loaded
     assert {found[: len(code)] for found in re.findall(FORMATS, binary)} == {code}
     assert used == backend.setup()["driver"] == driver
 
