@@ -22,7 +22,7 @@ def declared(dynamic: Dynamic) -> Declared:
 
 
 def is_dynamic(size: Any) -> bool:
-    return tracing.is_dim(size) or (isinstance(size, int) and size == -1)
+    return tracing.is_dim(size) or bool(size == -1)
 
 
 def is_fixed(size: int, dim: Any) -> bool:

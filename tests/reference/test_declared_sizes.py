@@ -1,11 +1,13 @@
 """Sizes that a case declares with `torch.export.Dim`."""
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.export import Dim
 
 from e2e import annotate_args, function_case, register_test_case, training_case
+from e2e.authoring.annotations import annotated_dims
 from e2e_backends.arrays import to_array
 from tests.in_process import TorchExport
 
@@ -84,6 +86,11 @@ def test_a_call_that_breaks_the_declaration_is_invalid(refusal, cases, x, y, sai
 def test_what_declares_nothing_is_refused(cases, dynamic):
     with pytest.raises(TypeError, match="dynamic takes a list of int, or a dict"):
         function_case(lambda tu: tu.rand(4), dynamic=dynamic)(torch.nn.functional.relu)
+
+
+def test_a_numpy_minus_one_is_dynamic_too():
+    annotate = annotate_args([None, (list(np.array([-1, 3])), torch.float32, True)])
+    assert annotated_dims(annotate(lambda self, x: x)) == ({0: None},)
 
 
 def test_a_dimension_of_size_one_reaches_a_runtime_with_its_usual_stride():
