@@ -114,7 +114,7 @@ def _export(
         for name, *_ in groups
     ]
     shapes = [*(None for _ in groups), *entry.dynamic_shapes]
-    # Export lists the module's own state too, though it is unused, and importers write it out.
+    # Export lists the module's own state too, though it is unused, and the cache would store it.
     with swapped([slots[name] for name in weights], [_stub(state[name]) for name in weights]):
         exported = export_function(program.module, pure, [*examples, *entry.examples], shapes)
     return exported, rebound

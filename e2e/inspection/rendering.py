@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 
+from e2e.reduce.rendering import environment_of
 from e2e.text import count
 
 
@@ -14,13 +15,6 @@ def render(template: str, **values: Any) -> str:
 
 @functools.cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("e2e.inspection"),
-        autoescape=jinja2.select_autoescape(),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = environment_of("e2e.inspection")
     environment.filters |= {"repr": repr, "counted": count}
     return environment

@@ -1,6 +1,5 @@
 """Making a trace's calls on compiled code."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -67,12 +66,14 @@ def _copies(
     archive: Archive,
 ) -> dict[Place, Any]:
     """Most values are exactly eager's, or what they were, and then need no memory of their own."""
-    copies = {}
-    for place, value in live.items():
-        known = [each[place] for each in (expected, earlier) if place in each]
-        same = list(itertools.islice((each for each in known if identical(value, each)), 1))
-        copies[place] = same[0] if same else archive.copy(value)
-    return copies
+
+    def copy(place: Place, value: Any) -> Any:
+        for known in (expected, earlier):
+            if place in known and identical(value, known[place]):
+                return known[place]
+        return archive.copy(value)
+
+    return {place: copy(place, value) for place, value in live.items()}
 
 
 def _count(entry: Entry, what: str, given: int, wanted: int) -> None:

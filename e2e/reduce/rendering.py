@@ -19,15 +19,21 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-@functools.cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("e2e.reduce"),
+def environment_of(package: str) -> jinja2.Environment:
+    """For the templates of a package. Values are escaped in those that end in `.html`."""
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(package),
+        autoescape=jinja2.select_autoescape(),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = environment_of("e2e.reduce")
     environment.filters |= {"code": code, "fenced": fenced}
     environment.filters["sentence"] = lambda text: re.sub(r"^the\b", "The", text)
     return environment

@@ -1,6 +1,6 @@
 """Building an architecture small, from its configuration, with no download."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -65,6 +65,11 @@ class Outputs(nn.Module):
     def forward(self, **inputs: Tensor) -> dict[str, Tensor]:
         outputs = self.model(**inputs)
         return {name: outputs[name] for name in self.names}
+
+
+def giving(*names: str, head: str = "") -> Callable[..., Outputs]:
+    """A factory, for the `params` of a `table`, of a model that gives these outputs."""
+    return lambda kind, settings: Outputs(build(kind, settings, head), *names)
 
 
 class Cached(nn.Module):

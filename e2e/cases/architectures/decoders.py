@@ -7,7 +7,7 @@ from torch import Tensor
 
 from e2e import TestUtils, annotate_args, register_test_case
 
-from ._build import SECONDS, TEXT, WORDS, Cached, Outputs, Rows, build, generate, table
+from ._build import SECONDS, TEXT, WORDS, Cached, Outputs, Rows, build, generate, giving, table
 
 GROUPED = {"num_key_value_heads": 2, "head_dim": 8}
 EXPERTS = {**GROUPED, "num_experts_per_tok": 2, "experts_implementation": "batched_mm"}
@@ -73,7 +73,7 @@ def DecoderDynamic(module: Any, tu: TestUtils) -> None:
 
 
 @register_test_case(
-    lambda kind, settings: Outputs(build(kind, settings, "ForCausalLM"), "logits"),
+    giving("logits", head="ForCausalLM"),
     SECONDS,
     params=table(STATE_SPACE, **TEXT, use_cache=False),
     tier="full",

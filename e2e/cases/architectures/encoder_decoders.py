@@ -4,7 +4,7 @@ from typing import Any
 
 from e2e import TestUtils, register_test_case
 
-from ._build import SECONDS, TEXT, WORDS, Outputs, build, table
+from ._build import SECONDS, TEXT, WORDS, giving, table
 
 LIKE_BART = {
     "encoder_layers": 1,
@@ -25,7 +25,7 @@ ENCODER_DECODERS = {
 
 
 @register_test_case(
-    lambda kind, settings: Outputs(build(kind, settings, "ForSeq2SeqLM"), "logits"),
+    giving("logits", head="ForSeq2SeqLM"),
     SECONDS,
     params=table(ENCODER_DECODERS, **TEXT, use_cache=False),
     tier="full",

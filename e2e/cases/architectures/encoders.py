@@ -6,7 +6,7 @@ import torch
 
 from e2e import TestUtils, register_test_case
 
-from ._build import SECONDS, TEXT, WORDS, Outputs, Rows, build, padded, table
+from ._build import SECONDS, TEXT, WORDS, Rows, giving, padded, table
 
 ENCODERS: Rows = {
     "bert": {},
@@ -22,8 +22,7 @@ ENCODERS: Rows = {
 }
 
 
-def encoder(kind: str, settings: Any) -> Outputs:
-    return Outputs(build(kind, settings))
+encoder = giving()
 
 
 @register_test_case(encoder, SECONDS, params=table(ENCODERS, **TEXT), tier="full")

@@ -6,7 +6,7 @@ import torch
 
 from e2e import TestUtils, register_test_case
 
-from ._build import SECONDS, SMALL, Outputs, Rows, build, table
+from ._build import SECONDS, SMALL, Rows, giving, table
 
 PATCHES = {**SMALL, "image_size": 32, "patch_size": 8}
 RESNET = {"embedding_size": 8, "hidden_sizes": [16, 32], "depths": [1, 1]}
@@ -39,10 +39,11 @@ DETECTORS = {
         **{"encoder_ffn_dim": 48, "decoder_ffn_dim": 48},
     },
 }
+backbone = giving()
 
 
 @register_test_case(
-    lambda kind, settings: Outputs(build(kind, settings)),
+    backbone,
     SECONDS,
     params=table(BACKBONES),
     tier="full",
@@ -53,7 +54,7 @@ def Vision(module: Any, tu: TestUtils) -> None:
 
 
 @register_test_case(
-    lambda kind, settings: Outputs(build(kind, settings)).to(torch.bfloat16),
+    lambda kind, settings: backbone(kind, settings).to(torch.bfloat16),
     SECONDS,
     params=table({"vit": PATCHES}),
     tier="full",
@@ -64,9 +65,7 @@ def VisionBf16(module: Any, tu: TestUtils) -> None:
 
 
 @register_test_case(
-    lambda kind, settings: Outputs(
-        build(kind, settings, "ForObjectDetection"), "logits", "pred_boxes"
-    ),
+    giving("logits", "pred_boxes", head="ForObjectDetection"),
     SECONDS,
     params=table(DETECTORS),
     tier="full",

@@ -6,7 +6,7 @@ import torch
 
 from e2e import TestUtils, register_test_case
 
-from ._build import SECONDS, TEXT, WORDS, Outputs, build, table
+from ._build import SECONDS, TEXT, WORDS, giving, table
 
 WAVES = {
     **{"conv_dim": [8, 8], "conv_kernel": [10, 3], "conv_stride": [5, 2]},
@@ -20,7 +20,7 @@ WHISPER = {
 
 
 @register_test_case(
-    lambda kind, settings: Outputs(build(kind, settings, "ForCTC"), "logits"),
+    giving("logits", head="ForCTC"),
     SECONDS,
     params=table({"wav2vec2": WAVES, "wavlm": WAVES}, **TEXT),
     tier="full",
@@ -31,7 +31,7 @@ def Speech(module: Any, tu: TestUtils) -> None:
 
 
 @register_test_case(
-    lambda kind, settings: Outputs(build(kind, settings, "ForSpeechSeq2Seq"), "logits"),
+    giving("logits", head="ForSpeechSeq2Seq"),
     SECONDS,
     params=table({"whisper": WHISPER}, **TEXT),
     tier="full",

@@ -60,20 +60,24 @@ def spell(
     return spelled, [tensor for _, tensor in tensors.values()]
 
 
+def copy_for_case(tensor: Tensor) -> Tensor:
+    """With memory of its own, since all of a tensor's memory is saved."""
+    if tensor.layout is not torch.strided:
+        return tensor.detach().clone()
+    return resolved(tensor).clone(memory_format=torch.contiguous_format)
+
+
 def write_case(
     folder: Path, number: int, spelled: Spelled, tensors: Sequence[Tensor], model: Case
 ) -> Path | None:
-    """The case has the name of its file."""
+    """The case has the name of its file. `tensors` are from `copy_for_case`."""
     if not spelled.runs:
         return None
     words = re.findall(r"[A-Za-z0-9]+", spelled.operator.removesuffix(".__get__"))
     homes = ("torch", "ops", "aten", "F", "Tensor", "default")
     stem = "".join(word.capitalize() for word in words if word not in homes) or "Tensor"
     file = folder / f"{stem}_{number}.py"
-    dense = [
-        resolved(t).clone(memory_format=torch.contiguous_format) if t.layout is torch.strided else t
-        for t in tensors
-    ]
+    dense = list(tensors)
     if spelled.flip:
         dense[0] = -dense[0] if spelled.flip == "-" else ~dense[0]
     if dense:

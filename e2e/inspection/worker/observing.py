@@ -115,7 +115,7 @@ class _Taps:
 
 
 class _Observed:
-    """A backend, and also its executable."""
+    """A backend that compiles the entries with their taps."""
 
     def __init__(self, backend: Backend, taps: _Taps) -> None:
         self.taps, self._backend = taps, backend

@@ -1,7 +1,5 @@
 """Naming the operation that is running: its module, its source line and its key."""
 
-import inspect
-import linecache
 import re
 import sysconfig
 from collections import Counter
@@ -16,7 +14,7 @@ from e2e.authoring.case import Case
 from e2e.inspection.records import Key, Site
 from e2e.isolation.diagnostics import is_ours
 from e2e.reduce.sketch import Origin
-from e2e.reduce.worker.origins import Origins
+from e2e.reduce.worker.origins import Origins, origin_at, stack
 from e2e.reference.calls import Trace
 from e2e.reference.instance import Instance
 from e2e.torch_internals.operators import tensors_in
@@ -62,7 +60,7 @@ class Sites(Origins):
         for file, line in ((frame.f_code.co_filename, frame.f_lineno) for frame in frames):
             library = _INSTALLED.search(file) or file.startswith(_STANDARD)
             if not (library or is_ours(Path(file))):
-                return Origin(file, line, linecache.getline(file, line).strip())
+                return origin_at(file, line)
         return None
 
 
@@ -75,8 +73,8 @@ def values_of(operator: str, args: Sequence[Any], result: Any) -> list[Tensor]:
 
 def _frames_of_the_call() -> list[FrameType]:
     """Up to where the harness called the module. There are none in a traced training step."""
-    frames, frame = [], inspect.currentframe()
-    while frame := frame and frame.f_back:
+    frames = []
+    for frame in stack():
         frames.append(frame)
         if frame.f_code is Instance.perform.__code__:
             return frames

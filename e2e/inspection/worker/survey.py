@@ -15,7 +15,7 @@ from e2e.backend.discovery import BackendRef
 from e2e.backend.stage_log import StageLog
 from e2e.errors import InvalidCase
 from e2e.inspection.records import Kind, Operation, Site, Survey
-from e2e.inspection.worker.case_files import Spelled, spell, write_case
+from e2e.inspection.worker.case_files import Spelled, copy_for_case, spell, write_case
 from e2e.inspection.worker.programs import Prepared
 from e2e.inspection.worker.sites import values_of
 from e2e.isolation import diagnostics
@@ -99,7 +99,7 @@ class _Surveyor:
             return function(*args, **kwargs)
         inputs = [leaf for leaf in trees.flatten((args, kwargs))[0] if isinstance(leaf, Tensor)]
         spelled, tensors = spell(function, args, kwargs, self._given)
-        before = [] if spelled in self._kinds else [t.detach().clone() for t in tensors]
+        before = [] if spelled in self._kinds else list(map(copy_for_case, tensors))
         counts = list(map(eager.write_count, inputs))
         result = function(*args, **kwargs)
 

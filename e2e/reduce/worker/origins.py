@@ -42,9 +42,9 @@ class Origins:
 
         def noting(module: nn.Module, *args: Any, **kwargs: Any) -> None:
             initialise(module, *args, **kwargs)
-            frame = next((frame for frame in _frames() if _users(frame.f_code.co_filename)), None)
+            frame = next((frame for frame in stack() if _users(frame.f_code.co_filename)), None)
             if frame and type(module).__hash__ is object.__hash__:
-                self._births[module] = _line(
+                self._births[module] = origin_at(
                     frame.f_code.co_filename, frame.f_lineno, "the layer at"
                 )
 
@@ -53,7 +53,7 @@ class Origins:
 
     def here(self) -> Origin:
         """Where the operation that is now running comes from."""
-        return self.among(_frames())
+        return self.among(stack())
 
     def among(self, frames: Iterable[FrameType]) -> Origin:
         """The same, going by these frames alone. The innermost comes first."""
@@ -61,14 +61,14 @@ class Origins:
         for frame in frames:
             file = frame.f_code.co_filename
             if _users(file):
-                return _line(file, frame.f_lineno)
+                return origin_at(file, frame.f_lineno)
             if "/torch/optim/" in file:
                 role = "the optimizer of the case at"
             elif layer is None and frame.f_code.co_name == "forward":
                 owner = frame.f_locals.get("self")
                 layer = next((b for module, b in self._births.items() if module is owner), None)
         home, line = registry.location(self._case)
-        return layer or _line(str(home), line, role)
+        return layer or origin_at(str(home), line, role)
 
     def of_traced(self, steps: Sequence[Step], call: TensorCall) -> list[Step]:
         """A traced training step has lost its stacks; borrow those of the same step run eagerly."""
@@ -117,7 +117,7 @@ class Origins:
         return operations
 
 
-def _frames() -> Iterator[FrameType]:
+def stack() -> Iterator[FrameType]:
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         yield frame
@@ -128,5 +128,5 @@ def _users(file: str) -> bool:
     return not _LIBRARY.search(file) and not diagnostics.is_ours(Path(file))
 
 
-def _line(file: str, line: int, role: str = "") -> Origin:
+def origin_at(file: str, line: int, role: str = "") -> Origin:
     return Origin(file, line, linecache.getline(file, line).strip(), role)
