@@ -7,7 +7,8 @@ is a chunk that is loaded when it is looked at. Users' text is never the key of 
 import base64
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from e2e.results.changes import Kind, State
 from e2e.results.evidence import Finding
 from e2e.results.merge import moment
 from e2e.results.operators import DIRECTIONS, caveat
-from e2e.results.records import Outcome, Result, Stage
+from e2e.results.records import Fault, Outcome, Result, Stage
 from e2e.results.severity import Severity, error_limit, most_allowed
 
 Json = dict[str, Any]
@@ -44,14 +45,12 @@ class Payload:
 
         self.states = _numbered(ending.state for ending in history.endings)
         # A cell shows a state, and is found by the reason that the expectations give for it.
-        shown = {(ending.state, ending.result.reason): ending for ending in history.endings}
+        shown = {_shown_as(ending): ending for ending in history.endings}
         self._shown = [self._state(ending) for ending in shown.values()]
         numbers = _numbered(shown)
         # Each of these ends with the item that ABSENT, as an index, picks.
-        self._state_of = np.array(
-            [*(numbers[e.state, e.result.reason] for e in history.endings), ABSENT]
-        )
-        self._status_of = np.array([*(_status(state) for state, _ in shown), len(STATUSES)])
+        self._state_of = np.array([*(numbers[_shown_as(e)] for e in history.endings), ABSENT])
+        self._status_of = np.array([*(_status(state) for state, *_ in shown), len(STATUSES)])
         self._statuses = Statuses(history)
         self._options = _numbered(tuple(run.header.options) for run in history.runs)
         self._grid = np.pad(history.grid, ((0, 0), (0, 1)), constant_values=ABSENT)
@@ -233,15 +232,20 @@ class Payload:
 
     def _state(self, ending: Ending) -> Json:
         state = ending.state
-        optional: dict[str, Sequence[Any] | bool] = {
+        optional: dict[str, Any] = {
             "attempts": [attempt._asdict() for attempt in state.attempts],
             "flaky": state.flaky,
             "reason": ending.result.reason,
+            "fault": ending.result.known_fault and asdict(ending.result.known_fault),
             "severity": _severity(ending.result),
         }
         present = {name: value for name, value in optional.items() if value}
         status = STATUSES[_status(state)]
         return {"id": self.states[state], **state.cause._asdict(), "status": status, **present}
+
+
+def _shown_as(ending: Ending) -> tuple[State, str, Fault | None]:
+    return ending.state, ending.result.reason, ending.result.known_fault
 
 
 def _numbered(items: Iterable[Any]) -> dict[Any, int]:

@@ -123,8 +123,9 @@ class CaseItem(pytest.Item):
             result = _settled(result, self._again(folder, result), self._known)
         elif self._is_unmeasured(result):
             result = replace(result, varies=varies(result, self._again(folder, result)))
-        reason = next((k.reason for k in self._known if k.admits(result.cause)), "")
-        return replace(result, reason=reason, path=self._path())
+        if known := next((k for k in self._known if k.admits(result.cause)), None):
+            result = replace(result, reason=known.reason, known_fault=known.fault)
+        return replace(result, path=self._path())
 
     def _again(self, folder: Path, first: Result) -> Result:
         if sum(first.seconds.values()) >= _FIRST_NOTICE_SECONDS or first.outcome is Outcome.TIMEOUT:

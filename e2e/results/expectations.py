@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 
 from e2e.errors import UserError
 from e2e.results.endings import same_ending
-from e2e.results.records import Cause, Outcome, Result, Stage
+from e2e.results.records import Cause, Fault, Outcome, Result, Stage
 from e2e.results.severity import Severity, why_worse
 
 
@@ -30,6 +30,7 @@ class Known:
     """How wrong the answer of a case may be. One that is absent may be wrong in any degree."""
     inherited: int = 0
     """1 if a variant has it from its base, 2 if from the base of that."""
+    fault: Fault | None = None
 
     def applies_to(self, toolchain: Mapping[str, str]) -> bool:
         try:

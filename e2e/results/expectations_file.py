@@ -13,10 +13,21 @@ from e2e.config import parse_toml, read_text
 from e2e.errors import UserError
 from e2e.results import allowances
 from e2e.results.expectations import Expectations, Known
-from e2e.results.records import Outcome, Stage
+from e2e.results.faults import FOLDER, load_faults
+from e2e.results.records import Fault, Outcome, Stage
 
 FORMAT = 1
-_KEYS = ("outcome", "stage", "signature", "reason", "link", "versions", "cases", "severity")
+_KEYS = (
+    "outcome",
+    "stage",
+    "signature",
+    "fault",
+    "reason",
+    "link",
+    "versions",
+    "cases",
+    "severity",
+)
 _SEVERITY = '{ call = 1, kinds = ["values", "non-finite", "type"], error = 0.5 }'
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -40,11 +51,12 @@ def parse_expectations(text: str, path: Path) -> Expectations:
     tables = document.get("cause", [])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         top.fail("cause", "each cause starts with [[cause]], in double brackets")
-    causes = [_known(_Table(table, text, path, i), overlay) for i, table in enumerate(tables)]
+    faults = load_faults(path.parent) if any("fault" in table for table in tables) else {}
+    causes = [_known(_Table(t, text, path, i), overlay, faults) for i, t in enumerate(tables)]
     return Expectations(causes, toolchain, path, overlay)
 
 
-def _known(table: "_Table", overlay: bool) -> Known:
+def _known(table: "_Table", overlay: bool, faults: Mapping[str, Fault]) -> Known:
     table.only(_KEYS)
     outcomes = table.choices("outcome", Outcome)
     if not outcomes or (set(outcomes) == {Outcome.PASS} and not overlay):
@@ -66,15 +78,22 @@ def _known(table: "_Table", overlay: bool) -> Known:
         if (severity := allowances.from_toml(values)) is None:
             table.fail(case, f"the severity of {case} must have the form {_SEVERITY}")
         severities[case] = severity
+    fault = None
+    if name := table.get("fault", str, ""):
+        # A file that was copied out of its folder still says what fails.
+        if faults and name not in faults:
+            table.fail("fault", f"no file in {table.path.parent / FOLDER} has a record [{name}]")
+        fault = faults.get(name, Fault(name, name))
     return Known(
         outcomes,
         table.choices("stage", Stage),
         table.strings("signature"),
         table.strings("cases"),
-        table.get("reason", str, ""),
-        table.get("link", str, ""),
+        table.get("reason", str, fault.summary if fault else ""),
+        table.get("link", str, fault.link if fault else ""),
         versions,
         severities,
+        fault=fault,
     )
 
 

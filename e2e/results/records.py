@@ -78,6 +78,22 @@ class Unjudged:
 
 
 @dataclass(frozen=True, slots=True)
+class Fault:
+    """The record of one distinct bug of a compiler, which many cases and backends may meet."""
+
+    name: str
+    summary: str
+    component: str = ""
+    case: str = ""
+    """The smallest that shows it."""
+    first_bad_release: str = ""
+    seen_in: str = ""
+    """Without a first bad release, the oldest that it was seen in."""
+    link: str = ""
+    """The report upstream."""
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """How one case ended on one backend."""
 
@@ -113,6 +129,8 @@ class Result:
     unjudged: Sequence[Unjudged] = ()
     varies: bool = False
     """Whether two attempts gave different wrong values, as when they are read from stray memory."""
+    known_fault: Fault | None = None
+    """The record that the expectations name for this failure."""
 
     @property
     def key(self) -> tuple[str, str]:

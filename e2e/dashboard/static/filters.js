@@ -2,6 +2,8 @@
 
 const alwaysPasses = (state) => state.status === "pass";
 const causeKey = ({ outcome, stage, signature }) => `${outcome} at ${stage}: ${signature}`;
+// Unrelated bugs make the same places wrong, and one bug many. So a record of the fault comes first.
+const faultKey = (state) => state.fault?.name ?? causeKey(state);
 
 // The words of a text or of a name: ReflectPad2d_basic has reflect, pad, d and basic.
 const wordsOf = (text) => (text.match(/\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+/gu) ?? []).map((word) => word.toLowerCase());
@@ -37,8 +39,8 @@ function resultFilter(params) {
     (!backend || INDEX.backends[result.backend] === backend) &&
     (!operator || operatorOf(item) === operator) &&
     (!direction || directionOf(item) === direction) &&
-    (!cause || (!alwaysPasses(state) && [causeKey(state), state.signature].includes(cause))) &&
-    found([INDEX.cases[item], operatorOf(item), state.signature, state.reason].join(" "));
+    (!cause || (!alwaysPasses(state) && [faultKey(state), causeKey(state), state.signature].includes(cause))) &&
+    found([INDEX.cases[item], operatorOf(item), state.signature, state.reason, state.fault?.name].join(" "));
 }
 
 // Fields that keep their value in the URL and call `show`. They stay as they are while the reader

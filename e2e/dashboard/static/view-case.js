@@ -107,9 +107,10 @@ function testSection({ backend, timeline, measures }, run) {
     last !== run && [last.at < run.at ? "Last run" : "First run", [runLink(last), absent]],
     ending.run !== last.at && ["Details from", runLink(RUNS[ending.run])],
     ending.outcome !== "pass" && ["Cause", causeText(ending)],
+    ending.fault && ["Fault", faultText(ending.fault)],
     ...sinceWhen(stretches),
     ["Flakiness", flakiness(stretches)],
-    (ending.verdict !== "expected" || ending.reason) && [
+    (ending.verdict !== "expected" || (ending.reason && ending.reason !== ending.fault?.summary)) && [
       "Expectations",
       [ending.verdict, ending.reason].filter(Boolean).join(": "),
     ],

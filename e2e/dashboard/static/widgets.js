@@ -33,6 +33,14 @@ function causeText(state) {
   return h("span", { class: "cause" }, label, state.signature ? h("code", {}, state.signature) : "no message");
 }
 
+function faultText(fault) {
+  if (!fault) return null;
+  const since = fault.first_bad_release ? `first bad release ${fault.first_bad_release}` : fault.seen_in && `already in ${fault.seen_in}`;
+  const facts = [fault.component, since].filter(Boolean).join("; ");
+  const report = /^https?:\/\//.test(fault.link) && [" ", h("a", { href: fault.link, rel: "noreferrer" }, "upstream report")];
+  return h("span", { class: "cause" }, h("code", {}, fault.name), " ", fault.summary, h("div", { class: "muted" }, facts, report));
+}
+
 const runDate = (run) => run.started.slice(0, 16).replace("T", " ");
 const runLink = (run) => h("a", { href: runHref(run), class: "date" }, runDate(run));
 const caseLink = (item, run) => h("a", { href: caseHref(item, run), class: "name" }, INDEX.cases[item]);
@@ -118,20 +126,21 @@ function copyable(text) {
 function causeTable(run, results, step, backend) {
   if (!results.length) return h("p", { class: "muted" }, `This run has no results${backend ? ` for ${backend}` : ""}.`);
   const failures = results.filter(({ state }) => !alwaysPasses(state));
-  const causes = groupBy(failures, ({ state }) => causeKey(state))
+  const causes = groupBy(failures, ({ state }) => faultKey(state))
     .map((group) => ({ group, items: [...new Set(group.map(({ item }) => item))] }))
     .sort((a, b) => b.items.length - a.items.length);
   if (!causes.length) return h("p", { class: "muted" }, "No failures.");
   const cells = ({ group, items }) => {
-    const { outcome } = group[0].state;
-    const link = runHref(run, { view: "cases", cause: causeKey(group[0].state), backend });
+    const { outcome, fault } = group[0].state;
+    const smallest = items.find((item) => INDEX.cases[item] === fault?.case) ?? items[0];
+    const link = runHref(run, { view: "cases", cause: faultKey(group[0].state), backend });
     const backends = new Set(group.map(({ backend }) => INDEX.backends[backend]));
     return [
-      causeText(group[0].state) ?? "flaky, with no cause recorded",
+      faultText(fault) ?? causeText(group[0].state) ?? "flaky, with no cause recorded",
       h("a", { href: link, class: "date" }, plural(items.length, "case")),
       chip({ status: outcome }),
       [...backends].sort().map((name) => h("div", {}, name)),
-      caseLink(items[0], run),
+      caseLink(smallest, run),
     ];
   };
   const headings = ["Cause", "Blocks", "Outcome", "Backends", "Example"];
