@@ -9,8 +9,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from e2e import Program
+
 Call = Callable[[str, list[Any]], tuple[Sequence[Any], Sequence[Any]]]
 """What `Runtime.load` gives."""
+
+# Runtimes hand back the right bits of these dtypes under the name of another of the same width.
+_MISLABELLED = (("float16", torch.bfloat16), ("uint8", torch.int8))
 
 
 def to_array(tensor: Tensor) -> Any:
@@ -23,10 +28,12 @@ def to_array(tensor: Tensor) -> Any:
     return tensor.numpy()
 
 
-def to_tensors(values: Sequence[Any], declared: Sequence[torch.dtype | None]) -> list[Any]:
+def to_tensors(
+    program: Program, values: Sequence[Any], declared: Sequence[torch.dtype | None]
+) -> list[Any]:
     """Convert the arrays among `values`. A runtime may give a number as it is."""
     return [
-        _to_tensor(value, dtype) if isinstance(value, np.ndarray) else value
+        _to_tensor(program, value, dtype) if isinstance(value, np.ndarray) else value
         for value, dtype in zip(values, declared, strict=True)
     ]
 
@@ -39,7 +46,7 @@ def result_dtypes(exported: "torch.export.ExportedProgram") -> list[torch.dtype 
 
 
 def on_tensors(
-    call: Call, name: str, dtypes: Sequence[torch.dtype | None]
+    program: Program, call: Call, name: str, dtypes: Sequence[torch.dtype | None]
 ) -> Callable[[list[Tensor]], list[Any]]:
     """A compiled function as one of tensors, which leaves in them whatever it wrote there."""
 
@@ -49,13 +56,16 @@ def on_tensors(
         for array, left in zip(arrays, after, strict=True):
             if left is not array:
                 array[...] = left
-        return to_tensors(results, dtypes)
+        return to_tensors(program, results, dtypes)
 
     return run
 
 
-def _to_tensor(array: NDArray[Any], declared: torch.dtype | None) -> Tensor:
+def _to_tensor(program: Program, array: NDArray[Any], declared: torch.dtype | None) -> Tensor:
     """MLIR's integers have no sign, so int8 is read as uint8 where the program declared that."""
+    mislabelled = (str(array.dtype), declared) in _MISLABELLED
+    if declared and mislabelled and program.use_workaround("declared-dtypes"):
+        return torch.from_numpy(array).view(declared)
     if array.dtype == ml_dtypes.bfloat16:
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     if declared is torch.uint8 and array.dtype == np.int8:

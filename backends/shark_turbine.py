@@ -64,12 +64,13 @@ class _Executable:
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         returned, after = self._module(entry, args).call("main", [to_array(arg) for arg in args])
         slots = self._program.state()
-        values, results = to_tensors(returned, [None] * len(returned)), len(returned) - len(slots)
+        values = to_tensors(self._program, returned, [None] * len(returned))
+        results = len(returned) - len(slots)
         self._state = {
             name: value if slots[name].dim() else value.squeeze(0)
             for name, value in zip(slots, values[results:], strict=False)
         }
-        return values[:results], to_tensors(after, [arg.dtype for arg in args])
+        return values[:results], to_tensors(self._program, after, [arg.dtype for arg in args])
 
     def state(self) -> Mapping[str, Tensor]:
         return self._state

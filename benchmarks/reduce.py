@@ -38,7 +38,7 @@ FAULTS = {
     "iree-llvm-cpu": [
         *BOTH,
         *["SnapshotBeforeWrite_basic", "ShiftColumns_basic", "ShiftRows_basic"],
-        *["RebindState_buffer", "AddToState_parameter", "AssignLastColumn_basic"],
+        *["AddToState_parameter", "AssignLastColumn_basic"],
         *["InstanceNorm_basic", "FloorDivideLarge_basic", "PowNegativeBase_basic"],
     ],
 }

@@ -23,6 +23,7 @@ from e2e import (
     warm_up_export,
 )
 
+from .. import scripts
 from ..arrays import Call, on_tensors, result_dtypes
 from ..components import DECOMPOSITIONS, EXPORT, FX_IMPORTER, LOWERINGS
 from ..refusals import keeping_ir
@@ -63,7 +64,7 @@ class Fx(Front):
     def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
         def compile_graph(name: str, exported: ExportedProgram) -> Any:
             dtypes = result_dtypes(exported)
-            return on_tensors(self._built(program, name, exported, build), name, dtypes)
+            return on_tensors(program, self._built(program, name, exported, build), name, dtypes)
 
         return compile_stateless(program, compile_graph, decompositions=get_decomposition_table())
 
@@ -98,6 +99,13 @@ class Fx(Front):
                 lowered = generic
             found += runtime.commands(lowered, True)
         return found
+
+    def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
+        if scripts.CHANGE_THE_PROGRAM.intersection(workarounds):
+            return {}
+        lines = scripts.FX.format(output_type=_OUTPUT_TYPES[self.dialect])
+        foreign = self.dialect in _IN_GENERIC_FORM and "torch-mlir" not in runtime.packages
+        return {"export": lines + scripts.IN_GENERIC_FORM * foreign, **runtime.script(True)}
 
     def standalone(self) -> "Fx":
         return FxImport(self.dialect) if type(self) is Fx else self

@@ -32,6 +32,6 @@ class IreeFx(Front):
             importer = FxImporter(context=ir.Context())
             importer.import_frozen_program(exported, func_name=name)
             text = importer.module.operation.get_asm(print_generic_op_form=True)
-            return on_tensors(build(IR(text.encode(), {name: len(dtypes)})), name, dtypes)
+            return on_tensors(program, build(IR(text.encode(), {name: len(dtypes)})), name, dtypes)
 
         return compile_stateless(program, compile_graph, decompositions=get_decomposition_table())

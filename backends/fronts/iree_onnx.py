@@ -7,6 +7,7 @@ from iree.compiler.extras import onnx_importer
 
 from e2e import IR, Component, Program, Runtime
 
+from .. import scripts
 from ..components import IREE_ONNX_IMPORTER
 from .onnx_import import imported
 from .onnx_model import Onnx
@@ -28,6 +29,10 @@ class IreeOnnx(Onnx):
         kept = program.artifact(f"{name}.onnx.mlir")
         text = imported(onnx_importer, ir.Context(), model.content, kept)
         return IR(text.encode(), model.functions)
+
+    def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
+        lines = scripts.ONNX_IMPORT.format(package="iree.compiler")
+        return self._script(workarounds, runtime, {"import": lines})
 
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime

@@ -19,6 +19,7 @@ from e2e import (
     warm_up_export,
 )
 
+from .. import scripts
 from ..arrays import Call, on_tensors, result_dtypes
 from ..components import EXPORT, ONNX_EXPORTER
 from .onnx_export import Exporter
@@ -46,7 +47,7 @@ class Onnx(Front):
             model = program.cached("export", make, name, maker=exporter)
             program.artifact(f"{name}.onnx").write_bytes(model)
             call = build(self.translate(program, name, IR(model, {name: len(dtypes)})))
-            return functools.partial(_run, on_tensors(call, name, dtypes), dtypes)
+            return functools.partial(_run, on_tensors(program, call, name, dtypes), dtypes)
 
         return compile_stateless(program, compile_graph, decompositions=_table())
 
@@ -58,6 +59,16 @@ class Onnx(Front):
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
     ) -> list[list[str]]:
         return [line for f in files if f.endswith(".onnx") for line in runtime.commands(f, True)]
+
+    def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
+        return self._script(workarounds, runtime, {})
+
+    def _script(
+        self, workarounds: Collection[str], runtime: Runtime, between: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        if scripts.CHANGE_THE_PROGRAM.intersection(workarounds):
+            return {}
+        return {"export": scripts.ONNX, **between, **runtime.script(True)}
 
 
 @functools.cache

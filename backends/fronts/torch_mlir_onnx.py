@@ -9,6 +9,7 @@ from torch_mlir.passmanager import PassManager
 
 from e2e import IR, Component, Program, Runtime
 
+from .. import scripts
 from ..components import ONNX_IMPORTER, ONNX_LOWERING
 from ..refusals import keeping_ir
 from .onnx_import import imported
@@ -35,6 +36,13 @@ class TorchMlirOnnx(Onnx):
 
     def translate(self, program: Program, name: str, model: IR) -> IR:
         return program.cached("import", lambda: _lowered(program, name, model), name)
+
+    def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
+        lines = {
+            "import": scripts.ONNX_IMPORT.format(package="torch_mlir"),
+            "lower": scripts.ONNX_LOWERING.format(passes=_TO_LINALG),
+        }
+        return self._script(workarounds, runtime, lines)
 
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime

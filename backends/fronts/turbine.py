@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import importlib
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from torch import Tensor
 
 from e2e import IR, Component, Entry, Executable, Front, Program, Runtime, warm_up_export
 
+from .. import scripts
 from ..arrays import Call, result_dtypes, to_array, to_tensors
 from ..components import EXPORT, TURBINE_EXPORT, TURBINE_IMPORT
 from .turbine_weights import ExternalWeights, Readers
@@ -75,14 +77,17 @@ class Turbine(Front):
         if state and self.target == "vulkan-spirv":
             readers += [f"{_READ}_{number}" for number in range(1, program.calls)]
             ir = _with_copies(ir, _READ, readers[1:])
-        return _Executable(
-            build(ir), dtypes, state, readers, weights, weight_readers, program.calls
-        )
+        return _Executable(build(ir), dtypes, state, readers, weights, weight_readers, program)
 
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
     ) -> list[list[str]]:
         return runtime.commands(_FILE, "f64-kept" in workarounds) if _FILE in files else []
+
+    def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
+        if self.decompositions != "turbine" or scripts.CHANGE_THE_PROGRAM.intersection(workarounds):
+            return {}
+        return {"export": scripts.TURBINE, **runtime.script("f64-kept" in workarounds)}
 
 
 @contextlib.contextmanager
@@ -146,14 +151,26 @@ def _export(
 ) -> list[torch.dtype | None]:
     """Add an entry point to the builder, and return the declared dtypes of its results."""
 
+    dynamic, rebinds = (shapes,) if any(shapes) else None, list[str]()
+
     def entry_point(root: torch.nn.Module, *tensors: Tensor) -> Any:
-        return function(*tensors)
+        before = dict(root.named_buffers(recurse=False))
+        results = function(*tensors)
+        rebinds.extend(name for name, old in before.items() if getattr(root, name) is not old)
+        return results
 
     def export() -> Any:
-        dynamic = (shapes,) if any(shapes) else None
-        return builder.export_program(
+        exported = builder.export_program(
             entry_point, args=examples, dynamic_shapes=dynamic, strict=False, name=name
         )
+        # Export sees an assignment only to a buffer of the very module that it is given. That is
+        # the user's own in `aot.export(module)`, but the builder wraps it in another.
+        if rebinds and program.use_workaround("unwrapped-export"):
+            root = _Unwrapped(program.module, function)
+            exported = torch.export.export(root, examples, dynamic_shapes=dynamic, strict=False)
+            exported = exported.run_decompositions(aot.current_aot_decompositions())
+            builder.programs[name].target = exported
+        return exported
 
     exported = export()
     backward = torch.ops.aten.native_batch_norm_backward.default
@@ -165,6 +182,19 @@ def _export(
     program.artifact(f"{name}.export.txt").write_text(str(exported), encoding="utf-8")
     specs = exported.graph_signature.output_specs
     return [dtype for dtype, s in zip(result_dtypes(exported), specs, strict=True) if not s.target]
+
+
+class _Unwrapped(torch.nn.Module):
+    """Another function of a module, with the module's own tables of state."""
+
+    def __init__(self, module: torch.nn.Module, function: Callable[..., Any]) -> None:
+        super().__init__()
+        for table in ("_parameters", "_buffers", "_non_persistent_buffers_set", "_modules"):
+            vars(self)[table] = vars(module)[table]
+        self.function = function
+
+    def forward(self, *tensors: Tensor) -> Any:
+        return self.function(*tensors)
 
 
 def _nodes(exported: torch.export.ExportedProgram) -> list[torch.fx.Node]:
@@ -206,23 +236,30 @@ class _Executable:
         readers: Sequence[str],
         weights: ExternalWeights,
         weight_readers: Readers,
-        calls: int,
+        program: Program,
     ) -> None:
         self._call = call
         self._results = results
         self._state = state
         self._readers = itertools.cycle(readers)
-        self._weights, self._weight_readers, self._calls_left = weights, weight_readers, calls
+        self._weights, self._weight_readers, self._calls_left = (
+            weights,
+            weight_readers,
+            program.calls,
+        )
+        self._tensors = functools.partial(to_tensors, program)
 
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         self._calls_left -= 1
         results, after = self._call(entry.name, [to_array(arg) for arg in args])
         declared = self._results[entry.name]
-        return to_tensors(results, declared), to_tensors(after, [arg.dtype for arg in args])
+        return self._tensors(results, declared), self._tensors(after, [arg.dtype for arg in args])
 
     def state(self) -> Mapping[str, Tensor]:
         values = self._call(next(self._readers), [])[0] if self._state else []
-        state = dict(zip(self._state, to_tensors(values, list(self._state.values())), strict=True))
+        state = dict(
+            zip(self._state, self._tensors(values, list(self._state.values())), strict=True)
+        )
         return state | self._weights.read(
             self._call, {} if self._calls_left else self._weight_readers
         )

@@ -25,7 +25,7 @@ Readers = Mapping[str, Sequence[str]]
 class ExternalWeights:
     def __init__(self, program: Program, names: Collection[str]) -> None:
         state = program.state()
-        self.names = names
+        self.names, self._program = names, program
         self.lent = {name: state[name] for name in sorted(names)}
         """IREE mostly uses this very memory, so a write to it shows at once."""
         self._constant = [state[name] for name in state if name not in program.written and names]
@@ -69,12 +69,13 @@ class ExternalWeights:
         """The weights as compiled code sees them, which on a device are a copy."""
         changed: dict[int, Tensor] = {}
         for reader, names in readers.items():
-            changed |= _changed([self.lent[name] for name in names], call(reader, [])[0])
+            lent = [self.lent[name] for name in names]
+            changed |= _changed(self._program, lent, call(reader, [])[0])
         return {name: changed.get(id(weight), weight) for name, weight in self.lent.items()}
 
 
-def _changed(lent: Sequence[Tensor], arrays: Sequence[Any]) -> dict[int, Tensor]:
-    pairs = zip(lent, to_tensors(arrays, [weight.dtype for weight in lent]), strict=True)
+def _changed(program: Program, lent: Sequence[Tensor], arrays: Sequence[Any]) -> dict[int, Tensor]:
+    pairs = zip(lent, to_tensors(program, arrays, [weight.dtype for weight in lent]), strict=True)
     return {id(old): new for old, new in pairs if new.dtype != old.dtype or not new.equal(old)}
 
 

@@ -14,6 +14,7 @@ from iree.compiler.ir import Context, Module
 
 from e2e import IR, Component, Runtime
 
+from .. import scripts
 from ..arrays import Call
 from ..components import IREE, IREE_LOWERING, IREE_ONNX_LOWERING, iree_for
 from ..refusals import keeping_ir
@@ -98,6 +99,14 @@ class Iree(Runtime):
 
     def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
         return [["iree-compile", file, *self.all_flags(keep_f64), "-o", os.devnull]]
+
+    def script(self, keep_f64: bool) -> Mapping[str, str]:
+        return {
+            "compile": scripts.IREE_COMPILE.format(
+                flags=", ".join(map(repr, self.all_flags(keep_f64)))
+            ),
+            "run": scripts.IREE_RUN.format(driver=self.driver),
+        }
 
 
 def _with_locations(ir: IR) -> bytes:

@@ -13,6 +13,7 @@ import onnx
 
 from e2e import IR, Component, Runtime
 
+from .. import scripts
 from ..arrays import Call
 from ..components import ONNX_RUNTIME
 
@@ -49,6 +50,9 @@ class OnnxRuntime(Runtime):
             return list(map(_array, results)), arrays
 
         return call
+
+    def script(self, keep_f64: bool) -> Mapping[str, str]:
+        return {"compile": scripts.ONNX_RUNTIME}
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from torch_mlir.passmanager import PassManager
 
 from e2e import IR, Component, Runtime
 
+from .. import scripts
 from ..arrays import Call
 from ..components import REFERENCE_BACKEND
 from . import refbackend_passes
@@ -82,6 +83,10 @@ class RefBackend(Runtime):
 
     def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
         return [["torch-mlir-opt", file, f"--pass-pipeline={self.pipeline()}"]]
+
+    def script(self, keep_f64: bool) -> Mapping[str, str]:
+        lines = scripts.REFBACKEND_COMPILE.format(passes=repr(self.pipeline()))
+        return {"compile": lines, "run": scripts.REFBACKEND_RUN}
 
 
 def _parse(data: bytes) -> Any:

@@ -21,6 +21,8 @@ class Workaround(StrEnum):
     BATCH_NORM_BACKWARD = "batch-norm-backward"
     F64_KEPT = "f64-kept"
     EXTERNAL_WEIGHTS = "external-weights"
+    UNWRAPPED_EXPORT = "unwrapped-export"
+    DECLARED_DTYPES = "declared-dtypes"
 
 
 class Workarounds:

@@ -92,6 +92,10 @@ class Front(_Part, abc.ABC):
         """Command lines for a report, which take its artifacts through the tools again."""
         return []
 
+    def script(self, workarounds: Collection[str], runtime: "Runtime") -> Mapping[str, str]:
+        """For each stage, its lines of a short `repro.py`. Empty if there are none."""
+        return {}
+
 
 class Runtime(_Part, abc.ABC):
     """From IR to calls."""
@@ -119,6 +123,10 @@ class Runtime(_Part, abc.ABC):
     def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
         """Command lines for a report, which compile a file of IR as `compile` does."""
         return []
+
+    def script(self, keep_f64: bool) -> Mapping[str, str]:
+        """For `compile` and `run`, its lines of a short `repro.py`. Empty if there are none."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -185,6 +193,12 @@ class Pipeline:
 
     def commands(self, files: Sequence[str], workarounds: Collection[str]) -> list[list[str]]:
         return self.front.commands(files, workarounds, self.runtime)
+
+    def script(self, workarounds: Collection[str]) -> Mapping[str, str]:
+        """A subclass that inherits its lines does other work than they say."""
+        parts = (self.front, self.runtime)
+        own = all("script" in vars(type(part)) for part in parts)
+        return self.front.script(workarounds, self.runtime) if own else {}
 
     def standalone(self) -> "Joined":
         return Joined(self.front.standalone(), self.runtime.standalone())

@@ -103,6 +103,19 @@ def bypassed(
     return sketch.with_method(key, edited).pruned(), names
 
 
+def counted_from_start(sketch: Sketch, facts: Facts, key: str, index: int) -> Sketch | None:
+    """With a step's first negative argument, which is most often a dimension, made positive."""
+    method = sketch.methods[key]
+    step = method.steps[index]
+    shapes = [facts.types[name][1] for name in step.reads if name in facts.types]
+    found = syntax.NEGATIVE_ARGUMENT.search(step.code)
+    if not (found and shapes) or (dim := len(shapes[0]) + int(found[0])) < 0:
+        return None
+    step = replace(step, code=syntax.NEGATIVE_ARGUMENT.sub(str(dim), step.code, count=1))
+    steps = [*method.steps[:index], step, *method.steps[index + 1 :]]
+    return sketch.with_method(key, replace(method, steps=steps))
+
+
 def needed_steps(method: Method, facts: Facts, names: Collection[str]) -> set[int]:
     """The steps that the final values of `names` depend on, through views and writes too."""
     wanted, needed = set(names), set()

@@ -58,13 +58,17 @@ class Failure:
 
 def wrong_values(sketch: Sketch, result: Result) -> Iterator[Wrong]:
     for mismatch in result.mismatches:
-        name = mismatch.name
-        if mismatch.what == "state":
-            name = syntax.STATE + name
-        elif index := mismatch.what == "output" and re.fullmatch(r"result(?:\[(\d+)\])?", name):
-            results = sketch.methods[sketch.calls[mismatch.call - 1].method].results
-            name = dict(enumerate(results)).get(int(index[1] or 0), name)
-        yield Wrong(name, mismatch.what == "output", _nature(mismatch))
+        yield wrong_at(sketch, mismatch.call, mismatch.what, mismatch.name, _nature(mismatch))
+
+
+def wrong_at(sketch: Sketch, call: int, what: str, name: str, nature: str) -> Wrong:
+    """From a place as a result names it."""
+    if what == "state":
+        name = syntax.STATE + name
+    elif index := what == "output" and re.fullmatch(r"result(?:\[(\d+)\])?", name):
+        results = sketch.methods[sketch.calls[call - 1].method].results
+        name = dict(enumerate(results)).get(int(index[1] or 0), name)
+    return Wrong(name, what == "output", nature)
 
 
 def alike(one: Result, other: Result) -> bool:

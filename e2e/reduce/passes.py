@@ -135,12 +135,17 @@ def _fewer_results(search: Search) -> None:
 
 
 def _plainer(search: Search) -> None:
-    """Static sizes, contiguous arguments, all workarounds, and arguments in place of state."""
+    """Static sizes, plain strides, all workarounds, positive dimensions, and no state."""
     sketch = search.best.sketch
     static = {key: replace(method, dynamic={}) for key, method in sketch.methods.items()}
     search.accepts(replace(sketch, methods=static))
     search.accepts(search.best.sketch.with_inputs(lambda _, data: replace(data, strides=None)))
     search.accepts(replace(search.best.sketch, without=()))
+    for key in sketch.methods:
+        for index in range(len(_method(search, key).steps)):
+            search.accepts(
+                edits.counted_from_start(search.best.sketch, search.best.facts[key], key, index)
+            )
     for name in list(sketch.state) if len(sketch.calls) == 1 else ():
         if edited := edits.state_as_argument(search.best.sketch, name):
             search.accepts(edited[0], search.best.failure.following(name, edited[1]))

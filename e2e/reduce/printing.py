@@ -16,10 +16,10 @@ _WIDTH = 100
 
 
 class Printer:
-    """Prints one sketch. `stored` gathers the tensors that the text reads from `DATA_FILE`."""
+    """Prints one sketch. `stored` gathers the tensors that the text reads from `data_file`."""
 
-    def __init__(self, sketch: Sketch) -> None:
-        self.sketch = sketch
+    def __init__(self, sketch: Sketch, data_file: str = DATA_FILE) -> None:
+        self.sketch, self._data_file = sketch, data_file
         self.stored: dict[str, NDArray[Any]] = {}
         self._state = {n: literals.tensor(h.data, self.stored) for n, h in sketch.state.items()}
         self.calls = [(call.method, self._arguments(call)) for call in sketch.calls]
@@ -27,7 +27,7 @@ class Printer:
 
     def save(self, folder: Path) -> None:
         if self.stored:
-            np.savez(folder / DATA_FILE, allow_pickle=False, **self.stored)
+            np.savez(folder / self._data_file, allow_pickle=False, **self.stored)
 
     def uses(self, name: str) -> bool:
         """Whether the steps use `F` or `aten`."""
@@ -93,7 +93,7 @@ class Printer:
         return "\n\n".join("\n".join(group) for group in groups if group)
 
     def constants(self) -> list[str]:
-        load = f'STORED = np.load(Path(__file__).with_name("{DATA_FILE}"))'
+        load = f'STORED = np.load(Path(__file__).with_name("{self._data_file}"))'
         return [load] * bool(self.stored) + ["aten = torch.ops.aten"] * self.uses("aten")
 
     def _function(

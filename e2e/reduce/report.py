@@ -1,7 +1,7 @@
-"""`report.md`: all that is known of a failure, ready to paste upstream."""
+"""`report.md`, ready to file upstream, and `details.md`, which is in our own terms."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,14 +10,23 @@ from e2e.reduce.blame import Blame
 from e2e.reduce.rendering import render
 from e2e.reduce.sketch import Step
 from e2e.reduce.verify import Ran
+from e2e.results.endings import BEHIND_OPERAND
 from e2e.results.records import Outcome, Result
 from e2e.text import code
 
+_NOUNS = {"output": "", "input": "the argument ", "state": "the module's "}
 HEADLINES = {
     Outcome.MISMATCH: "Wrong answer",
     Outcome.ERROR: "Refusal",
     Outcome.CRASH: "Crash",
     Outcome.TIMEOUT: "Timeout",
+}
+
+_TITLES = {
+    **HEADLINES,
+    Outcome.MISMATCH: "Wrong result",
+    Outcome.ERROR: "Error",
+    Outcome.TIMEOUT: "Hang",
 }
 
 
@@ -27,8 +36,12 @@ class Report:
 
     failed: Result
     versions: Mapping[str, str]
+    tools: Sequence[str] = ()
+    """The projects that the program goes through."""
     notes: list[str] = field(default_factory=list)
     """In Markdown."""
+    since: str = ""
+    """A sentence on the first bad release."""
     program: str = ""
     reduction: str = ""
     culprit: Step | None = None
@@ -37,11 +50,14 @@ class Report:
     blame: Blame | None = None
     evidence: list[tuple[str, str, str]] = field(default_factory=list)
     script: Ran | None = None
+    short_script: str = ""
+    """The text of `repro.py`, if it is short enough to go into the report."""
     commands: list[tuple[str, str]] = field(default_factory=list)
     mlir: dict[str, str] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
-        (folder / "report.md").write_text(render("report.md.jinja", report=self), encoding="utf-8")
+        for name in ("report.md", "details.md"):
+            (folder / name).write_text(render(f"{name}.jinja", report=self), encoding="utf-8")
 
     @property
     def verified(self) -> bool:
@@ -50,7 +66,8 @@ class Report:
     @property
     def title(self) -> str:
         at = f" at {code(self.culprit.operator)}" if self.culprit else ""
-        return f"{HEADLINES[self.failed.outcome]}{at} on {code(self.failed.backend)}"
+        tools = " and ".join([tool for tool in self.tools if tool != "PyTorch"] or self.tools)
+        return f"{_TITLES[self.failed.outcome]}{at}{f' with {tools}' if tools else ''}"
 
     @property
     def needs(self) -> str:
@@ -60,6 +77,15 @@ class Report:
     @property
     def message(self) -> str:
         return _without_folders(self.failed.message)
+
+    @property
+    def symptom(self) -> str:
+        """In the words of PyTorch and the compiler alone."""
+        failed = self.failed
+        if not failed.mismatches:
+            return _without_folders(failed.signature.removesuffix(BEHIND_OPERAND))
+        first = [each for each in failed.mismatches if each.call == failed.mismatches[0].call]
+        return "\n".join(f"after call {m.call}, {_NOUNS[m.what]}{m.detail}" for m in first[:3])
 
     @property
     def script_output(self) -> str:

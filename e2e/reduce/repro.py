@@ -46,8 +46,43 @@ def script(
     sketch: Sketch, facts: Mapping[str, Facts], failed: Result, driver: Driver, seconds: float
 ) -> str:
     printer = Printer(sketch)
+    rebound = {
+        key: [_bare(name) for name in sketch.state if name in method.binds()]
+        for key, method in sketch.methods.items()
+    }
+    written = {name for each in facts.values() for names in each.writes for name in names}
+    written |= {name for method in sketch.methods.values() for name in method.binds()}
+    wrong = defaultdict(list)
+    for mismatch in failed.mismatches:
+        if place := place_of(sketch, mismatch):
+            wrong[mismatch.call].append(place)
+    imports = {*driver.imports, Import("sys"), Import("types"), Import("torch")}
+    imports |= {Import("torch", "Tensor"), Import("torch", "nn")}
+    imports |= {Import("torch.nn", "functional", "F")} if printer.uses("F") else set()
+    imports |= {Import("numpy", "", "np"), Import("pathlib", "Path")} if printer.stored else set()
+    return render(
+        "repro.py.jinja",
+        backend=failed.backend,
+        imports=import_lines(imports),
+        constants=printer.constants(),
+        module=printer.module("Model").replace(" -> Any:", ":"),
+        calls=printer.calls,
+        state=[_bare(name) for name in sketch.state],
+        written=[_bare(name) for name in sketch.state if name in written],
+        rebound=rebound,
+        dynamic=dynamic_dimensions(sketch),
+        workarounds=list(failed.help),
+        wrong=dict(wrong),
+        tolerance=tuple(sketch.tolerance or ()),
+        timeout=seconds,
+        driver=driver,
+    )
+
+
+def dynamic_dimensions(sketch: Sketch) -> dict[str, list[list[int]]]:
+    """For each method and each of its parameters. Export takes a size of 1 to be static."""
     firsts = {call.method: call for call in reversed(sketch.calls)}
-    dynamic = {
+    return {
         key: [
             [
                 dim
@@ -58,40 +93,9 @@ def script(
         ]
         for key, method in sketch.methods.items()
     }
-    rebound = {
-        key: [_bare(name) for name in sketch.state if name in method.binds()]
-        for key, method in sketch.methods.items()
-    }
-    written = {name for each in facts.values() for names in each.writes for name in names}
-    written |= {name for method in sketch.methods.values() for name in method.binds()}
-    wrong = defaultdict(list)
-    for mismatch in failed.mismatches:
-        if place := _place(sketch, mismatch):
-            wrong[mismatch.call].append(place)
-    imports = {*driver.imports, Import("sys"), Import("types"), Import("torch")}
-    imports |= {Import("torch", "Tensor"), Import("torch", "nn")}
-    imports |= {Import("torch.nn", "functional", "F")} if printer.uses("F") else set()
-    imports |= {Import("numpy", "", "np"), Import("pathlib", "Path")} if printer.stored else set()
-    return render(
-        "repro.py.jinja",
-        backend=failed.backend,
-        imports=_import_lines(imports),
-        constants=printer.constants(),
-        module=printer.module("Model").replace(" -> Any:", ":"),
-        calls=printer.calls,
-        state=[_bare(name) for name in sketch.state],
-        written=[_bare(name) for name in sketch.state if name in written],
-        rebound=rebound,
-        dynamic=dynamic,
-        workarounds=list(failed.help),
-        wrong=dict(wrong),
-        tolerance=tuple(sketch.tolerance or ()),
-        timeout=seconds,
-        driver=driver,
-    )
 
 
-def _place(sketch: Sketch, mismatch: Mismatch) -> tuple[Any, ...] | None:
+def place_of(sketch: Sketch, mismatch: Mismatch) -> tuple[Any, ...] | None:
     """Which value is wrong, at which element, and whether it is its change that is.
 
     The script has only the first test of closeness, which rounding alone can fail. So it looks at
@@ -113,7 +117,7 @@ def _place(sketch: Sketch, mismatch: Mismatch) -> tuple[Any, ...] | None:
     return place, None if only_its_type else element, " changes " in mismatch.detail
 
 
-def _import_lines(imports: Iterable[Import]) -> str:
+def import_lines(imports: Iterable[Import]) -> str:
     """Python's own modules first, and one line for each module."""
     lines: dict[tuple[bool, bool, str], list[str]] = defaultdict(list)
     for module, member, alias in sorted(imports):

@@ -76,6 +76,10 @@ class Trials:
         """A backend's command lines for these of its artifacts."""
         return list(self._call("backends:commands", backend, files, workarounds))
 
+    def script(self, backend: BackendRef, workarounds: Sequence[str]) -> Mapping[str, str]:
+        """A backend's lines of a short script, for each stage."""
+        return dict(self._call("backends:script", backend, workarounds))
+
     def close(self) -> None:
         self.supervisor.close()
 
@@ -88,7 +92,7 @@ class Trials:
         return self.supervisor.run(info, backend or self.backend, fresh=fresh)
 
     def attempt(
-        self, sketch: Sketch, seconds: float, backend: str = "", *, fresh: bool = False
+        self, sketch: Sketch, seconds: float, backend: str | BackendRef = "", *, fresh: bool = False
     ) -> Result:
         """Print the sketch as a case file, and run that like any other."""
         name = f"Attempt{next(self._numbers)}"

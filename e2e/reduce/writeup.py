@@ -11,7 +11,7 @@ from pathlib import Path
 from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError
 from e2e.isolation.listing import CaseInfo
-from e2e.reduce import flags, repro, syntax, verify
+from e2e.reduce import flags, repro, short_script, syntax, verify
 from e2e.reduce.blame import blame
 from e2e.reduce.evidence import Evidence, Standing
 from e2e.reduce.printing import DATA_FILE, Printer, wrapped
@@ -20,9 +20,10 @@ from e2e.reduce.search import Best
 from e2e.reduce.trials import Trials, case_info
 from e2e.results.records import Outcome, Result, Stage
 from e2e.text import code
+from e2e.toolchains.machine import cpu_name
 
 _MLIR_SHOWN = 6000
-_OWN_FILES = ("case.py", "repro.py", "report.md", DATA_FILE)
+_OWN_FILES = ("case.py", "repro.py", "report.md", "details.md", DATA_FILE)
 
 
 class Writeup:
@@ -33,9 +34,12 @@ class Writeup:
         self._best: Best | None = None
         system = {
             "Python": platform.python_version(),
-            "platform": f"{platform.system()} {platform.machine()}",
+            "platform": platform.platform(),
+            "CPU": cpu_name(),
         }
-        self.report = Report(failed, {**trials.toolchain, **system})
+        components = trials.described[trials.backend.name].components
+        tools = list(dict.fromkeys(each.project or each.name for each in components))
+        self.report = Report(failed, {**trials.toolchain, **system}, tools)
 
     def program(self, best: Best, name: str) -> CaseInfo:
         """Write `case.py`, `repro.py` and a first report. It takes no time, and runs nothing."""
@@ -71,6 +75,8 @@ class Writeup:
             texts = self._keep_ir()
             self._blame(info, "\n".join(texts.values()))
             self._try_commands(sorted(texts))
+            if self._try_short_script():
+                return
             if (self._folder / "repro.py").exists():
                 report.script = verify.run_script(self._folder, self._seconds)
             elif report.program:
@@ -90,6 +96,21 @@ class Writeup:
             failed = self.report.failed
             script = repro.script(best.sketch, best.facts, failed, driver, self._seconds)
             (self._folder / "repro.py").write_text(script, encoding="utf-8")
+
+    def _try_short_script(self) -> bool:
+        """If that shows the failure, it takes the place of the long one."""
+        best, report, file = self._best, self.report, self._folder / "repro.py"
+        stages = self._trials.script(self._backend, report.failed.help)
+        text = best and short_script.script(best.sketch, best.facts, report.failed, stages)
+        if not text:
+            return False
+        file.write_text(text, encoding="utf-8")
+        if (ran := verify.run_script(self._folder, self._seconds)).shows(report.failed):
+            report.script, report.short_script = ran, text
+            return True
+        file.unlink()
+        self._write_script()
+        return False
 
     def _drop_flags(self, info: CaseInfo, shows: Callable[[Result], bool]) -> None:
         results = {self._backend: self.report.failed}
@@ -138,7 +159,8 @@ class Writeup:
     def _try_commands(self, files: Sequence[str]) -> None:
         failed = self.report.failed
         compiling = failed.stage in (Stage.LOWER, Stage.COMPILE)
-        for command in self._trials.commands(self._backend, files, failed.help):
+        commands = self._trials.commands(self._backend, files, failed.help)
+        for command in commands:
             remark = ""
             if compiling and failed.outcome is not Outcome.TIMEOUT:
                 ran = verify.run_tool(command, self._folder, self._seconds)
@@ -146,6 +168,23 @@ class Writeup:
                     remark = "This was not run: the tool is not installed."
                 elif ran.shows(failed):
                     remark = f"This shows the failure, and ends with {ran.ending}."
+                    self._keep_commands([*_leading_to(command, commands), command], remark)
+                    return
                 else:
                     remark = f"This does not show the failure: it ends with {ran.ending}."
             self.report.commands.append((shlex.join(command), remark))
+        if commands and not compiling:  # The first starts from the IR that is easiest to read.
+            self._keep_commands(commands[:1])
+
+    def _keep_commands(self, commands: Sequence[Sequence[str]], remark: str = "") -> None:
+        """With the IR that they read, and no other."""
+        report = self.report
+        report.commands = [("\n".join(map(shlex.join, commands)), remark)] if commands else []
+        words = {word for command in commands for word in command}
+        report.mlir = {name: text for name, text in report.mlir.items() if name in words}
+
+
+def _leading_to(command: Sequence[str], commands: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    """Those that write a file that it reads."""
+    earlier = commands[: commands.index(command)]
+    return [each for each in earlier if each[-2:-1] == ["-o"] and each[-1] in command[1:2]]

@@ -31,10 +31,15 @@ def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(trials_for
     assert "at fault: torch-mlir's FX importer" in printed
     out = tmp_path / "out"
     report = (out / "report.md").read_text()
-    for part in (" to 1 operation,", "expected (eager)", "torch-mlir-opt ", "| `torch-mlir` |"):
+    script, details = (out / "repro.py").read_text(), (out / "details.md").read_text()
+    for part in (script, "expected (eager)", "| `torch-mlir` |", "| `CPU` |"):
         assert part in report
-    assert str(tmp_path) not in report
-    assert "only sometimes" not in report  # case.py was run, and fails as well.
+    assert report.count("torch-mlir-opt ") == 1
+    assert len(script.splitlines()) < 60
+    for private in (str(tmp_path), "e2e", "workaround", "decomposed-torch", "Attempt", "Train"):
+        assert private not in report
+    assert " to 1 operation," in details
+    assert "only sometimes" not in details  # case.py was run, and fails as well.
     assert "torch.aten.convolution_backward" in (out / "forward_0.torch.mlir").read_text()
     assert "e2e" not in (out / "repro.py").read_text()
     # Without the planted copy on the path, the bug is fixed.

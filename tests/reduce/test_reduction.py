@@ -155,13 +155,13 @@ def test_an_interrupt_gives_the_best_so_far(toy, tmp_path):
     reduced = reduce(toy, info, Impatient())
     assert reduced.interrupted
     assert 1 < reduced.sketch.operations < 8
-    assert "it was interrupted" in (tmp_path / "out/report.md").read_text()
+    assert "it was interrupted" in (tmp_path / "out/details.md").read_text()
 
 
 def test_a_spent_budget_still_gives_a_report(toy, tmp_path):
     reduced = reduce(toy, write_case(tmp_path, "Late", BRANCH.format(name="Late")), deadline=0)
     assert reduced.sketch.operations == 8
-    assert "the time budget ran out" in (tmp_path / "out/report.md").read_text()
+    assert "the time budget ran out" in (tmp_path / "out/details.md").read_text()
 
 
 def test_a_case_that_cannot_be_lifted_says_why(toy, tmp_path):
@@ -173,4 +173,4 @@ def test_a_case_that_cannot_be_lifted_says_why(toy, tmp_path):
     reduced = reduce(toy, write_case(tmp_path, "ThroughNumpy", source))
     assert reduced.sketch is None
     assert not reduced.report.verified
-    assert "could not be reduced" in (tmp_path / "out/report.md").read_text()
+    assert "could not be reduced" in (tmp_path / "out/details.md").read_text()

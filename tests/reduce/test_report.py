@@ -35,6 +35,7 @@ def test_text_stays_text(tmp_path):
     report.culprit = Step("", hostile, Origin("<i>`.py", 1, hostile))
     report.script, report.mlir = Ran(1, hostile), {"<img>.mlir": hostile}
     report.write(tmp_path)
-    html = MarkdownIt().render((tmp_path / "report.md").read_text())
-    assert "&lt;img src=x&gt; [link](x) **bold**" in html
-    assert not any(tag in html for tag in ("<img", "<a ", "<b>", "<i>", "<strong>bold"))
+    for name in ("report.md", "details.md"):
+        html = MarkdownIt().render((tmp_path / name).read_text())
+        assert "&lt;img src=x&gt; [link](x) **bold**" in html
+        assert not any(tag in html for tag in ("<img", "<a ", "<b>", "<i>", "<strong>bold"))

@@ -32,6 +32,12 @@ def FloorDivideLarge_basic(a: Tensor, b: Tensor) -> Tensor:
     return a // b
 
 
+@function_case(lambda tu: (values(16777217), values(1), values(1.0, dtype=torch.float64)))
+def FloorDivideLarge_withF64(a: Tensor, b: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+    """Integers are divided by way of f64. With an f64 tensor beside them, IREE keeps that."""
+    return a // b, c + 1
+
+
 @function_case(lambda tu: (values(7, -7, 7, -7), values(2, 2, -2, -2)))
 def FloorDivideSigns_basic(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """The quotient is rounded down, and the remainder has the divisor's sign."""

@@ -15,6 +15,17 @@ def Bf16_castBack(x: Tensor) -> Tensor:
     return (F.silu(x.bfloat16()) * 1.1 + 0.3).float()
 
 
+@function_case(
+    lambda tu: tu.randint(4, low=0, high=256, dtype=torch.uint8),
+    params={"bf16": {"dtype": torch.bfloat16}, "int8": {"dtype": torch.int8}},
+    without=["declared-dtypes"],
+    tags=["twin"],
+)
+def ResultDtype_unhelped(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """A runtime may hand back the right bits as another dtype of the same width."""
+    return x.to(dtype) if dtype is torch.int8 else (x > 99).to(dtype)
+
+
 @register_test_case(lambda: nn.Linear(8, 4))
 def Autocast_aroundCall(module: Any, tu: TestUtils) -> None:
     """The scenario turns autocast on, and so the product is in bf16."""

@@ -50,6 +50,13 @@ def RebindState(module: Any, tu: TestUtils) -> None:
         module(torch.ones(()))
 
 
+@register_test_case(lambda: Rebind("buffer"), without=["unwrapped-export"], tags=["twin"])
+def RebindState_unhelped(module: Any, tu: TestUtils) -> None:
+    """PyTorch's export loses the assignment if the module is inside another."""
+    for _ in range(3):
+        module(torch.ones(()))
+
+
 class TrainableInPlace(nn.Module):
     def __init__(self) -> None:
         super().__init__()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from e2e.backend import stateless
 from e2e.backend.components import components_of
 from e2e.backend.discovery import BackendRef
-from e2e.backend.pipeline import Joined
+from e2e.backend.pipeline import Joined, Pipeline
 from e2e.errors import UserError
 from e2e.reduce.repro import OWN_NAMES, Driver
 from e2e.reduce.trials import Description
@@ -48,3 +48,8 @@ def commands(
 ) -> list[list[str]]:
     backend = ref.load()
     return list(backend.commands(files, workarounds)) if hasattr(backend, "commands") else []
+
+
+def script(ref: BackendRef, workarounds: Collection[str]) -> dict[str, str]:
+    backend = ref.load()
+    return dict(backend.script(workarounds)) if isinstance(backend, Pipeline) else {}

@@ -1,0 +1,100 @@
+"""Each tool's lines for a short `repro.py`, as its own users would write them."""
+
+# A script has none of these, so a program that needed one is another program without it.
+CHANGE_THE_PROGRAM = frozenset(
+    {"state-as-arguments", "attribute-as-buffer", "batch-norm-backward", "external-weights"}
+)
+
+TURBINE = """
+from iree.turbine import aot
+mlir = aot.export(model, args=example, dynamic_shapes=dynamic, strict_export=False).mlir_module
+"""
+
+FX = """
+from torch_mlir import fx
+mlir = fx.export_and_import(model, *example, dynamic_shapes=dynamic, output_type="{output_type}")
+"""
+IN_GENERIC_FORM = "mlir = mlir.operation.get_asm(print_generic_op_form=True)"
+
+ONNX = """
+proto = torch.onnx.export(model, example, dynamic_shapes=dynamic, verbose=False).model_proto
+"""
+ONNX_IMPORT = """
+import onnx
+from {package} import ir
+from {package}.extras import onnx_importer
+proto.graph.name = "main"
+info = onnx_importer.ModelInfo(onnx.shape_inference.infer_shapes(proto, data_prop=True))
+mlir = info.create_module(context=ir.Context())
+onnx_importer.NodeImporter.define_function(info.main_graph, mlir.operation).import_all()
+"""
+ONNX_LOWERING = """
+from torch_mlir.dialects.torch import register_dialect
+from torch_mlir.passmanager import PassManager
+register_dialect(context := ir.Context())
+mlir = ir.Module.parse(str(mlir), context)
+PassManager.parse("{passes}", context).run(mlir.operation)
+"""
+ONNX_RUNTIME = """
+import os
+if os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1"):
+    import onnxruntime
+session = onnxruntime.InferenceSession(proto.SerializeToString())
+
+
+def run(arrays):
+    return session.run(None, {i.name: a for i, a in zip(session.get_inputs(), arrays)}), arrays
+
+"""
+
+IREE_COMPILE = """
+from iree.compiler.api import Output, Session, Source
+session = Session()
+session.set_flags({flags})
+invocation = session.invocation()
+invocation.enable_console_diagnostics()
+source = Source.wrap_buffer(session, str(mlir).encode())
+assert invocation.parse_source(source) and invocation.execute()
+invocation.output_vm_bytecode(binary := Output.open_membuffer())
+"""
+IREE_RUN = """
+from iree import runtime
+config = runtime.Config("{driver}")
+loaded = runtime.VmModule.copy_buffer(config.vm_instance, binary.map_memory())
+module = runtime.load_vm_module(loaded, config)
+
+
+def run(arrays):
+    given = [runtime.asdevicearray(config.device, array) for array in arrays]
+    results = module.main(*given)
+    results = results if isinstance(results, tuple) else [results] * (results is not None)
+    return [[each.to_host().copy() for each in values] for values in (results, given)]
+
+"""
+
+REFBACKEND_COMPILE = """
+from torch_mlir.execution_engine import ExecutionEngine
+from torch_mlir.passmanager import PassManager
+passes = {passes}
+PassManager.parse(passes, mlir.context).run(mlir.operation)
+engine = ExecutionEngine(mlir)
+"""
+REFBACKEND_RUN = """
+import ctypes
+import re
+import numpy as np
+from torch_mlir import runtime
+symbol = re.search(r"@(refbackend_consume_func_return\\w*)", str(mlir))[1]
+dtypes = [{"i1": "bool"}.get(t) or t[0] + str(int(t[1:]) // 8) for t in symbol.split("_mr")[1:]]
+kind = ctypes.CFUNCTYPE(None, *[ctypes.POINTER(runtime.UnrankedMemRefDescriptor)] * len(dtypes))
+read = lambda memref, dtype: runtime.unranked_memref_to_numpy(memref, np.dtype(dtype).type).copy()
+outputs = []
+engine.register_runtime(symbol, receive := kind(lambda *r: outputs.append([*map(read, r, dtypes)])))
+
+
+def run(arrays):
+    memrefs = [runtime.get_unranked_memref_descriptor(array) for array in arrays]
+    engine.invoke("main", *[ctypes.pointer(ctypes.pointer(memref)) for memref in memrefs])
+    return outputs.pop(), arrays
+
+"""
