@@ -1,0 +1,1 @@
+"""How many of the bugs that can be planted in an importer does each tier catch?"""
