@@ -20,7 +20,7 @@ COMMANDS = {
     "operators": "print which operators each backend supports",
     "inspect": "list everything that is wrong with a model, operator by operator",
     "reduce": "shrink a failing case to a bug report",
-    "fuzz": "hunt for faults with generated programs of views and writes",
+    "fuzz": "hunt for faults with generated programs",
 }
 
 

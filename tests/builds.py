@@ -16,6 +16,22 @@ NodeImporter.import_attributes = lambda self, given: _all_attributes(
 )
 """
 
+# One operator is imported as another, but only straight after a certain third.
+PAIR_BUG = """
+
+_import_operator = GraphNodeImporter._import_torch_op_overload
+
+
+def _planted(self, loc, node, *rest, **options):
+    aten, before = torch.ops.aten, [each.target for each in node.all_input_nodes]
+    if node.target is aten.{second} and aten.{first} in before:
+        node.target = aten.{instead}
+    return _import_operator(self, loc, node, *rest, **options)
+
+
+GraphNodeImporter._import_torch_op_overload = _planted
+"""
+
 # As after a bump of LLVM: the work of one pass has moved to a new one.
 MOVED_PASS = """
 

@@ -55,6 +55,43 @@ jobs:
           python -m pip install --no-cache-dir -c newest.txt hypothesis
           pytest tests/torch_internals
 
+  # Another seed each night. What it finds is for people to read, and does not turn the run red.
+  fuzz:
+    needs: versions
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        backend: [refbackend, iree-llvm-cpu, iree-llvm-cpu-o3]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - name: Install that toolchain
+        env:
+          PINS: ${{ needs.versions.outputs.pins }}
+        run: |
+          tr ' ' '\n' <<< "$PINS" > newest.txt
+          python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e .
+      - name: Fuzz
+        env:
+          BACKEND: ${{ matrix.backend }}
+        # Status 1 means that it found something.
+        run: |
+          e2e fuzz --backend "$BACKEND" --seed "$(date -u +%Y%m%d)" --minutes 30 -n auto -o hunt || [ $? -eq 1 ]
+          sed 's/^/    /' hunt/summary.txt >> "$GITHUB_STEP_SUMMARY"
+      - name: Keep the findings
+        if: always()
+        uses: actions/upload-artifact@v7
+        with:
+          name: fuzz-${{ matrix.backend }}
+          path: hunt/
+          overwrite: true
+
   shard:
     needs: versions
     runs-on: ubuntu-latest

@@ -4,11 +4,16 @@ import argparse
 import contextlib
 import difflib
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from e2e.config import Config
 from e2e.errors import UserError
+from e2e.isolation import memory
 from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
+
+_MOST_WORKERS = 64
 
 
 def add_case(parser: argparse.ArgumentParser, summary: str) -> None:
@@ -30,6 +35,24 @@ def named(name: str, cases: Sequence[CaseInfo], file: Path | None) -> CaseInfo:
         hint = f" Did you mean {' or '.join(close)}?" if close else ""
         raise UserError(f"there is no case {name!r} in {file or 'the catalogue'}.{hint}")
     return by_name[name]
+
+
+def add_workers(parser: argparse.ArgumentParser, default: int | None) -> None:
+    summary = f"how many workers, or auto (default: {default or 'auto'})"
+    parser.add_argument(
+        "-n", dest="workers", type=_workers, default=default, metavar="N", help=summary
+    )
+
+
+def how_many_workers(asked: int | None, config: Config) -> int:
+    fitting = memory.most_workers(config.memory_limit_gb, memory.available_gb())
+    return asked or min(len(os.sched_getaffinity(0)), fitting, _MOST_WORKERS)
+
+
+def _workers(text: str) -> int | None:
+    if text != "auto" and positive(text) > _MOST_WORKERS:
+        raise argparse.ArgumentTypeError(f"there can be at most {_MOST_WORKERS} workers")
+    return None if text == "auto" else int(text)
 
 
 def minutes(text: str) -> float:

@@ -2,34 +2,31 @@
 
 import argparse
 import contextlib
-import os
+import functools
 import shutil
 import tempfile
 from pathlib import Path
 
 from e2e.backend.discovery import choose_backends
 from e2e.backend.locations import file_name
-from e2e.commands.arguments import add_case, files_with, named, positive
+from e2e.commands.arguments import add_case, add_workers, files_with, how_many_workers, named
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
 from e2e.inspection.inspector import Inspector
 from e2e.inspection.output import as_json, as_lines, as_page
-from e2e.inspection.pool import Pool
 from e2e.isolation import memory
+from e2e.isolation.pool import Pool
+from e2e.isolation.supervisor import Supervisor
 from e2e.progress import Status
 from e2e.reduce.reduction import check_empty
 from e2e.text import printable
 from e2e.toolchains.process import exit_on_sigterm
 
-_MOST_WORKERS = 64
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_case(parser, "the name of the model's case")
     parser.add_argument("--backend", required=True, metavar="NAME", help="the one to test")
-    parser.add_argument(
-        "-n", dest="workers", type=_workers, metavar="N", help="how many workers (default: auto)"
-    )
+    add_workers(parser, default=None)
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
     parser.add_argument(
         "-o",
@@ -48,15 +45,15 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         check_empty(args.output)
     files = files_with(args.case, args.file)
-    fitting = memory.most_workers(config.memory_limit_gb, memory.available_gb())
-    workers = args.workers or min(len(os.sched_getaffinity(0)), fitting, _MOST_WORKERS)
+    workers = how_many_workers(args.workers, config)
     limit = memory.limit_gb(config.memory_limit_gb, workers)
+    start = functools.partial(Supervisor, [backend], limit, files=files)
     try:
         with (
             exit_on_sigterm(),
             Status() as status,
             tempfile.TemporaryDirectory(prefix="e2e-inspect-") as scratch,
-            contextlib.closing(Pool(backend, workers, limit, files)) as pool,
+            contextlib.closing(Pool(start, workers)) as pool,
         ):
             cases = pool.submit(lambda supervisor: supervisor.list_cases(files)).result()
             info = named(args.case, cases, args.file)
@@ -79,9 +76,3 @@ def _usual_folder(case: str, backend: str, file: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     check_empty(folder)
     return folder
-
-
-def _workers(text: str) -> int | None:
-    if text != "auto" and positive(text) > _MOST_WORKERS:
-        raise argparse.ArgumentTypeError(f"there can be at most {_MOST_WORKERS} workers")
-    return None if text == "auto" else int(text)

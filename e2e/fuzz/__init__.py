@@ -1,1 +1,1 @@
-"""Hunting for faults with generated programs of views and writes (docs/reduce.md)."""
+"""Hunting for faults with generated programs (docs/fuzz.md)."""

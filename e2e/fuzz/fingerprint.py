@@ -1,26 +1,27 @@
 """Telling causes apart. The signature does that for refusals, but not for wrong answers."""
 
-import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from e2e.reduce.failure import gist
-from e2e.reduce.sketch import Facts, Method, Sketch
+from e2e.fuzz import features
+from e2e.reduce import syntax
+from e2e.reduce.failure import Wrong, gist
+from e2e.reduce.sketch import Facts, Sketch
 from e2e.results.records import Cause, Outcome, Stage
 
-# Compilers treat the members of a family alike. Plain arithmetic is no feature at all.
-_FAMILIES = {
-    **dict.fromkeys(("narrow", "select", "chunk", "split", "unbind"), "part"),
-    **dict.fromkeys(("t", "transpose", "permute"), "transpose"),
-    **dict.fromkeys(("view", "reshape", "flatten", "squeeze", "unsqueeze"), "reshape"),
-    **dict.fromkeys(("add_", "sub_", "mul_", "neg_", "clamp_", "copy_", "fill_", "zero_"), ""),
-}
+OVERWRITTEN = "an argument or state that is only read is overwritten"
+# Any program has these between its other operators, and one serves as well as another.
+_GLUE = ("elementwise", "view", "write")
+# An assignment to a part of a tensor is exported as one of these.
+_SCATTERING = ("indexing", "rearrangement")
 
 
 @dataclass(frozen=True)
 class Fingerprint:
     symptom: str
     features: frozenset[str] = frozenset()
+    flagged: bool = False
+    """Whether it needs flags of a variant."""
 
     def __str__(self) -> str:
         return self.symptom + (f" with {', '.join(sorted(self.features))}" if self.features else "")
@@ -39,51 +40,45 @@ def of_cause(cause: Cause) -> Fingerprint | None:
 
 
 def of_program(
-    sketch: Sketch, facts: Mapping[str, Facts], cause: Cause, returned: bool
+    sketch: Sketch, facts: Mapping[str, Facts], cause: Cause, wrong: Wrong | None
 ) -> Fingerprint:
-    """What goes wrong and, if that says too little, the program's kinds of view and write."""
+    """What goes wrong in a reduced program and, if that says too little, what it takes."""
     if found := of_cause(cause):
         return found
-    symptom = str(cause)
-    if cause.outcome is Outcome.MISMATCH:
-        symptom = "wrong output" if returned else "wrong argument or state"
-    features = {
-        feature
-        for key, method in sketch.methods.items()
-        for feature in _features(sketch, method, facts[key])
-    }
-    return Fingerprint(symptom, frozenset(features - {""}))
+    if wrong is None:
+        return Fingerprint(f"{cause.outcome} at {cause.stage}", _essence(sketch, facts))
+    written = {name for each in facts.values() for names in each.writes for name in names}
+    written |= {name for method in sketch.methods.values() for name in method.binds()}
+    if not wrong.returned and wrong.name not in written:
+        families = {features.family_of(name) for name in _operators(sketch)}
+        return Fingerprint(OVERWRITTEN, frozenset(families - {*_GLUE, *_SCATTERING}))
+    symptom = "wrong shape or dtype" if wrong.nature == "type" else "wrong values"
+    return Fingerprint(symptom, _essence(sketch, facts))
 
 
-def _features(sketch: Sketch, method: Method, facts: Facts) -> Iterator[str]:
-    if any(method.dynamic.get(name) for name in method.parameters):
-        yield "dynamic size"
-    for step, written in zip(method.steps, facts.writes, strict=True):
-        if not sketch.state.keys().isdisjoint(step.binds):
-            yield "rebinding"
-        for owner in written:
-            kind = "argument" if owner in method.parameters else "local"
-            yield f"write to {sketch.state[owner].kind if owner in sketch.state else kind}"
-        for node in ast.walk(ast.parse(step.code)):
-            match node:
-                case ast.Call(ast.Attribute(attr=name)):
-                    yield _FAMILIES.get(name, name)
-                case ast.Compare():
-                    yield "comparison"
-                case ast.Subscript(ast.Name() | ast.Attribute(), index):
-                    yield from _index_features(index)
+def _operators(sketch: Sketch) -> set[str]:
+    return {features.operator_of(s.code) for m in sketch.methods.values() for s in m.steps}
 
 
-def _index_features(index: ast.expr) -> Iterator[str]:
-    for item in index.elts if isinstance(index, ast.Tuple) else [index]:
-        match item:
-            case ast.Name():
-                yield "tensor index"
-            case ast.UnaryOp():
-                yield from ("part", "negative index")
-            case ast.Slice(None, None, None):
-                continue
-            case ast.Slice(step=ast.Constant()):
-                yield from ("part", "stride")
-            case _:
-                yield "part"
+def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
+    """What its variants have too.
+
+    A fault of one or two operators is theirs. One of fusing or of reusing memory shows with any
+    operators of the same families, so it goes by those, and by what is written to.
+    """
+    traits = {
+        trait.replace("buffer", "state").replace("attribute", "state")
+        for trait in features.traits_of(sketch, facts)
+    } - {"write to local"}
+    steps = [step for method in sketch.methods.values() for step in method.steps]
+    names = _operators(sketch)
+    families = {features.family_of(name) for name in names}
+    if any(syntax.NEGATIVE_ARGUMENT.search(step.code) for step in steps) and "indexing" in families:
+        return frozenset({"indexing", "negative dimension"})  # Reducing has tried the positive.
+    if features.CROSSED in traits or "write" in families:
+        families -= {*_GLUE, "comparison", "cast"}
+        return frozenset(traits | families)
+    telling = {name for name in names if features.family_of(name) not in _GLUE}
+    if len(telling) > 1:
+        return frozenset(traits | families - set(_GLUE))
+    return frozenset(traits | (telling or names - {"unsqueeze"} or names))

@@ -1,27 +1,35 @@
-"""Running generated programs: known causes are set aside, and each new one is reduced."""
+"""Running generated programs: known causes are set aside, and each new one is kept."""
 
 import contextlib
+import itertools
+import threading
 import time
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError
 from e2e.fuzz import fingerprint
+from e2e.fuzz.features import features_of, loosened, operator_of, pairs_in
+from e2e.fuzz.findings import Finding
 from e2e.fuzz.fingerprint import Fingerprint
+from e2e.fuzz.known import SECONDS_EACH, Knowledge
+from e2e.fuzz.steering import Steering
+from e2e.isolation import wording
 from e2e.progress import Status
-from e2e.reduce import passes
+from e2e.reduce import flags, passes
 from e2e.reduce.failure import Failure
 from e2e.reduce.printing import Printer
-from e2e.reduce.reduction import finish
 from e2e.reduce.search import Best, OutOfTime, Search
-from e2e.reduce.sketch import Sketch
+from e2e.reduce.sketch import Facts, Sketch
 from e2e.reduce.trials import Trials
+from e2e.reduce.writeup import Writeup
 from e2e.results.records import Outcome, Result
 from e2e.text import printable
 
-SECONDS_EACH = 60
-_SECONDS_TO_REDUCE = 300
+_SECONDS_TO_REDUCE = 120
 
 
 class _Recognised(Exception):
@@ -32,96 +40,165 @@ class _Recognised(Exception):
 class Tally:
     programs: int = 0
     passed: int = 0
+    noisy: int = 0
+    """Programs whose own rounding or ties leave too little to judge by."""
     set_aside: Counter[str] = field(default_factory=Counter)
     """By the case, or the finding, that has the same cause."""
-    findings: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     unjudged: list[str] = field(default_factory=list)
     """Programs that were flaky, invalid, or too much for the harness."""
+    operators: set[str] = field(default_factory=set)
+    pairs: int = 0
+    """Of operators, in the programs that passed."""
+    seconds: float = 0
 
 
 class Hunt:
-    def __init__(
-        self, trials: Trials, seed: int, known: dict[Fingerprint, str], folder: Path, status: Status
-    ) -> None:
-        self.tally = Tally()
-        self._trials, self._seed, self._known = trials, seed, known
-        self._folder, self._status = folder, status
+    """Several threads may run it at once, each with its own `Trials`."""
 
-    def run(self, deadline: float, most: int | None) -> None:
-        """A reduction that is under way at the deadline is finished."""
-        self._folder.mkdir(parents=True, exist_ok=True)
+    def __init__(self, seed: int, known: Knowledge, folder: Path, status: Status) -> None:
+        self.tally = Tally()
+        self._seed, self._known, self._folder, self._status = seed, known, folder, status
+        self._steering = Steering()
+        for pattern in known.patterns:
+            self._steering.failed(pattern, generalise=False)
+        self._numbers, self._lock, self._start = (
+            itertools.count(1),
+            threading.Lock(),
+            time.monotonic(),
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def run(self, trials: Trials, deadline: float, most: int | None) -> None:
+        """A program that is under way at the deadline is dealt with."""
         tally = self.tally
-        with (self._folder / "log.txt").open("x", encoding="utf-8", buffering=1) as log:
-            while time.monotonic() < deadline and tally.programs != most:
-                number = tally.programs + 1
-                log.write(f"{number}: {printable(self._try(number))}\n")
-                tally.programs = number
+        while time.monotonic() < deadline:
+            with self._lock:
+                number, course = next(self._numbers), self._steering.course()
+            if most is not None and number > most:
+                return
+            made = trials.supervisor.call("e2e.fuzz.generator:generate", self._seed, number, course)
+            verdict = self._try(trials, number, *made)
+            with self._lock, (self._folder / "log.txt").open("a", encoding="utf-8") as log:
+                log.write(f"{number}: {printable(verdict)}\n")
+                tally.programs += 1
+                tally.pairs, tally.seconds = len(self._steering.tried), self._seconds()
                 self._status.update(
-                    f"{number} programs: {tally.passed} pass, {tally.set_aside.total()} known, "
-                    f"{len(tally.findings)} new"
+                    f"{tally.programs} programs: {tally.passed} pass, "
+                    f"{tally.set_aside.total()} known, {len(tally.findings)} new"
                 )
 
-    def _try(self, number: int) -> str:
+    def _try(self, trials: Trials, number: int, sketch: Sketch, facts: Mapping[str, Facts]) -> str:
         """Deal with one program, and say how it went."""
-        sketch: Sketch = self._trials.supervisor.call(
-            "e2e.fuzz.generator:generate", self._seed, number
-        )
+        methods = sketch.methods.values()
+        self.tally.operators.update({operator_of(s.code) for m in methods for s in m.steps})
         try:
-            result = self._trials.attempt(sketch, SECONDS_EACH)
+            result = trials.attempt(sketch, SECONDS_EACH)
         except HarnessError as error:
             return self._unjudged(number, sketch, f"harness error: {str(error).splitlines()[-1]}")
-        if result.outcome is Outcome.PASS:
-            self.tally.passed += 1
-            return "pass"
-        if result.outcome is Outcome.INVALID:
+        if result.outcome is Outcome.INVALID and not wording.is_void(result.signature):
             return self._unjudged(number, sketch, str(result.cause))
-        return self._triage(number, sketch, result)
+        if result.outcome not in (Outcome.PASS, Outcome.INVALID):
+            start = Best(sketch, result, Failure.of(sketch, result), facts)
+            return f"{result.cause}; {self._triage(trials, number, start)}"
+        with self._lock:
+            if result.outcome is Outcome.INVALID:
+                self.tally.noisy += 1
+                return str(result.cause)
+            self.tally.passed += 1
+            pairs = (pair for method in methods for pair in pairs_in(method.steps))
+            self._steering.passed(features_of(sketch, facts), pairs)
+        return "pass"
 
-    def _triage(self, number: int, sketch: Sketch, result: Result) -> str:
-        start = Best(sketch, result, Failure.of(sketch, result), self._trials.facts(sketch) or {})
+    def _triage(self, trials: Trials, number: int, start: Best) -> str:
         deadline = time.monotonic() + _SECONDS_TO_REDUCE
-        search = Search(self._trials, start, SECONDS_EACH, deadline, self._stop_if_known)
-        with contextlib.suppress(_Recognised, OutOfTime):
+        search = Search(trials, start, SECONDS_EACH, deadline, self._stop_if_known)
+        try:
             self._stop_if_known(search)
-            passes.shrink_structure(search)
+            with contextlib.suppress(OutOfTime):
+                passes.shrink_structure(search)
+        except _Recognised as recognised:
+            return self._set_aside(*recognised.args)
         best = search.best
-        if (found := _fingerprint(best)) in self._known:
-            self.tally.set_aside[self._known[found]] += 1
-            return f"{result.cause}; set aside as {self._known[found]}"
-        again = self._trials.attempt(best.sketch, SECONDS_EACH, fresh=True)
-        if not best.failure.shown_by(best.sketch, again):
-            return self._unjudged(number, sketch, f"fails only sometimes: {result.cause}")
-
-        name = self._known[found] = f"program-{number}"
-        self._status.say(f"{name} is new: {found}")
-        self.tally.findings.append(f"{self._folder / name}: {found}")
-        self._save(number, sketch, self._folder / name / "original.py")
-        case = f"Fuzzed_{self._seed}_{number}"
-        reduced = finish(search, sketch, case, SECONDS_EACH, self._folder / name, self._status)
-        if reduced.interrupted:
-            raise KeyboardInterrupt
-        if not reduced.report.verified:
-            self.tally.findings[-1] += " (no script was seen to show it)"
-        self._known.setdefault(_fingerprint(search.best), name)
-        return f"{result.cause}; new: {found}"
+        pattern, found = features_of(best.sketch, best.facts), _fingerprint(best)
+        if not fingerprint.of_cause(best.result.cause) and (base := trials.backend.parent):
+            found = replace(found, flagged=not _fails_on(trials, best)(base))
+        if found not in self._known.causes:
+            again = trials.attempt(best.sketch, SECONDS_EACH, fresh=True)
+            if not best.failure.shown_by(best.sketch, again):
+                return self._unjudged(number, best.sketch, "fails only sometimes")
+        with self._lock:
+            name = self._known.causes.setdefault(found, own := f"program-{number}")
+            self._known.patterns[pattern].add(name)
+        if name != own:
+            return self._set_aside(name, pattern)
+        with self._lock:
+            self._steering.failed(pattern)
+        self._keep(trials, number, start.sketch, best, found)
+        return f"new after {self._seconds():.0f} s: {found}"
 
     def _stop_if_known(self, search: Search) -> None:
-        if _fingerprint(search.best) in self._known:
-            raise _Recognised
+        """A refusal is known by its signature, but is shrunk until it is known what to avoid.
+
+        Another failure must come down to just what a known one has: it may hide a new one.
+        """
+        best = search.best
+        has = features_of(best.sketch, best.facts)
+        with self._lock:
+            name = self._known.causes.get(_fingerprint(best))
+            known = [pattern for pattern, names in self._known.patterns.items() if name in names]
+        by_signature = fingerprint.of_cause(best.result.cause)
+        for pattern in known:
+            if pattern == has or (by_signature and pattern <= has | loosened(has)):
+                raise _Recognised(name, pattern)
+
+    def _set_aside(self, name: str, pattern: frozenset[str]) -> str:
+        with self._lock:
+            self.tally.set_aside[name] += 1
+            self._steering.failed(pattern)
+        return f"set aside as {name}, with {', '.join(sorted(pattern))}"
+
+    def _keep(
+        self, trials: Trials, number: int, original: Sketch, best: Best, found: Fingerprint
+    ) -> None:
+        name, case = f"program-{number}", self._case_name("Fuzzed", number)
+        self._status.say(f"{name} is new, after {self._seconds():.0f} s: {found}")
+        folder = self._folder / name
+        self._save(number, original, folder / "original.py")
+        Writeup(trials, folder, best.result, SECONDS_EACH).program(best, case)
+        needed = flags.choices(flags.fewest(trials.backend, _fails_on(trials, best)))
+        finding = Finding(name, case, folder, found, original, best, needed, self._seconds())
+        self.tally.findings.append(finding)
 
     def _unjudged(self, number: int, sketch: Sketch, reason: str) -> str:
-        self._save(number, sketch, file := self._folder / f"program-{number}.py")
+        self._save(number, sketch, file := self._folder / f"program-{number}" / "original.py")
         self.tally.unjudged.append(f"{file}: {reason}")
         return reason
 
     def _save(self, number: int, sketch: Sketch, file: Path) -> None:
-        name = f"Generated_{self._seed}_{number}".replace("-", "minus")
         file.parent.mkdir(exist_ok=True)
-        text = Printer(sketch).case(name, f"Program {number} of seed {self._seed}.")
-        file.write_text(text, encoding="utf-8")
+        printer = Printer(sketch, "original.npz")
+        summary = f"Program {number} of seed {self._seed}."
+        file.write_text(printer.case(self._case_name("Generated", number), summary), "utf-8")
+        printer.save(file.parent)
+
+    def _case_name(self, stem: str, number: int) -> str:
+        return f"{stem}_{self._seed}_{number}".replace("-", "minus")
+
+    def _seconds(self) -> float:
+        return time.monotonic() - self._start
+
+
+def _fails_on(trials: Trials, best: Best) -> Callable[[BackendRef], bool]:
+    def fails(backend: BackendRef) -> bool:
+        try:
+            result: Result = trials.attempt(best.sketch, SECONDS_EACH, backend)
+        except HarnessError:
+            return False  # The backend does not start, since one flag needs another.
+        return best.failure.shown_by(best.sketch, result)
+
+    return fails
 
 
 def _fingerprint(best: Best) -> Fingerprint:
-    cause, wrong = best.result.cause, best.failure.wrong
-    returned = bool(wrong and wrong.returned)
-    return fingerprint.of_program(best.sketch, best.facts, cause, returned)
+    return fingerprint.of_program(best.sketch, best.facts, best.result.cause, best.failure.wrong)

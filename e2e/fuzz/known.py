@@ -1,48 +1,100 @@
-"""The causes that a backend's expectations already record."""
+"""The causes that a backend's expectations already record, and the programs that end in them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from e2e.fuzz import fingerprint
+from e2e.fuzz.features import features_of
 from e2e.fuzz.fingerprint import Fingerprint
-from e2e.fuzz.hunt import SECONDS_EACH
+from e2e.fuzz.operators import OPERATORS
+from e2e.fuzz.steering import Pattern
 from e2e.isolation.listing import CATALOGUE, case_files
+from e2e.reduce.failure import Wrong, wrong_at
 from e2e.reduce.sketch import Sketch
 from e2e.reduce.trials import Trials
 from e2e.results.expectations import Expectations, Known
 from e2e.results.records import Cause, Outcome
 
-_AREAS = ("inplace", "state")
+SECONDS_EACH = 60
+_AREAS = ("found", "inplace", "operators", "optimiser", "state")
 _MOST_OPERATIONS = 8
+_DTYPES = {"f32": "", "f16": ":float16", "f64": ":float64", "i64": ":int64", "bool": ":bool"}
+_OF_DATABASE = re.compile(
+    rf"OpDb_(?:nn_functional_|linalg_)?(\w+)_(forward|inplace|backward)_"
+    rf"({'|'.join(_DTYPES)})(_\w+)?"
+)
 
 
-def known_causes(trials: Trials, expectations: Expectations) -> dict[Fingerprint, str]:
-    """Each with the name of a case that shows it."""
-    known: dict[Fingerprint, str] = {}
-    vague: dict[str, list[Known]] = {}
-    for entry in expectations.causes:
-        if not (entry.cases and entry.applies_to(trials.toolchain)):
-            continue
-        told = [fingerprint.of_cause(cause) for cause in _spelt_out(entry)]
-        for found in filter(None, told):
-            known.setdefault(found, entry.cases[0])
-        if not (told and all(told)):
-            for name in entry.cases:
-                vague.setdefault(name, []).append(entry)
+@dataclass
+class Knowledge:
+    causes: dict[Fingerprint, str] = field(default_factory=dict)
+    """Each with the name of a case, or of a finding, that shows it."""
+    patterns: dict[Pattern, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """All that a small program has, with the causes that it was seen to end in."""
+
+
+def recorded(trials: Trials, expectations: Expectations) -> Knowledge:
+    knowledge = Knowledge()
+    failing = {
+        name: entries
+        for name in dict.fromkeys(name for entry in expectations.causes for name in entry.cases)
+        if (entries := _failures(expectations.of(name, trials.toolchain)))
+    }
+    for name, entries in failing.items():
+        for cause in (cause for entry in entries for cause in _spelt_out(entry)):
+            if found := fingerprint.of_cause(cause):
+                knowledge.causes.setdefault(found, name)
+        _note_operator(knowledge, name, entries)
     files = case_files(CATALOGUE / area for area in _AREAS)
-    for info in trials.supervisor.list_cases(files) if vague else ():
-        sketch = trials.lift(info, "functions") if info.name in vague else ""
-        if isinstance(sketch, str) or sketch.operations > _MOST_OPERATIONS:
+    for info in trials.supervisor.list_cases(files) if failing else ():
+        sketch = trials.lift(info, "functions") if info.name in failing else ""
+        if isinstance(sketch, str) or sketch.without or sketch.operations > _MOST_OPERATIONS:
             continue
-        if not (facts := trials.facts(sketch)):
-            continue
-        for entry in vague[info.name]:
-            for cause in _spelt_out(entry) or _observed(trials, sketch, entry):
-                for place in cause.signature.split("; "):
-                    found = fingerprint.of_program(sketch, facts, cause, place.startswith("output"))
-                    known.setdefault(found, info.name)
-    return known
+        for entry in failing[info.name] if (facts := trials.facts(sketch)) else ():
+            flagged = expectations.overlay and not entry.inherited
+            for cause, wrong in _endings(trials, sketch, entry):
+                found = fingerprint.of_program(sketch, facts or {}, cause, wrong)
+                found = fingerprint.of_cause(cause) or replace(found, flagged=flagged)
+                name = knowledge.causes.setdefault(found, info.name)
+                knowledge.patterns[features_of(sketch, facts or {})].add(name)
+    return knowledge
+
+
+def _failures(entries: list[Known]) -> list[Known]:
+    return [entry for entry in entries if set(entry.outcomes) - {Outcome.PASS, Outcome.INVALID}]
+
+
+def _note_operator(knowledge: Knowledge, case: str, entries: list[Known]) -> None:
+    """The name of a case of the operator database tells its program."""
+    parts = _OF_DATABASE.fullmatch(case)
+    if not parts or all(parts[1] != operator.name for operator in OPERATORS):
+        return
+    name = parts[1] + {"inplace": "_", "backward": "_backward"}.get(parts[2], "")
+    for cause in (cause for entry in entries for cause in _spelt_out(entry)):
+        symptom = f"{cause.outcome} at {cause.stage}"
+        symptom = "wrong values" if cause.outcome is Outcome.MISMATCH else symptom
+        found = fingerprint.of_cause(cause) or Fingerprint(symptom, frozenset({name}))
+        first = knowledge.causes.setdefault(found, case)
+        if not parts[4]:  # The others have unusual options, and most calls are spared.
+            knowledge.patterns[frozenset({name + _DTYPES[parts[3]]})].add(first)
 
 
 def _spelt_out(entry: Known) -> list[Cause]:
     return [Cause(o, t, s) for o in entry.outcomes for t in entry.stages for s in entry.signatures]
+
+
+def _endings(trials: Trials, sketch: Sketch, entry: Known) -> Iterator[tuple[Cause, Wrong | None]]:
+    for cause in _spelt_out(entry) or _observed(trials, sketch, entry):
+        if cause.outcome is not Outcome.MISMATCH:
+            yield cause, None
+            continue
+        kinds = {kind for severity in entry.severities.values() for kind in severity.kinds}
+        nature = "type" if kinds == {"type"} else "value"
+        for place in cause.signature.split("; "):
+            what, _, name = place.partition(" ")
+            yield cause, wrong_at(sketch, 1, what, name, nature)
 
 
 def _observed(trials: Trials, sketch: Sketch, entry: Known) -> list[Cause]:

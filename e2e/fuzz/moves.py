@@ -1,4 +1,4 @@
-"""The operations that programs are made of. Each has one defined result in eager PyTorch."""
+"""The views and writes that programs have. Each has one defined result in eager PyTorch."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ Move = Callable[[Draft], object]
 
 def part(draft: Draft) -> None:
     x = draft.pick(lambda t: t.dim() > 0)
-    draft.let(f"{x}[{_index(draft.rng, draft[x].shape)}]", "Tensor.__getitem__")
+    draft.let(f"{x}[{_index(draft.rng, draft[x].shape)}]")
 
 
 def piece(draft: Draft) -> None:
@@ -56,26 +56,12 @@ def clone(draft: Draft) -> None:
     _call(draft, draft.pick(), "clone()")
 
 
-def arithmetic(draft: Draft) -> None:
-    x = draft.pick()
-    if draft.rng.random() < 0.5:
-        draft.let(f"{x} * {draft.rng.choice((1, 2, 3))}", "Tensor.mul")
-    else:
-        draft.let(f"{x} + {draft.operand(draft[x].shape)}", "Tensor.add")
-
-
-def rearrange(draft: Draft) -> None:
-    x = draft.pick(lambda t: t.dim() > 0)
-    dim = draft.rng.randrange(draft[x].dim())
-    _call(draft, x, f"flip({dim})", f"roll(1, {dim})", f"amax({dim})")
-
-
 def assign(draft: Draft) -> None:
     x = draft.pick(lambda t: t.dim() > 0, write=True)
     target = f"{x}[{_index(draft.rng, draft[x].shape)}]"
     scalar = draft.rng.random() < 0.25
     value = draft.rng.randint(70, 99) if scalar else draft.operand(draft[target].shape, x)
-    draft.do(f"{target} = {value}", "Tensor.__setitem__")
+    draft.do(f"{target} = {value}")
 
 
 def update(draft: Draft) -> None:
@@ -92,9 +78,9 @@ def combine(draft: Draft) -> None:
 def mask(draft: Draft) -> None:
     x = draft.pick(lambda t: t.dim() > 0, write=True)
     y = draft.operand(draft[x].shape)
-    chosen = draft.let(f"{y} > {int(draft[y].median())}", "Tensor.gt", pooled=False)
+    chosen = draft.let(f"{y} > {int(draft[y].median())}", pooled=False)
     if draft.rng.random() < 0.5:
-        draft.do(f"{x}[{chosen}] = 77", "Tensor.__setitem__")
+        draft.do(f"{x}[{chosen}] = 77")
     else:
         _write(draft, x, f"masked_fill_({chosen}, 77)")
 
@@ -106,10 +92,10 @@ def scatter(draft: Draft) -> None:
     shape = list(draft[x].shape)
     dim = draft.rng.randrange(len(shape))
     size, shape[dim] = shape[dim], draft.rng.randint(1, shape[dim])
-    index = draft.indices(size, shape[dim], distinct=how != "index_add_")
+    index = draft.indices(size, [shape[dim]], None if how == "index_add_" else 0)
     value = 66 if how == "index_fill_" else draft.operand(shape, x)
     if how == "__setitem__":
-        draft.do(f"{x}[{':, ' * dim}{index}] = {value}", "Tensor.__setitem__")
+        draft.do(f"{x}[{':, ' * dim}{index}] = {value}")
     else:
         _write(draft, x, f"{how}({dim}, {index}, {value})")
 
@@ -119,23 +105,24 @@ def rebind(draft: Draft, buffers: Sequence[str]) -> None:
     if not buffers:
         raise Unfit
     name = draft.rng.choice(buffers)
-    new = draft.let(f"{name} + {draft.operand(draft[name].shape)}", "Tensor.add", pooled=False)
-    draft.do(f"{name} = {new}", "assignment")
+    new = draft.let(
+        f"{name} + {draft.operand(draft[name].shape, dtype=draft.dtype_of(name))}", pooled=False
+    )
+    draft.do(f"{name} = {new}")
 
 
-VIEWS: Sequence[Move] = (part, part, piece, transpose, reshape, diagonal, expand)
-COPIES: Sequence[Move] = (clone, clone, arithmetic, rearrange)
+VIEWS: Sequence[Move] = (part, part, piece, transpose, reshape, diagonal, expand, clone, clone)
 WRITES: Sequence[Move] = (assign, assign, update, combine, mask, scatter)
 
 
 def _call(draft: Draft, x: str, *calls: str) -> str:
     call = draft.rng.choice(calls)
-    return draft.let(f"{x}.{call}", f"Tensor.{call.partition('(')[0]}")
+    return draft.let(f"{x}.{call}")
 
 
 def _write(draft: Draft, x: str, *calls: str) -> None:
     call = draft.rng.choice(calls)
-    draft.do(f"{x}.{call}", f"Tensor.{call.partition('(')[0]}")
+    draft.do(f"{x}.{call}")
 
 
 def _index(rng: random.Random, shape: Sequence[int]) -> str:

@@ -12,10 +12,10 @@ from typing import Any
 from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError, UserError
 from e2e.inspection.locating import layer_ends, locate
-from e2e.inspection.pool import Pool
 from e2e.inspection.records import Key, Kind, Operation, Sight, Survey
 from e2e.inspection.report import HARNESS_ERROR, UNTRIED, Ending, Finding, Layer, Place, Report
 from e2e.isolation.listing import CaseInfo
+from e2e.isolation.pool import Pool
 from e2e.isolation.supervisor import Supervisor
 from e2e.progress import Status
 from e2e.reduce.trials import case_info
@@ -30,7 +30,7 @@ class _Unobservable(Exception):
 
 @dataclass
 class Inspector:
-    pool: Pool
+    pool: Pool[Supervisor]
     info: CaseInfo
     backend: BackendRef
     folder: Path

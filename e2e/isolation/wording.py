@@ -57,6 +57,11 @@ def of_void(cause: str, unjudged: Sequence[Unjudged]) -> tuple[str, list[str]]:
     return f"{reason}: {places(own)}", [*of_unjudged(own)[1], remedy]
 
 
+def is_void(signature: str) -> bool:
+    """Whether a case is invalid because its rounding or its ties leave too little to judge."""
+    return signature.startswith((_VOID[ROUNDING][0], _VOID[TIES][0]))
+
+
 def of_unrepeatable(wrong: Sequence[Mismatch], draws_on_host: bool) -> tuple[str, str]:
     """Why a case is invalid if PyTorch, given the program as backends are, gets other values."""
     remedy = (

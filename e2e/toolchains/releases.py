@@ -1,5 +1,6 @@
 """The releases of a package between two versions, from the index or a folder of wheels."""
 
+import importlib.metadata
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
@@ -51,6 +52,21 @@ def releases_between(
             known = ", ".join(map(str, versions[-20:])) or "none"
             raise UserError(f"{wheels or 'the index'} has no {package} {end}; its latest: {known}")
     return sorted((r for r in found if first <= r.version <= last), key=lambda r: r.version)
+
+
+def releases_since(package: str, oldest: str) -> list[Release]:
+    """The index's final releases from `oldest` on, and last the one that is installed."""
+    try:
+        names = _GROUPS.get(canonicalize_name(package), (package,))
+        first, now = Version(oldest), Version(importlib.metadata.version(names[0]))
+    except InvalidVersion as error:
+        raise UserError(str(error)) from None
+    except importlib.metadata.PackageNotFoundError:
+        raise UserError(f"{package} is not installed") from None
+    found = [r for r in _from_index(names, ()) if not r.version.is_prerelease]
+    if not (older := [release for release in found if first <= release.version < now]):
+        raise UserError(f"the index has no release of {package} from {first} up to this one, {now}")
+    return [*sorted(older, key=lambda release: release.version), Release(now, "current")]
 
 
 def _from_index(names: Sequence[str], links: Sequence[str]) -> list[Release]:

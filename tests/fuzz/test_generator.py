@@ -1,28 +1,51 @@
 """Generated programs replay, have one defined result, and reach what they are meant to."""
 
+import random
+from collections import Counter
+
 import pytest
 
-from e2e.fuzz import fingerprint
+from e2e.fuzz.draft import Draft, Sizes
+from e2e.fuzz.features import features_of, operator_of, pairs_in, traits_of
 from e2e.fuzz.generator import generate
+from e2e.fuzz.operands import filled
+from e2e.fuzz.operators import OPERATORS
+from e2e.fuzz.steering import Course, Steering
 from e2e.reduce.printing import Printer
-from e2e.reduce.worker.evaluation import facts, scopes
-from e2e.results.records import Cause, Outcome, Stage
+from e2e.reduce.worker.evaluation import scopes
 
-WRONG = Cause(Outcome.MISMATCH, Stage.COMPARE, "output result")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 @pytest.fixture(scope="module")
 def programs():
-    return [(sketch := generate(7, number), facts(sketch)) for number in range(150)]
+    return [generate(7, number, Course()) for number in range(250)]
 
 
-def text(sketch):
-    return Printer(sketch).case("A", "")
+def text(program):
+    return Printer(program[0]).case("A", "")
 
 
-def test_a_seed_and_a_number_give_one_program(programs):
-    assert text(generate(7, 149)) == text(programs[149][0]) != text(generate(8, 149))
-    assert len({text(sketch) for sketch, _ in programs}) == len(programs)
+def steps(sketch):
+    return [step for method in sketch.methods.values() for step in method.steps]
+
+
+def test_a_seed_a_number_and_a_course_give_one_program(programs):
+    assert text(generate(7, 9, Course())) == text(programs[9]) != text(generate(8, 9, Course()))
+    assert len(set(map(text, programs))) == len(programs)
+
+
+def test_every_operator_can_be_called():
+    def works(operator, seed):
+        rng = random.Random(seed)
+        draft = Draft(rng, "float32" if "f" in operator.takes else "int64", Sizes(rng), {})
+        x = draft.argument([2, 4, 6, 4][: 1 + seed % 4])
+        with draft.trying():
+            draft.let(filled(draft, x, operator.call))
+        return bool(draft.steps) and operator_of(draft.steps[-1].code) == operator.name
+
+    assert len({operator.name for operator in OPERATORS}) >= 150
+    assert [o.call for o in OPERATORS if not any(works(o, seed) for seed in range(40))] == []
 
 
 def test_no_write_overlaps_its_source_or_itself(programs):
@@ -31,29 +54,43 @@ def test_no_write_overlaps_its_source_or_itself(programs):
         for call, method, scope in scopes(sketch):
             own = found[call.method]
             for step, written in zip(method.steps, own.writes, strict=True):
-                if written:
+                if written and "aten." not in step.code:
                     writes += 1
                     target, *sources = step.reads
                     assert written.isdisjoint(own.owners[name] for name in sources), step.code
                     spans = zip(scope[target].shape, scope[target].stride(), strict=True)
                     assert all(stride or size == 1 for size, stride in spans), step.code
                 scope.run(step.code)
-    assert writes > len(programs)
+    assert writes > 100
 
 
-def test_every_kind_of_view_and_write_comes_up(programs):
-    seen = set().union(*(fingerprint.of_program(*p, WRONG, True).features for p in programs))
-    targets = {f"write to {kind}" for kind in ("argument", "local", "buffer", "parameter")}
-    assert seen >= {*targets, "rebinding", "clone", "transpose", "reshape", "diagonal", "stride"}
-    assert seen >= {"negative index", "tensor index", "masked_fill_", "dynamic size"}
-    assert all(len(sketch.calls) > 1 for sketch, _ in programs)
+def test_every_kind_of_program_comes_up(programs):
+    traits = Counter(trait for program in programs for trait in set(traits_of(*program)))
+    assert traits.keys() >= {f"write to {kind}" for kind in ("argument", "local", "buffer")}
+    assert traits.keys() >= {"rebinding", "negative index", "tensor index", "dynamic size"}
+    assert traits["one value along two axes"] > len(programs) / 10
+    inputs = [data for sketch, _ in programs for _, data in sketch.inputs()]
+    assert {data.dtype for data in inputs} >= {"float16", "float32", "float64", "int32", "int64"}
+    assert {size for data in inputs for size in data.shape} >= {1, 15, 16, 17, 33}
+    assert any(s.operator.endswith("_backward") for sketch, _ in programs for s in steps(sketch))
     assert any(len(sketch.methods) > 1 for sketch, _ in programs)
 
 
-def test_only_a_specific_signature_is_a_cause():
-    def refusal(sizes):
-        return fingerprint.of_cause(Cause(Outcome.ERROR, Stage.LOWER, f"bad tensor<{sizes}>"))
+def test_steering_reaches_more_pairs(programs):
+    steering = Steering()
+    for number in range(len(programs)):
+        sketch, _ = generate(7, number, steering.course())
+        steering.passed(frozenset(), pairs_in(steps(sketch)))
+    unsteered = {pair for sketch, _ in programs for pair in pairs_in(steps(sketch))}
+    assert len(steering.tried) > 1.05 * len(unsteered)
 
-    assert refusal("3x4xf32") == refusal("5xf32") != refusal("5xf64")
-    assert fingerprint.of_cause(WRONG) is None
-    assert fingerprint.of_cause(Cause(Outcome.CRASH, Stage.RUN, "SIGABRT: out of bounds")) is None
+
+def test_what_keeps_failing_is_avoided_until_it_is_seen_to_pass(programs):
+    pattern, steering = frozenset({"add", "unsqueeze"}), Steering()
+    steering.failed(pattern, generalise=False)
+    steered = [generate(7, number, steering.course()) for number in range(60)]
+    assert sum(pattern <= features_of(*program) for program in programs[:60]) > 12
+    assert sum(pattern <= features_of(*program) for program in steered) < 4
+    for _ in range(100):
+        steering.passed(pattern | {"mul"}, [])
+    assert steering.course().avoided[pattern] < 0.1

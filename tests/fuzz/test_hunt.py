@@ -1,17 +1,29 @@
 """Hunting on the real compiler."""
 
 import math
+import re
 
 import pytest
 
+from e2e.fuzz import generator
 from e2e.fuzz.hunt import Hunt
-from e2e.fuzz.known import known_causes
+from e2e.fuzz.known import Knowledge, recorded
 from e2e.progress import Status
 from e2e.results.expectations import Expectations, Known
 from e2e.results.records import Outcome, Stage
+from tests import builds
+from tests.as_user import e2e
+from tests.reduce.trials import write_case
 
-# Programs 4 and 7 of this seed assign through an empty mask, which aborts; the five others pass.
-SEED = 1
+EMPTY_MASK = "AssignThroughEmptyMask_basic"
+ABORT = [Outcome.CRASH], [Stage.RUN], ["SIGABRT: out-of-bounds access"]
+BURIED = """
+    @function_case(lambda tu: (tu.rand(2, 3), tu.rand(2, 3) > 2))
+    def {name}(x, mask):
+        y = x.{operator}()
+        x[mask] = 7
+        return y * 2
+"""
 
 
 @pytest.fixture
@@ -19,39 +31,57 @@ def trials(trials_for):
     return trials_for("refbackend")
 
 
-def hunt(trials, folder, programs, case, cause=None):
-    cause = cause or Known([Outcome.CRASH], [Stage.RUN], ["SIGABRT: out-of-bounds access"], [case])
-    hunting = Hunt(trials, SEED, known_causes(trials, Expectations([cause])), folder, Status())
-    hunting.run(math.inf, programs)
-    return hunting.tally
+@pytest.fixture
+def hunt(trials, tmp_path, monkeypatch):
+    """Hunts with two programs, each of which assigns through an empty mask beside other work."""
+    sketches = []
+    for operator in ("exp", "tanh"):
+        name = f"Buried_{operator}_{tmp_path.name}"
+        case = write_case(tmp_path, name, BURIED.format(name=name, operator=operator))
+        sketches.append(trials.lift(case, "functions"))
+    call = trials.supervisor.call
+
+    def given(function, *arguments):
+        if function.endswith(generator.generate.__name__):
+            return sketches[arguments[1] - 1], trials.facts(sketches[arguments[1] - 1])
+        return call(function, *arguments)
+
+    def run(*causes):
+        monkeypatch.setattr(trials.supervisor, "call", given)
+        hunting = Hunt(1, recorded(trials, Expectations(causes)), tmp_path / "out", Status())
+        hunting.run(trials, math.inf, 2)
+        return hunting.tally
+
+    return run
 
 
-def test_a_new_cause_is_reduced_once_though_a_known_one_has_its_signature(trials, tmp_path):
-    tally = hunt(trials, tmp_path, 7, "IndexPutNegative_basic")
-    assert (tally.passed, tally.set_aside, tally.unjudged) == (5, {"program-4": 1}, [])
+def test_a_new_cause_is_kept_once_though_a_known_one_has_its_signature(hunt, tmp_path):
+    tally = hunt(Known(*ABORT, ["ReciprocalOfZero_basic"]))
+    assert (tally.set_aside, tally.unjudged) == ({"program-1": 1}, [])
     (finding,) = tally.findings
-    assert finding.endswith("with tensor index, write to argument")
-    report = (tmp_path / "program-4/report.md").read_text()
-    assert " to 1 operation," in report
-    assert "`python repro.py` shows the failure" in report
-    assert (tmp_path / "program-4/original.py").is_file()
-    assert len((tmp_path / "log.txt").read_text().splitlines()) == 7
+    assert str(finding.fingerprint) == "crash at run with tensor index, write to argument"
+    assert finding.best.sketch.operations == 1
+    assert ".exp()" in (tmp_path / "out/program-1/original.py").read_text()
+    assert len((tmp_path / "out/log.txt").read_text().splitlines()) == 2
 
 
-def test_a_cause_in_the_catalogue_is_set_aside(trials, tmp_path):
-    tally = hunt(trials, tmp_path, 4, "AssignThroughEmptyMask_basic")
-    assert (tally.set_aside, tally.findings) == ({"AssignThroughEmptyMask_basic": 1}, [])
-    assert [path.name for path in tmp_path.iterdir()] == ["log.txt"]
-
-
-def test_undefined_behaviour_is_set_aside_though_it_has_no_signature(trials, tmp_path):
-    case = "AssignThroughEmptyMask_basic"
-    tally = hunt(
-        trials, tmp_path, 4, case, Known([Outcome.CRASH, Outcome.MISMATCH], [], [], [case])
-    )
-    assert (tally.set_aside, tally.findings) == ({case: 1}, [])
+@pytest.mark.parametrize("ending", [ABORT, ([Outcome.CRASH, Outcome.MISMATCH], [], [])])
+def test_a_cause_in_the_catalogue_is_set_aside_with_or_without_a_signature(hunt, tmp_path, ending):
+    tally = hunt(Known(*ending, [EMPTY_MASK]))
+    assert (tally.set_aside, tally.findings) == ({EMPTY_MASK: 2}, [])
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["log.txt"]
 
 
 def test_an_ending_that_the_expectations_do_not_admit_is_not_known(trials):
-    cause = Known([Outcome.MISMATCH, Outcome.PASS], [], [], ["AssignThroughEmptyMask_basic"])
-    assert known_causes(trials, Expectations([cause])) == {}
+    cause = Known([Outcome.MISMATCH, Outcome.PASS], [], [], [EMPTY_MASK])
+    assert recorded(trials, Expectations([cause])) == Knowledge()
+
+
+def test_a_bug_planted_on_a_pair_of_operators_is_found_and_written_up(tmp_path):
+    bug = builds.PAIR_BUG.format(first="abs.default", second="add.Tensor", instead="sub.Tensor")
+    builds.build(tmp_path / "site", "extras/fx_importer.py", bug)
+    status, printed = e2e(tmp_path, "fuzz", "--backend=refbackend", "--programs=6", "-n2", "-oout")
+    assert status == 1, printed
+    (folder,) = re.findall(r"new: (\S+): wrong values with abs, add\n", printed)
+    assert "This script shows the failure" in (tmp_path / folder / "report.md").read_text()
+    assert (tmp_path / "out/summary.txt").read_text().startswith("6 programs: ")

@@ -1,0 +1,72 @@
+"""Variants of one fault count once, and different faults do not."""
+
+import types
+
+import pytest
+import torch
+
+from e2e.fuzz import fingerprint
+from e2e.fuzz.findings import Finding, by_root_cause
+from e2e.fuzz.fingerprint import Fingerprint
+from e2e.gate.since import Since
+from e2e.reduce.failure import Wrong
+from e2e.reduce.sketch import Call, Method, Sketch, Step
+from e2e.reduce.worker.evaluation import facts
+from e2e.reduce.worker.tensors import to_data
+from e2e.results.records import Cause, Outcome, Stage
+
+WRONG = Cause(Outcome.MISMATCH, Stage.COMPARE, "output result")
+
+
+def cause(program, wrong="r"):
+    method = Method(["x", "y"], [Step(code, "") for code in program.split("; ")], ["r"])
+    arguments = dict.fromkeys("xy", to_data(torch.ones(2, 2)))
+    sketch = Sketch({"forward": method}, [Call("forward", arguments)])
+    return fingerprint.of_program(sketch, facts(sketch), WRONG, Wrong(wrong, wrong == "r", "value"))
+
+
+def test_a_fault_of_fusion_is_one_with_any_operators_of_the_same_families():
+    outer = cause("n = x.sum(1); c = n[:, None]; r = c + n")
+    assert outer == cause("n = x.amax(0); a = n.unsqueeze(0); b = n.unsqueeze(1); r = a.gt(b)")
+    assert outer != cause("r = x.sum(1)") != cause("r = x.amax(1)")
+
+
+def test_an_overwritten_operand_is_one_fault_whatever_overwrites_it():
+    assert cause("r = x.clone(); r[1] = 5", "x") == cause("r = x.slice_scatter(y)", "x")
+    assert cause("x[1] = 5; r = x + 1", "x") != cause("r = x.slice_scatter(y)", "x")
+
+
+def test_a_fault_of_a_pair_is_that_pairs():
+    assert cause("t = x * y; r = t.tanh()") != cause("t = x + y; r = t.tanh()")
+
+
+def test_only_a_specific_signature_is_a_cause():
+    def refusal(sizes):
+        return fingerprint.of_cause(Cause(Outcome.ERROR, Stage.LOWER, f"bad tensor<{sizes}>"))
+
+    assert refusal("3x4xf32") == refusal("5xf32") != refusal("5xf64")
+    assert fingerprint.of_cause(WRONG) is None
+    assert fingerprint.of_cause(Cause(Outcome.CRASH, Stage.RUN, "SIGABRT: out of bounds")) is None
+
+
+NEW, NEWER, ALWAYS = Since("a", "2", True), Since("a", "3", True), Since("a", "1", False)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "causes"),
+    [
+        (("sum", [], NEW), ("amax", [], NEW), 1),
+        (("sum", ["-O3"], None), ("amax", ["-O3"], None), 1),
+        (("sum", [], NEW), ("amax", [], NEWER), 2),
+        (("sum", ["-O3"], NEW), ("amax", ["-tile"], NEW), 2),
+        (("sum", [], ALWAYS), ("amax", [], ALWAYS), 2),
+        (("sum", [], NEW), ("conv2d", [], NEW), 2),
+    ],
+)
+def test_flags_and_releases_join_findings(one, other, causes):
+    def finding(operator, flags, since):
+        found = Fingerprint("wrong values", frozenset({operator}))
+        best = types.SimpleNamespace(sketch=Sketch({}, []))
+        return Finding("", "", None, found, None, best, flags, 0, since)
+
+    assert len(by_root_cause([finding(*one), finding(*other)])) == causes
