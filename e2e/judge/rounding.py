@@ -91,6 +91,9 @@ class Rounding(OperatorMode):
             operator, inputs, outputs[0], max((outputs[n].dtype for n in inexact), key=_epsilon)
         )
         least = _least_size(operator, [before.get(id(t), t) for t in inputs], args)
+        if operator.name.startswith("_fft_"):
+            # Its sines are rounded too, so a part that is zero by symmetry need not come out so.
+            least = outputs[0].abs().amax(args[1], keepdim=True)
         moved = exact or outputs
         if not operator.is_pointwise:
             # The errors of a sum go by the size of its terms, however small the sum is. A product

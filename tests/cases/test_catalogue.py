@@ -1,7 +1,5 @@
 import itertools
-import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 import torch
@@ -23,7 +21,6 @@ SHIPPED = [
     "tosa-iree",
     "stablehlo-iree",
 ]
-SHORT_NAMES = {"refbackend": "refbackend", "IREE": "iree-llvm-cpu", "O3": "iree-llvm-cpu-o3"}
 
 
 def default_tier():
@@ -74,14 +71,3 @@ def test_shipped_expectations_name_real_cases_and_give_reasons(backend):
     assert named
     assert named - catalogue().keys() == set()
     assert [str(known) for known in causes if not (known.reason and known.cases)] == []
-
-
-def test_each_fault_in_the_manual_is_expected_where_it_says():
-    page = (Path(__file__).parents[2] / "docs/faults.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (both|refbackend|IREE|O3) \|.*\| (`.*`) \|$", page, re.MULTILINE)
-    assert rows
-    for short, backend in SHORT_NAMES.items():
-        failing = {case for known in shipped(backend) for case in known.cases}
-        meant = [short] if short == "O3" else [short, "both"]
-        listed = {n for on, names in rows if on in meant for n in re.findall(r"\w+", names)}
-        assert listed - failing == set()

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from e2e.results.records import HarnessFailure, Stage
+from e2e.results.records import Fault, HarnessFailure, Stage
 from tests.dashboard.runs import crashes, flaky, night, passes, refused, run_id, wrong
 
 SOURCE = "def Pad(x):\n    return F.pad(x, (2, 1))"
@@ -120,6 +120,26 @@ def test_causes_are_ranked_and_lead_to_their_cases(page, site):
     expect(first).to_contain_text("lower: no f16")
     first.get_by_role("link", name="2 cases").click()
     expect(rows(page)).to_have_text(["AddGrad", "AddHalf"])
+
+
+def test_failures_with_one_record_are_one_cause_whatever_their_signatures(page, build):
+    link = "https://example.org/1"
+    fault = Fault("lost", "<b>x</b> is lost.", "cc", "Small", first_bad_release="cc 2", link=link)
+    other = Fault("other", "Another bug.", link="javascript:alert(1)")
+    results = [
+        wrong("Large", place="state", known_fault=fault),
+        wrong("Small", known_fault=fault),
+        wrong("Unrelated", known_fault=other),
+    ]
+    page.goto(f"{build(night(1, results))}#view=causes")
+    causes = page.locator("#causes tbody tr")
+    expect(causes).to_contain_text(["lost <b>x</b> is lost.cc; first bad release cc 2", "Another"])
+    expect(page.get_by_role("link", name="upstream report")).to_have_attribute("href", link)
+    expect(causes.first.locator(".name")).to_have_text("Small")
+    causes.first.get_by_role("link", name="2 cases").click()
+    expect(rows(page)).to_have_text(["Large", "Small"])
+    page.get_by_role("link", name="Large", exact=True).click()
+    expect(fact(page, "Fault")).to_contain_text("is lost.")
 
 
 def test_a_case_has_its_history_diagnostic_source_and_rerun_command(page, site):

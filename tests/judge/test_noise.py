@@ -35,6 +35,20 @@ def test_a_sum_that_cancels_is_judged_by_its_own_terms(run):
     assert "first at [1]" in run(Altered(lambda sums: [sums[0] + 1e-5])).message
 
 
+def test_a_fourier_transform_may_be_a_product_with_rounded_sines(run):
+    signal = torch.linspace(0.1, 0.9, 24) ** 2
+    angles = -2 * torch.pi * torch.arange(13.0)[:, None] * torch.arange(24.0) / 24
+
+    @function_case(lambda tu: signal.clone())
+    def Sines(x):
+        return torch.fft.rfft(x).imag + 0
+
+    naive = angles.sin() @ signal
+    assert naive[-1] != 0
+    assert run(Altered(lambda _: [naive])).outcome == "pass"
+    assert run(Altered(lambda _: [naive + T([0] * 12 + [1e-3])])).outcome == "mismatch"
+
+
 @pytest.mark.parametrize(
     ("function", "formula"),
     [

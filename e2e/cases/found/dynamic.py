@@ -1,0 +1,44 @@
+"""Operators that fail only beside a dynamic size."""
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from e2e import function_case
+
+from .._inputs import ramp
+
+
+@function_case(lambda tu: ramp(2, 3, 7), dynamic=[0, 2])
+def DynamicRegroup_basic(x: Tensor) -> Tensor:
+    """The rows of the result cut across a static size that lies between two dynamic ones."""
+    return x.reshape(21, -1)
+
+
+@function_case(lambda tu: ramp(4), dynamic=[0])
+def DynamicChunk_basic(x: Tensor) -> Tensor:
+    """The length of each piece is computed from the size."""
+    return x.chunk(2)[-1]
+
+
+@function_case(lambda tu: ramp(1, 1, 3, 4) / 12, dynamic=[2, 3])
+def DynamicAttention_width(x: Tensor) -> Tensor:
+    """The scale is the root of a size."""
+    return F.scaled_dot_product_attention(x, x, x)
+
+
+@function_case(lambda tu: tu.rand(1, 1, 2, 17), dynamic=[3])
+def DynamicAttention_wide(x: Tensor) -> Tensor:
+    """Each score sums over a dynamic size that is longer than a tile."""
+    return F.scaled_dot_product_attention(x, x, x)
+
+
+@function_case(lambda tu: (ramp(1, 1, 6, 4), ramp(2, 1, 3, 3)), dynamic=[2])
+def DynamicConvolution_strided(x: Tensor, weight: Tensor) -> Tensor:
+    """The height is dynamic, and is divided by the stride."""
+    return F.conv2d(x, weight, stride=3)
+
+
+@function_case(lambda tu: ramp(3, 2), dynamic=[0])
+def DynamicHalfTurn_basic(x: Tensor) -> Tensor:
+    """It is two flips."""
+    return x.rot90(2)

@@ -1,0 +1,44 @@
+"""Operators that are right alone, and wrong once a compiler has fused them."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from e2e import function_case
+
+from .._inputs import ramp
+
+
+@function_case(lambda tu: (ramp(3), ramp(4, 3), ramp(4)))
+def LinearOfExpanded_basic(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Both rows of the operand are the same memory."""
+    return F.linear(x.expand(2, 3), weight, bias)
+
+
+@function_case(lambda tu: (ramp(2, 5) % 3, ramp(3, 5)))
+def CountUsedTwice_basic(x: Tensor, y: Tensor) -> Tensor:
+    """One reduction feeds another, whose result is compared with itself along two axes."""
+    counts = y.sum().logical_xor(x).sum(1)
+    return counts[None] != counts[:, None]
+
+
+@function_case(lambda tu: ramp(2, 4, 1))
+def PooledThenPermuted_basic(x: Tensor) -> Tensor:
+    """The pooling has two results inside, a sum and a count."""
+    return F.adaptive_avg_pool1d(x, 1).permute(2, 1, 0)
+
+
+@function_case(lambda tu: tu.rand(65, 65))
+def SoftmaxOfResult_basic(x: Tensor) -> tuple[Tensor, Tensor]:
+    """The operand of the softmax is returned too."""
+    y = x.expm1()
+    return y, y.softmax(1)
+
+
+@function_case(lambda tu: ramp(2, 2))
+def SoftmaxOfLayerNorm_basic(x: Tensor) -> tuple[Any, Tensor]:
+    """The mean is returned too, as in a training step."""
+    y, mean, _ = torch.native_layer_norm(x, [2], None, None, 1e-5)
+    return mean, y.softmax(1)
