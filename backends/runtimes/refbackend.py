@@ -92,6 +92,9 @@ class RefBackend(Runtime):
 def _parse(data: bytes) -> Any:
     context = ir.Context()
     context.enable_multithreading(False)  # Other workers have the other cores.
+    # Scans and scatters are in a dialect that only a pass can load.
+    loading = PassManager.parse("builtin.module(func.func(convert-torch-to-tmtensor))", context)
+    loading.run(ir.Module.parse("", context=context).operation)
     return ir.Module.parse(data, context=context)
 
 

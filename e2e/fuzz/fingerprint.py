@@ -14,6 +14,8 @@ OVERWRITTEN = "an argument or state that is only read is overwritten"
 _GLUE = ("elementwise", "view", "write")
 # An assignment to a part of a tensor is exported as one of these.
 _SCATTERING = ("indexing", "rearrangement")
+# By the time that operators are fused, these are reductions like any other.
+_REDUCING = ("pooling", "normalisation")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Fingerprint:
     features: frozenset[str] = frozenset()
     flagged: bool = False
     """Whether it needs flags of a variant."""
+    without_f32: bool = False
+    """Whether only other dtypes were wrong, so that it says nothing of f32."""
 
     def __str__(self) -> str:
         return self.symptom + (f" with {', '.join(sorted(self.features))}" if self.features else "")
@@ -53,7 +57,8 @@ def of_program(
         families = {features.family_of(name) for name in _operators(sketch)}
         return Fingerprint(OVERWRITTEN, frozenset(families - {*_GLUE, *_SCATTERING}))
     symptom = "wrong shape or dtype" if wrong.nature == "type" else "wrong values"
-    return Fingerprint(symptom, _essence(sketch, facts))
+    dtypes = {dtype for each in facts.values() for dtype, _ in each.types.values()}
+    return Fingerprint(symptom, _essence(sketch, facts), without_f32="float32" not in dtypes)
 
 
 def _operators(sketch: Sketch) -> set[str]:
@@ -75,6 +80,8 @@ def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
     families = {features.family_of(name) for name in names}
     if any(syntax.NEGATIVE_ARGUMENT.search(step.code) for step in steps) and "indexing" in families:
         return frozenset({"indexing", "negative dimension"})  # Reducing has tried the positive.
+    if features.CROSSED in traits:
+        families = {"reduction" if family in _REDUCING else family for family in families}
     if features.CROSSED in traits or "write" in families:
         families -= {*_GLUE, "comparison", "cast"}
         return frozenset(traits | families)

@@ -123,12 +123,13 @@ class Hunt:
         pattern, found = features_of(best.sketch, best.facts), _fingerprint(best)
         if not fingerprint.of_cause(best.result.cause) and (base := trials.backend.parent):
             found = replace(found, flagged=not _fails_on(trials, best)(base))
-        if found not in self._known.causes:
+        if not self._known.name_of(found):
             again = trials.attempt(best.sketch, SECONDS_EACH, fresh=True)
             if not best.failure.shown_by(best.sketch, again):
                 return self._unjudged(number, best.sketch, "fails only sometimes")
         with self._lock:
-            name = self._known.causes.setdefault(found, own := f"program-{number}")
+            own = f"program-{number}"
+            name = self._known.name_of(found) or self._known.causes.setdefault(found, own)
             self._known.patterns[pattern].add(name)
         if name != own:
             return self._set_aside(name, pattern)
@@ -145,7 +146,7 @@ class Hunt:
         best = search.best
         has = features_of(best.sketch, best.facts)
         with self._lock:
-            name = self._known.causes.get(_fingerprint(best))
+            name = self._known.name_of(_fingerprint(best))
             known = [pattern for pattern, names in self._known.patterns.items() if name in names]
         by_signature = fingerprint.of_cause(best.result.cause)
         for pattern in known:

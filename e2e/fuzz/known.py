@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from e2e.fuzz import fingerprint
 from e2e.fuzz.features import features_of
 from e2e.fuzz.fingerprint import Fingerprint
@@ -20,6 +22,7 @@ from e2e.results.records import Cause, Outcome
 SECONDS_EACH = 60
 _AREAS = ("found", "inplace", "operators", "optimiser", "state")
 _MOST_OPERATIONS = 8
+_TINY = 2e-6
 _DTYPES = {"f32": "", "f16": ":float16", "f64": ":float64", "i64": ":int64", "bool": ":bool"}
 _OF_DATABASE = re.compile(
     rf"OpDb_(?:nn_functional_|linalg_)?(\w+)_(forward|inplace|backward)_"
@@ -33,6 +36,10 @@ class Knowledge:
     """Each with the name of a case, or of a finding, that shows it."""
     patterns: dict[Pattern, set[str]] = field(default_factory=lambda: defaultdict(set))
     """All that a small program has, with the causes that it was seen to end in."""
+
+    def name_of(self, found: Fingerprint) -> str | None:
+        """A fault of f32 is taken to be in every dtype."""
+        return self.causes.get(replace(found, without_f32=False)) or self.causes.get(found)
 
 
 def recorded(trials: Trials, expectations: Expectations) -> Knowledge:
@@ -52,14 +59,23 @@ def recorded(trials: Trials, expectations: Expectations) -> Knowledge:
         sketch = trials.lift(info, "functions") if info.name in failing else ""
         if isinstance(sketch, str) or sketch.without or sketch.operations > _MOST_OPERATIONS:
             continue
+        if _has_extremes(sketch):  # It would hide any fault of its operators on ordinary values.
+            continue
         for entry in failing[info.name] if (facts := trials.facts(sketch)) else ():
             flagged = expectations.overlay and not entry.inherited
-            for cause, wrong in _endings(trials, sketch, entry):
+            for cause, wrong in _endings(trials, sketch, entry, info.name):
                 found = fingerprint.of_program(sketch, facts or {}, cause, wrong)
                 found = fingerprint.of_cause(cause) or replace(found, flagged=flagged)
                 name = knowledge.causes.setdefault(found, info.name)
                 knowledge.patterns[features_of(sketch, facts or {})].add(name)
     return knowledge
+
+
+def _has_extremes(sketch: Sketch) -> bool:
+    """Whether an argument has a NaN, an infinity or a size that no generated one has."""
+    arguments = (data for call in sketch.calls for data in call.arguments.values())
+    sizes = (np.abs(data.array[data.array != 0].astype(complex)) for data in arguments)
+    return not all(((each > _TINY) & (each < 1 / _TINY)).all() for each in sizes)
 
 
 def _failures(entries: list[Known]) -> list[Known]:
@@ -85,12 +101,14 @@ def _spelt_out(entry: Known) -> list[Cause]:
     return [Cause(o, t, s) for o in entry.outcomes for t in entry.stages for s in entry.signatures]
 
 
-def _endings(trials: Trials, sketch: Sketch, entry: Known) -> Iterator[tuple[Cause, Wrong | None]]:
+def _endings(
+    trials: Trials, sketch: Sketch, entry: Known, case: str
+) -> Iterator[tuple[Cause, Wrong | None]]:
+    kinds = set(entry.severities[case].kinds) if case in entry.severities else set()
     for cause in _spelt_out(entry) or _observed(trials, sketch, entry):
         if cause.outcome is not Outcome.MISMATCH:
             yield cause, None
             continue
-        kinds = {kind for severity in entry.severities.values() for kind in severity.kinds}
         nature = "type" if kinds == {"type"} else "value"
         for place in cause.signature.split("; "):
             what, _, name = place.partition(" ")

@@ -53,6 +53,17 @@ def reused(run, code, tmp_path, monkeypatch):
     return stages
 
 
+def test_stored_ir_may_be_in_any_of_its_compilers_dialects(run, code, tmp_path):
+    @function_case(lambda tu: tu.rand(3))
+    def Scan(x):
+        return x.cumprod(0)
+
+    cache = Cache(Store.open(tmp_path / "cache", 1), code, ["iree", "torch_mlir"])
+    run(Pipeline(Fx("linalg"), RefBackend())(["--cse"]), cache=cache)
+    result = run(Pipeline(Fx("linalg"), RefBackend())(), cache=cache)
+    assert (result.outcome, result.cached) == ("pass", ["export", "import"])
+
+
 def test_configurations_of_one_front_export_and_import_once(reused):
     assert reused(Pipeline(Fx("linalg"), RefBackend())()) == []
     assert reused(Pipeline(Fx("linalg"), RefBackend())(["--cse"])) == ["export", "import"]

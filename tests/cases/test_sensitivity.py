@@ -18,7 +18,7 @@ def told_apart(function, *arguments):
 
 
 def test_only_mutants_that_some_input_tells_apart_count():
-    x = torch.ones(3)
+    x = torch.ones(40)
     assert told_apart(torch.ops.aten.add.Tensor, x, 2.0) >= {
         "other is 0 if tiny",
         "alpha is dropped",
@@ -28,11 +28,12 @@ def test_only_mutants_that_some_input_tells_apart_count():
     assert "takes infinity for a number" in told_apart(torch.ops.aten.neg.default, x)
 
 
-def test_a_mutant_is_caught_only_by_a_case_that_reaches_it():
+def test_a_mutant_is_caught_only_by_a_case_that_reaches_it(cases):
     tiny, relative = (ADD, "other is 0 if tiny"), (ADD, "is taken for aten.sub.Tensor")
 
-    def caught(case):
-        return trial.caught(catalogue()[case][1], [tiny, relative], OTHERS).keys()
+    def caught(name):
+        cases[name], info = catalogue()[name]
+        return trial.caught(info, [tiny, relative], OTHERS).keys()
 
     assert caught("DenseConstant_tiny") == {tiny, relative}
     assert caught("Int64Exact_basic") == {relative}

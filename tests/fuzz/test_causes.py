@@ -28,6 +28,7 @@ def cause(program, wrong="r"):
 def test_a_fault_of_fusion_is_one_with_any_operators_of_the_same_families():
     outer = cause("n = x.sum(1); c = n[:, None]; r = c + n")
     assert outer == cause("n = x.amax(0); a = n.unsqueeze(0); b = n.unsqueeze(1); r = a.gt(b)")
+    assert outer == cause("n = F.avg_pool1d(x, 2); c = n.t(); r = c + n")
     assert outer != cause("r = x.sum(1)") != cause("r = x.amax(1)")
 
 

@@ -36,9 +36,12 @@ def test_a_seed_a_number_and_a_course_give_one_program(programs):
 
 
 def test_every_operator_can_be_called():
+    dtypes = {"f": "float32", "i": "int64", "b": "bool"}
+
     def works(operator, seed):
         rng = random.Random(seed)
-        draft = Draft(rng, "float32" if "f" in operator.takes else "int64", Sizes(rng), {})
+        dtype = next(dtypes[kind] for kind in dtypes if kind in operator.takes)
+        draft = Draft(rng, dtype, Sizes(rng), {})
         x = draft.argument([2, 4, 6, 4][: 1 + seed % 4])
         with draft.trying():
             draft.let(filled(draft, x, operator.call))

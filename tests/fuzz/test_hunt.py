@@ -6,6 +6,7 @@ import re
 import pytest
 
 from e2e.fuzz import generator
+from e2e.fuzz.fingerprint import Fingerprint
 from e2e.fuzz.hunt import Hunt
 from e2e.fuzz.known import Knowledge, recorded
 from e2e.progress import Status
@@ -77,11 +78,26 @@ def test_an_ending_that_the_expectations_do_not_admit_is_not_known(trials):
     assert recorded(trials, Expectations([cause])) == Knowledge()
 
 
+def test_a_fault_of_rare_values_or_dtypes_hides_no_other_of_its_operator(trials):
+    cases = ["ClampNan_basic", "NearZero_tanh", "SubtractFromNumber_f64", "TanhGelu_basic"]
+    cause = Known([Outcome.MISMATCH], [Stage.COMPARE], ["output result"], cases)
+    known = recorded(trials, Expectations([cause]))
+
+    def name(operator, **dtype):
+        return known.name_of(Fingerprint("wrong values", frozenset({operator}), **dtype))
+
+    assert [name("clamp"), name("tanh"), name("sub")] == [None] * 3
+    assert name("sub", without_f32=True) == "SubtractFromNumber_f64"
+    assert name("gelu") == name("gelu", without_f32=True) == "TanhGelu_basic"
+
+
 def test_a_bug_planted_on_a_pair_of_operators_is_found_and_written_up(tmp_path):
     bug = builds.PAIR_BUG.format(first="abs.default", second="add.Tensor", instead="sub.Tensor")
     builds.build(tmp_path / "site", "extras/fx_importer.py", bug)
-    status, printed = e2e(tmp_path, "fuzz", "--backend=refbackend", "--programs=6", "-n2", "-oout")
+    (tmp_path / "none").mkdir()  # With nothing to steer by, the first program has that pair.
+    options = ["--programs=2", "-n2", "-oout", "--expectations=none"]
+    status, printed = e2e(tmp_path, "fuzz", "--backend=refbackend", *options)
     assert status == 1, printed
     (folder,) = re.findall(r"new: (\S+): wrong values with abs, add\n", printed)
     assert "This script shows the failure" in (tmp_path / folder / "report.md").read_text()
-    assert (tmp_path / "out/summary.txt").read_text().startswith("6 programs: ")
+    assert (tmp_path / "out/summary.txt").read_text().startswith("2 programs: ")

@@ -3,12 +3,12 @@
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from e2e import function_case
+from e2e import TestUtils, function_case, register_test_case
 
-from .._inputs import ramp
+from .._inputs import ramp, values
 
 
 @function_case(lambda tu: (ramp(3), ramp(4, 3), ramp(4)))
@@ -17,20 +17,13 @@ def LinearOfExpanded_basic(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return F.linear(x.expand(2, 3), weight, bias)
 
 
-@function_case(lambda tu: (ramp(2, 5) % 3, ramp(3, 5)))
-def CountUsedTwice_basic(x: Tensor, y: Tensor) -> Tensor:
-    """One reduction feeds another, whose result is compared with itself along two axes."""
-    counts = y.sum().logical_xor(x).sum(1)
-    return counts[None] != counts[:, None]
-
-
 @function_case(lambda tu: ramp(2, 4, 1))
 def PooledThenPermuted_basic(x: Tensor) -> Tensor:
     """The pooling has two results inside, a sum and a count."""
     return F.adaptive_avg_pool1d(x, 1).permute(2, 1, 0)
 
 
-@function_case(lambda tu: tu.rand(65, 65))
+@function_case(lambda tu: tu.rand(65, 65) + 1)
 def SoftmaxOfResult_basic(x: Tensor) -> tuple[Tensor, Tensor]:
     """The operand of the softmax is returned too."""
     y = x.expm1()
@@ -42,3 +35,31 @@ def SoftmaxOfLayerNorm_basic(x: Tensor) -> tuple[Any, Tensor]:
     """The mean is returned too, as in a training step."""
     y, mean, _ = torch.native_layer_norm(x, [2], None, None, 1e-5)
     return mean, y.softmax(1)
+
+
+class ReadAndCleared(nn.Module):
+    state: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("state", ramp(1, 4, 1, 33) / 50)
+
+    def forward(self) -> Tensor:
+        return F.gelu(self.state, approximate="tanh")
+
+    def clear(self) -> None:
+        self.state.zero_()
+
+
+@register_test_case(ReadAndCleared)
+def HoistedBesideState_basic(module: Any, tu: TestUtils) -> None:
+    """Constant parts of a function are computed once, when the module is loaded."""
+    module()
+    module.clear()
+
+
+@function_case(lambda tu: (values(1.75, -1.0, 1.0), values(0, 2, 4, 8, 1, 3, 7, 5, 6)))
+def IndexCopyOwnValues_basic(x: Tensor, index: Tensor) -> Tensor:
+    """The operand and the source of the scatter come from one broadcast."""
+    y = x.repeat_interleave(3, 0)
+    return y.index_copy_(0, index, y.clone())

@@ -167,3 +167,9 @@ def ShiftBroadcast_basic(x: Tensor, amounts: Tensor) -> Tensor:
 def HardtanhBackward_bound(grad: Tensor, x: Tensor) -> Any:
     """At a bound, no gradient passes. ReLU6 meets that wherever its operand is 0."""
     return aten.hardtanh_backward(grad, x, 0, 6)
+
+
+@function_case(lambda tu: (-ramp(2, 3), values(2, 0)))
+def NllLossPerSample_basic(x: Tensor, labels: Tensor) -> Tensor:
+    """Without a reduction, there is a loss for each sample."""
+    return F.nll_loss(x, labels, reduction="none")

@@ -105,8 +105,8 @@ def QuantiseNarrowRange_basic(x: Tensor) -> Any:
 
 @function_case(lambda tu: (values(3, 4, dtype=torch.int8), values(0.5, 2.0), values(0, 1)))
 def DequantiseChannels_basic(q: Tensor, scales: Tensor, zeros: Tensor) -> Any:
-    """Each channel has a scale and a zero of its own."""
-    return operators().dequantize_per_channel(q, scales, zeros, 0, -128, 127, torch.int8)
+    """Each channel has a scale and a zero of its own. Their axis is counted from the end."""
+    return operators().dequantize_per_channel(q, scales, zeros, -1, -128, 127, torch.int8)
 
 
 @function_case(lambda tu: torch.tensor(-1.0))
