@@ -19,6 +19,11 @@ IN_GENERIC_FORM = "mlir = mlir.operation.get_asm(print_generic_op_form=True)"
 ONNX = """
 proto = torch.onnx.export(model, example, dynamic_shapes=dynamic, verbose=False).model_proto
 """
+ONNX_WRITES = """
+# ONNX has no writes. In this graph, the new values of arguments are results.
+exported = torch.export.export(model, example, dynamic_shapes=dynamic).run_decompositions({})
+model = exported.graph_module
+"""
 ONNX_IMPORT = """
 import onnx
 from {package} import ir

@@ -68,7 +68,8 @@ class Onnx(Front):
     ) -> Mapping[str, str]:
         if scripts.CHANGE_THE_PROGRAM.intersection(workarounds):
             return {}
-        return {"export": scripts.ONNX, **between, **runtime.script(True)}
+        own = {"writes": scripts.ONNX_WRITES, "export": scripts.ONNX, **between}
+        return own | dict(runtime.script(True))
 
 
 @functools.cache

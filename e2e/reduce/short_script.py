@@ -46,10 +46,9 @@ def script(
     printer = Printer(
         replace(sketch, methods={key: replace(method, results=method.results or ["()"])})
     )
-    last = _STAGES.index(str(failed.stage))
-    text = "\n".join(
-        lines.strip() for stage, lines in stages.items() if _STAGES.index(stage) <= last
-    )
+    writes = not set(method.parameters).isdisjoint(set().union(*facts[key].writes))
+    wanted = ["writes"] * writes + _STAGES[: _STAGES.index(str(failed.stage)) + 1]
+    text = "\n".join(lines.strip() for stage, lines in stages.items() if stage in wanted)
     lines = text.splitlines()
     imports = {*_imports(text), Import("torch"), Import("torch", "nn")}
     imports |= {Import("numpy", "", "np")} if check or printer.stored else set()

@@ -1,10 +1,14 @@
 """The short `repro.py` passes on a right answer, and looks at the very value that was wrong."""
 
+import contextlib
 from dataclasses import replace
 
 import pytest
 
+from e2e.backend.discovery import choose_backends
+from e2e.config import Config
 from e2e.reduce import short_script
+from e2e.reduce.trials import Trials
 from e2e.results.records import Mismatch, Outcome, Stage
 from tests.reduce.trials import run_script, write_case
 
@@ -58,6 +62,13 @@ def test_each_kind_of_value_is_found_in_its_place(trials_for, tmp_path, backend)
         assert status(trials, script) == 0
     assert "e2e" not in script
     assert status(trials, spoilt(script)) == "WRONG argument 2 after the last call"
+
+
+def test_through_onnx_a_write_to_an_argument_becomes_a_result(tmp_path):
+    (backend,) = choose_backends(["onnx-runtime"], Config())
+    with contextlib.closing(Trials(backend, [], Config())) as trials:
+        (script,) = scripts(trials, tmp_path, "ShortOnnx", WRITING, PLACES[-1:])
+        assert status(trials, script) == 0
 
 
 def test_state_is_seen_through_one_more_call(trials_for, tmp_path):

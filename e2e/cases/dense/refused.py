@@ -20,6 +20,7 @@ def DenseRefused_basic(x: Tensor) -> dict[str, Any]:
         "logsumexp": x.logsumexp(-2, keepdim=True),
         "kthvalue": numbers.kthvalue(2, -2),
         "kept kthvalue": numbers.kthvalue(3, 1, keepdim=True),
+        "least": x.kthvalue(1, 1).values,
         "adaptive max": F.adaptive_max_pool2d(numbers, (3, 4), return_indices=True),
         "atan2": x.atan2(x.flip(1) * x),
         "negative base": (-1.5) ** x.round(),

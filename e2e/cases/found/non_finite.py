@@ -96,3 +96,9 @@ def SignOfNan_basic(x: Tensor) -> Tensor:
 def CompareNan_basic(x: Tensor) -> tuple[Tensor, Tensor]:
     """NaN is not at or above a number, though it is not below it; and it differs from itself."""
     return x >= 1, x.isnan()
+
+
+@function_case(lambda tu: values(1.0, NAN, 2.0))
+def TopkNan_basic(x: Tensor) -> Tensor:
+    """NaN is the largest value."""
+    return x.topk(1).values

@@ -173,3 +173,29 @@ def HardtanhBackward_bound(grad: Tensor, x: Tensor) -> Any:
 def NllLossPerSample_basic(x: Tensor, labels: Tensor) -> Tensor:
     """Without a reduction, there is a loss for each sample."""
     return F.nll_loss(x, labels, reduction="none")
+
+
+@function_case(lambda tu: (values(1.0, 2.0), values(3.0, 5.0)))
+def WriteAfterLoss_basic(x: Tensor, target: Tensor) -> Tensor:
+    """A loss broadcasts its operands first. What that gives is still the argument."""
+    loss = F.mse_loss(x, target)
+    target.add_(1)
+    return loss
+
+
+@function_case(lambda tu: values(3.0).view(1, 1, 1))
+def AvgPoolPastEnd_basic(x: Tensor) -> Tensor:
+    """The part of a window that hangs over the end is not padding, and is not counted."""
+    return F.avg_pool1d(x, 3, ceil_mode=True)
+
+
+@function_case(lambda tu: ramp(3))
+def VarianceCorrection_large(x: Tensor) -> Tensor:
+    """With no degree of freedom left, it is infinite."""
+    return x.var(correction=5)
+
+
+@function_case(lambda tu: ramp(1, 4, 2))
+def Fold_basic(columns: Tensor) -> Tensor:
+    """It is the backward pass of `unfold`."""
+    return F.fold(columns, (2, 4), 2, stride=2)

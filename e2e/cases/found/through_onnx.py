@@ -125,3 +125,9 @@ def DynamicUnbind_basic(x: Tensor) -> Tensor:
 def NotInOnnx(x: Tensor, f: Callable[[Tensor], Any]) -> Any:
     """ONNX has no operator for these, so an exporter must compose them."""
     return f(x)
+
+
+@function_case(lambda tu: ramp(2, 5))
+def AssignOneElement_basic(x: Tensor) -> None:
+    """It becomes two scatters, with small constants of two dtypes."""
+    x[1, 1] = 99
