@@ -3,7 +3,7 @@
     python benchmarks/fault_scripts.py [-o DIR] [FAULT...]
 
 The smallest case of each record is written up as by `e2e reduce`, but is not shrunk, and its
-`repro.py` is run. The last column is what other backends say of the component at fault.
+`repro.py` is run.
 """
 
 import argparse
@@ -16,7 +16,6 @@ from e2e.backend.discovery import choose_backends
 from e2e.config import Config
 from e2e.isolation.listing import CATALOGUE, CaseInfo, case_files
 from e2e.progress import Status
-from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.reduction import NothingToReduce, deadline_in, reduce_case
 from e2e.reduce.trials import Trials
 from e2e.results.expectations_file import load_expectations
@@ -49,7 +48,7 @@ def check(trials: Trials, info: CaseInfo, folder: Path) -> tuple[bool, str]:
         return False, f"no script: {report.notes[-1]}"
     lines = len((folder / "repro.py").read_text(encoding="utf-8").splitlines())
     shown = "shown" if report.verified else "NOT shown"
-    return report.verified, f"{shown} by {lines} lines | {report.blame}"
+    return report.verified, f"{shown} by {lines} lines"
 
 
 def main() -> int:
@@ -64,17 +63,17 @@ def main() -> int:
     for fault, name in recorded.items():
         if fault.name in (args.faults or [fault.name]):
             chosen[name].append(fault)
-    print("Fault | Backend | Recorded component | Script | At fault")
+    print("Fault | Backend | Script")
     good, files = [], case_files([CATALOGUE], "full")
     with tempfile.TemporaryDirectory() as scratch:
         for backend in choose_backends(list(chosen), Config()):
-            with contextlib.closing(Trials(backend, others_to_ask(backend), Config())) as trials:
+            with contextlib.closing(Trials(backend, [], Config())) as trials:
                 cases = {case.name: case for case in trials.supervisor.list_cases(files)}
                 for fault in chosen[backend.name]:
                     folder = Path(args.output or scratch).resolve() / fault.name
                     shown, row = check(trials, cases[fault.case], folder)
                     good.append(shown)
-                    print(f"{fault.name} | {backend.name} | {fault.component} | {row}", flush=True)
+                    print(f"{fault.name} | {backend.name} | {row}", flush=True)
     print(f"{sum(good)} of {len(good)} are shown by their script")
     return int(not all(good))
 

@@ -6,7 +6,7 @@ small integers does, any compiler must too. Elsewhere the result is moved by a f
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -51,6 +51,8 @@ class Rounding(OperatorMode):
         """The least precise dtype in which anything was rounded."""
         self._salt, self._sign = number // 2 << 32, (-1) ** number
         self._casts: dict[int, tuple[Tensor, int, Tensor]] = {}
+        self._rounded: set[Hashable] = set()
+        """The memory in which values have been moved."""
 
     def run(self, operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         draws = operator.is_seeded and "attention" not in operator.name
@@ -60,6 +62,8 @@ class Rounding(OperatorMode):
             return operator.function(*args, **kwargs)
         if operator.name in _CASTS:
             return self._cast(operator, list(args), kwargs)
+        if operator.name in ("eq", "ne") and not operator.targets(args, kwargs):
+            return self._equality(operator, args, kwargs)
 
         written = operator.targets(args, kwargs)
         before = {id(tensor): tensor.clone() for tensor in written}
@@ -128,11 +132,24 @@ class Rounding(OperatorMode):
             self._replace(result, values, size, in_double(result) != values)
         return result
 
+    def _equality(self, operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Values that rounding has parted may as well meet, which no random move brings about."""
+        result = operator.function(*args, **kwargs)
+        floats = [each for each in args if _is_float(each)]
+        if self._sign < 0 or self._rounded.isdisjoint(map(eager.memory_of, floats)):
+            return result
+        epsilon = max(_epsilon(each.dtype) for each in floats)
+        one, other = (in_double(torch.as_tensor(each)) for each in args)
+        step = epsilon * (1 if epsilon > _epsilon(torch.float32) else _LAST_PLACES)
+        near = (one - other).abs() < step * one.abs()
+        return result.masked_fill_(near, operator.name == "eq")
+
     def _replace(self, output: Tensor, values: Tensor, size: Tensor, mask: Tensor) -> None:
         self._salt += 1
         if 0 in output.stride() or output.is_complex() != values.is_complex():
             return
         self.coarsest = max(self.coarsest, output.dtype, key=_epsilon)
+        self._rounded.add(eager.memory_of(output))
         new = self._moved(values, size).to(output.dtype)
         output.copy_(new.where(mask & _finite(new) & _finite(output), output))
 

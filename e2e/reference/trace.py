@@ -182,7 +182,8 @@ class Recorder:
         written = watch.written()
         _refuse_state_aliases(before.live, {name: watch.live[name] for name in written})
         _refuse_results(result)
-        self._refuse_unaccounted([result.leaves, old, stored, after.live], masks.drawn, returned)
+        named = [result.leaves, old, stored, before.live, after.live]
+        self._refuse_unaccounted(named, masks.drawn, returned)
         self._depending |= {name for name in changes if ledger.depends(after.live[name])}
         self._passes_code |= any(isinstance(each, (*CALLABLES, nn.Module)) for each in passed)
         # Sharing memory matters only to a call that writes to it.

@@ -99,6 +99,19 @@ def test_an_exact_value_on_a_step_has_one_right_answer(run):
     assert run(Altered(lambda _: [T([2.0, 0, 0])])).outcome == "mismatch"
 
 
+@pytest.mark.parametrize(("computed", "outcome"), [(True, "pass"), (False, "mismatch")])
+def test_rounding_may_make_computed_values_equal_but_not_given_ones(run, computed, outcome):
+    rows = T([[0.1, 0.2, 0.4], [0.3, 0.3, 0.2], [0.7, 0.1, 0.1]])
+    means = rows.mean(1)
+
+    @function_case(lambda tu: (rows.clone(), means.clone(), means.nextafter(T(1.0)) * T([1, 2, 2])))
+    def Differs(x, given, y):
+        return (x.mean(1) if computed else given) != y
+
+    assert run(Altered(lambda _: [T([False, True, True])])).outcome == outcome
+    assert run(Altered(lambda _: [T([True, False, True])])).outcome == "mismatch"
+
+
 def test_an_index_of_nearly_equal_values_may_be_either(run):
     @function_case(lambda tu: T([[0.1, 0.3, 0.0], [0.1, 0.9, 0.0], [0.5, 0.1, 0.0]]))
     def Largest(x):

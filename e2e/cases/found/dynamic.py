@@ -42,3 +42,9 @@ def DynamicConvolution_strided(x: Tensor, weight: Tensor) -> Tensor:
 def DynamicHalfTurn_basic(x: Tensor) -> Tensor:
     """It is two flips."""
     return x.rot90(2)
+
+
+@function_case(lambda tu: ramp(2, 3), dynamic=[0, 1])
+def DynamicTranspose_besideSlice(x: Tensor) -> tuple[Tensor, Tensor]:
+    """The slice tells export that there are just two rows."""
+    return x.t(), x[1:, 0]

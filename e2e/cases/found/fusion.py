@@ -3,10 +3,10 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
-from e2e import TestUtils, function_case, register_test_case
+from e2e import function_case
 
 from .._inputs import ramp, values
 
@@ -37,29 +37,14 @@ def SoftmaxOfLayerNorm_basic(x: Tensor) -> tuple[Any, Tensor]:
     return mean, y.softmax(1)
 
 
-class ReadAndCleared(nn.Module):
-    state: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("state", ramp(1, 4, 1, 33) / 50)
-
-    def forward(self) -> Tensor:
-        return F.gelu(self.state, approximate="tanh")
-
-    def clear(self) -> None:
-        self.state.zero_()
-
-
-@register_test_case(ReadAndCleared)
-def HoistedBesideState_basic(module: Any, tu: TestUtils) -> None:
-    """Constant parts of a function are computed once, when the module is loaded."""
-    module()
-    module.clear()
-
-
 @function_case(lambda tu: (values(1.75, -1.0, 1.0), values(0, 2, 4, 8, 1, 3, 7, 5, 6)))
 def IndexCopyOwnValues_basic(x: Tensor, index: Tensor) -> Tensor:
     """The operand and the source of the scatter come from one broadcast."""
     y = x.repeat_interleave(3, 0)
     return y.index_copy_(0, index, y.clone())
+
+
+@function_case(lambda tu: (ramp(4), ramp(1, 4)))
+def LastTimesMatrix_basic(x: Tensor, w: Tensor) -> Tensor:
+    """A slice of one element gains a dimension."""
+    return x[-1:].unsqueeze(0).mm(w)

@@ -55,6 +55,12 @@ def ShiftByNumber_basic(x: Tensor) -> tuple[Tensor, Tensor]:
     return x.bitwise_left_shift(2), x.bitwise_right_shift(1)
 
 
+@function_case(lambda tu: values(5, -6))
+def ShiftByNumber_right(x: Tensor) -> Tensor:
+    """A refusal of the left shift would hide one of this."""
+    return x.bitwise_right_shift(1)
+
+
 @function_case(lambda tu: values(5.0, -7.0))
 def FmodByNumber_basic(x: Tensor) -> Tensor:
     """The divisor is a Python number, which is an overload of its own."""
@@ -199,3 +205,15 @@ def VarianceCorrection_large(x: Tensor) -> Tensor:
 def Fold_basic(columns: Tensor) -> Tensor:
     """It is the backward pass of `unfold`."""
     return F.fold(columns, (2, 4), 2, stride=2)
+
+
+@function_case(lambda tu: ramp(3))
+def RollPastEnd_basic(x: Tensor) -> Tensor:
+    """A shift by more than the size goes round."""
+    return x.roll(4, 0)
+
+
+@function_case(lambda tu: (torch.tensor(2.0), values(0.5, 3.0), values(0.0, 1.0)))
+def SmoothL1Backward_basic(grad: Tensor, x: Tensor, target: Tensor) -> Any:
+    """One difference is on the parabola, and one on the line."""
+    return aten.smooth_l1_loss_backward(grad, x, target, 1, 1.0)

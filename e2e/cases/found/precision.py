@@ -73,3 +73,9 @@ def SigmoidTail_basic(x: Tensor) -> Tensor:
 def FloatToLong_basic(x: Tensor) -> Tensor:
     """The fraction is cut off, not rounded."""
     return x.long()
+
+
+@function_case(lambda tu: ramp(3))
+def CompareOnes_basic(x: Tensor) -> Tensor:
+    """A constant of floats meets an integer, and the compiler works out the answer itself."""
+    return torch.ones_like(x)[None] > 0
