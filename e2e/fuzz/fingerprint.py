@@ -1,5 +1,6 @@
 """Telling causes apart. The signature does that for refusals, but not for wrong answers."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ _GLUE = ("elementwise", "view", "write")
 _SCATTERING = ("indexing", "rearrangement")
 # By the time that operators are fused, these are reductions like any other.
 _REDUCING = ("pooling", "normalisation")
+# Symbols, and shapes of any rank.
+_NAMED = re.compile(r'"__[\w.]+"|@\w+|(?<=<)\[[\d,?]*\]')
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ def of_cause(cause: Cause) -> Fingerprint | None:
     """
     asserted = cause.stage is not Stage.RUN and ":" in cause.signature
     if cause.outcome is Outcome.ERROR or (cause.outcome is Outcome.CRASH and asserted):
-        return Fingerprint(str(cause._replace(signature=gist(cause.signature))))
+        signature = gist(_NAMED.sub("_", cause.signature))
+        return Fingerprint(str(cause._replace(signature=signature)))
     return None
 
 

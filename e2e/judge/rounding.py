@@ -37,6 +37,8 @@ _LOGS_OF_SUMS = {
 """A small result is the logarithm of a number near 1, and has that number's error."""
 _REMAINDERS = frozenset({"fmod", "remainder"})
 """Eager's are exact, but the usual formula subtracts a product, rounded to f32 at least."""
+_INTERPOLATIONS = {f"upsample_{n}" for n in ("linear1d", "bilinear2d", "trilinear3d", "bicubic2d")}
+"""A weight is the fraction of a coordinate, and has the error of that whole number in f32."""
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm", "mv", "addmv"})
 _LONG_SUMS = _PRODUCTS | {"convolution", "convolution_backward", "native_batch_norm", "sum", "mean"}
 _LAST_PLACES = 8
@@ -243,6 +245,8 @@ def _least_size(operator: Operator, inputs: Sequence[Tensor], args: Sequence[Any
     """What a small result's error goes by, if usual formulas get it as a difference."""
     if operator.name in ("linspace", "arange"):
         return max(abs(bound) for bound in args[:2])
+    if operator.name in _INTERPOLATIONS and inputs[0].element_size() > 2:
+        return inputs[0].nan_to_num(0, 0, 0).abs().max() * max(inputs[0].shape[2:]) / 4
     if operator.name in _LOGS_OF_SUMS:
         return 1
     if operator.name in _REMAINDERS | {"soft_margin_loss_backward"}:

@@ -46,6 +46,7 @@ def test_only_a_specific_signature_is_a_cause():
         return fingerprint.of_cause(Cause(Outcome.ERROR, Stage.LOWER, f"bad tensor<{sizes}>"))
 
     assert refusal("3x4xf32") == refusal("5xf32") != refusal("5xf64")
+    assert refusal("[2,3],f32> in @forward_N") == refusal("[],f32> in @other_1")
     assert fingerprint.of_cause(WRONG) is None
     assert fingerprint.of_cause(Cause(Outcome.CRASH, Stage.RUN, "SIGABRT: out of bounds")) is None
 

@@ -49,6 +49,22 @@ def test_a_fourier_transform_may_be_a_product_with_rounded_sines(run):
     assert run(Altered(lambda _: [naive + T([0] * 12 + [1e-3])])).outcome == "mismatch"
 
 
+def test_an_interpolation_may_round_its_coordinates_otherwise(run):
+    row = T([8.0, -8.0]).repeat(50)[None, None]
+
+    def resized(x):
+        return F.interpolate(x, 149, mode="linear", align_corners=True)
+
+    @function_case(lambda tu: row.clone())
+    def Resized(x):
+        return resized(x)
+
+    exact = resized(row.double()).float()
+    assert not torch.allclose(exact, resized(row), rtol=1e-4, atol=1e-5)
+    assert run(Altered(lambda _: [exact])).outcome == "pass"
+    assert run(Altered(lambda _: [exact + 1e-2])).outcome == "mismatch"
+
+
 @pytest.mark.parametrize(
     ("function", "formula"),
     [

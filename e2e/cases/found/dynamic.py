@@ -48,3 +48,9 @@ def DynamicHalfTurn_basic(x: Tensor) -> Tensor:
 def DynamicTranspose_besideSlice(x: Tensor) -> tuple[Tensor, Tensor]:
     """The slice tells export that there are just two rows."""
     return x.t(), x[1:, 0]
+
+
+@function_case(lambda tu: ramp(3, 3), dynamic=[0, 1])
+def DynamicFlatten_toRow(x: Tensor) -> tuple[Tensor, Tensor]:
+    """All goes into one row, beside another use of the operand."""
+    return x.view(1, -1), x + 1
