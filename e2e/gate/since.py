@@ -48,11 +48,13 @@ def failing_since(
     """Go back from the last of `releases`, with one run for each. `arguments` are for `e2e run`.
 
     A case is followed until it ends otherwise than on the last. One that passes there is left out.
+    A release that lacks one of its packages is passed over.
     """
     found: dict[str, Since] = {}
     now: dict[str, Outcome] = {}
     followed = set(cases)
-    for release in reversed(releases) if followed else ():
+    whole = [release for release in releases if not release.problem]
+    for release in reversed(whole) if followed else ():
         try:
             outcomes = _outcomes(
                 f"{package} {release.version}", release, backend, followed, arguments
@@ -78,8 +80,6 @@ def failing_since(
 def _outcomes(
     name: str, release: Release, backend: str, cases: Collection[str], arguments: Sequence[str]
 ) -> dict[str, Outcome]:
-    if release.problem:
-        raise UserError(release.problem)
     with step(f"Preparing {name}"):
         (side,) = take_inventory([prepare(parse_spec(release.spec))], [backend])
     verify(side, [backend])
