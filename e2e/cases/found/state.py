@@ -73,14 +73,12 @@ def WriteThenRebindState_basic(module: Any, tu: TestUtils) -> None:
     module(ramp(3))
 
 
-class FilledThenMasked(Holder):
+class ClearedThenNegated(Holder):
     def forward(self) -> Tensor:
-        view = self.state.unsqueeze(2).fill_(88)
-        view[view > 88] = 77
-        return view
+        return self.state.zero_().flatten(0, 1).neg_()
 
 
-@register_test_case(lambda: FilledThenMasked(5, 6, 5))
-def MaskOfFilledState_basic(module: Any, tu: TestUtils) -> None:
+@register_test_case(lambda: ClearedThenNegated(3, 5, 5, 3))
+def ConstantStateReturned_basic(module: Any, tu: TestUtils) -> None:
     """The new state is a constant, and is returned too."""
     module()
