@@ -78,4 +78,4 @@ def FloatToLong_basic(x: Tensor) -> Tensor:
 @function_case(lambda tu: ramp(3))
 def CompareOnes_basic(x: Tensor) -> Tensor:
     """A constant of floats meets an integer, and the compiler works out the answer itself."""
-    return torch.ones_like(x)[None] > 0
+    return torch.ones_like(x)[None] == 1
