@@ -32,7 +32,7 @@ def PixelShuffle_basic(x: Tensor) -> Tensor:
 
 
 @function_case(lambda tu: values(1.0, 1.0, dtype=torch.float64))
-def VectorNorm_f64(x: Tensor) -> Tensor:
+def VectorNorm_f64(x: Tensor) -> Any:
     """The root of 2 needs all its digits."""
     return torch.linalg.vector_norm(x)
 
