@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import e2e
-from e2e.reduce.repro import _import_lines
+from e2e.reduce.repro import import_lines
 from e2e.reduce.worker.inlining import Inliner
 from e2e.reduce.worker.sources import Unwritable
 
@@ -49,7 +49,7 @@ def copied(value, taken=()):
     inliner = Inliner({name: name for name in taken}, {})
     instance, code = inliner.instance(value), inliner.flush("compile")
     names = dict.fromkeys(taken)
-    exec(script := f"{_import_lines(inliner.imports)}\n{code}", names)
+    exec(script := f"{import_lines(inliner.imports)}\n{code}", names)
     assert all(names[name] is None for name in taken)
     return eval(instance, names), script
 

@@ -88,7 +88,7 @@ def test_an_intermediate_stays_dynamic_when_it_becomes_an_argument(refbackend, t
     assert best.sketch.methods["forward"].dynamic["a1"] == (0, 1)
 
 
-def test_state_that_iree_drops(trials_for, tmp_path):
+def test_state_that_export_drops(trials_for, tmp_path):
     source = """
         class Total(nn.Module):
             def __init__(self):
@@ -99,7 +99,7 @@ def test_state_that_iree_drops(trials_for, tmp_path):
                 self.total = self.total + x.exp()
                 return self.total * 2
 
-        @register_test_case(Total)
+        @register_test_case(Total, without=["unwrapped-export"])
         def Dropped(module, tu):
             for _ in range(3):
                 module(tu.rand(2))

@@ -15,7 +15,7 @@ def CompareWithNumber_basic(x: Tensor) -> Tensor:
     return x == 0.1
 
 
-@function_case(lambda tu: values(0.1, dtype=torch.float64))
+@function_case(lambda tu: values(0.1, 0.5, dtype=torch.float64))
 def SubtractFromNumber_f64(x: Tensor) -> Tensor:
     """The number keeps all its digits beside an f64 tensor."""
     return 0.1 - x
