@@ -198,6 +198,13 @@ class FactorOffByHalfAPercent(Planted):
         return op, args
 
 
+class TinyAddendLost(Planted):
+    def operator(self, op, args):
+        if op is aten.add.Tensor and isinstance(args[1], float) and abs(args[1]) < 1e-7:
+            args[1] = 0.0
+        return op, args
+
+
 class UnsignedReadAsSigned(Planted):
     def operator(self, op, args):
         if op is aten.div.Tensor and args[0].dtype is torch.uint8:

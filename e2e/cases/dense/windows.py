@@ -68,6 +68,9 @@ def DensePooling_2d(x: Tensor) -> dict[str, Any]:
         "max backward": aten.max_pool2d_with_indices_backward(
             largest, x, *window, [1, 2], True, places
         ),
+        "max backward of any gradient": aten.max_pool2d_with_indices_backward(
+            x[..., : places.shape[2], : places.shape[3]], x, *window, [1, 2], True, places
+        ),
         "average": F.avg_pool2d(x, *window),
         "ceil average": F.avg_pool2d(x, [2, 3], [2, 3], [0, 1], True, False),
         "divided": F.avg_pool2d(x, *window, divisor_override=-5),
@@ -99,6 +102,7 @@ def DenseFourier_basic(x: Tensor) -> dict[str, Any]:
         "rfft": torch.fft.rfft(x),
         "rfft down": torch.fft.rfft(x, dim=-2),
         "stft": x.stft(8, 3, window=window, center=False, return_complex=True),
+        "short window": x.stft(8, 3, 4, window[:4], center=False, return_complex=True),
     }
     return {name: torch.view_as_real(value) for name, value in results.items()}
 

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import torch
 from torch import nn, optim
 
 from e2e import TestUtils, training_case
@@ -58,6 +59,13 @@ def Sgd(step: Any, tu: TestUtils) -> None:
 def Adam(step: Any, tu: TestUtils) -> None:
     """The bias corrections depend on a step count that the compiled code keeps."""
     regress(step, tu)
+
+
+@training_case(linear, loss=squared_error, optimizer=partial(optim.Adam, lr=0.1), tier="smoke")
+def Adam_zeroGradient(step: Any, tu: TestUtils) -> None:
+    """One feature is always 0, so only `eps` keeps the update of its weights from being 0 / 0."""
+    for _ in range(2):
+        step(tu.rand(5, 4, low=-1).index_fill(1, torch.tensor(2), 0), tu.rand(5, 3, low=-1))
 
 
 @training_case(linear, loss=squared_error, optimizer=partial(optim.AdamW, lr=0.1, weight_decay=0.5))
