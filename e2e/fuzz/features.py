@@ -4,6 +4,8 @@ import ast
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from e2e.fuzz.operators import OPERATORS
 from e2e.reduce.sketch import Facts, Sketch, Step
 
@@ -11,6 +13,7 @@ DYNAMIC, REBINDING, CROSSED = "dynamic size", "rebinding", "one value along two 
 ARGUMENT = "argument"
 """The producer of a value that no step makes."""
 
+_TINY = 2e-6
 _SYMBOLS: Mapping[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"},
     **{ast.MatMult: "matmul", ast.FloorDiv: "floor_divide", ast.Mod: "remainder"},
@@ -87,6 +90,13 @@ def traits_of(sketch: Sketch, facts: Mapping[str, Facts]) -> Iterator[str]:
             yield from _indices(step.code)
         if _crosses(method.steps, facts[key]):
             yield CROSSED
+
+
+def has_extremes(sketch: Sketch) -> bool:
+    """Whether an argument has a NaN, an infinity or a size that no generated one starts with."""
+    arguments = (data for call in sketch.calls for data in call.arguments.values())
+    sizes = (np.abs(data.array[data.array != 0].astype(complex)) for data in arguments)
+    return not all(((each > _TINY) & (each < 1 / _TINY)).all() for each in sizes)
 
 
 def _indices(code: str) -> Iterator[str]:

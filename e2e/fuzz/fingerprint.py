@@ -17,6 +17,7 @@ _GLUE = ("elementwise", "view", "write")
 _SCATTERING = ("indexing", "rearrangement")
 # By the time that operators are fused, these are reductions like any other.
 _REDUCING = ("pooling", "normalisation")
+_RESHAPING = {"view", "reshape", "flatten"}
 # Symbols, and shapes of any rank.
 _NAMED = re.compile(r'"__[\w.]+"|@\w+|(?<=<)\[[\d,?]*\]')
 
@@ -62,6 +63,8 @@ def of_program(
         return Fingerprint(OVERWRITTEN, frozenset(families - {*_GLUE, *_SCATTERING}))
     symptom = "wrong shape or dtype" if wrong.nature == "type" else "wrong values"
     dtypes = {dtype for each in facts.values() for dtype, _ in each.types.values()}
+    if features.has_extremes(sketch):  # So it hides no fault on ordinary values.
+        symptom += " for extreme operands"
     return Fingerprint(symptom, _essence(sketch, facts), without_f32="float32" not in dtypes)
 
 
@@ -84,6 +87,8 @@ def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
     families = {features.family_of(name) for name in names}
     if any(syntax.NEGATIVE_ARGUMENT.search(step.code) for step in steps) and "indexing" in families:
         return frozenset({"indexing", "negative dimension"})  # Reducing has tried the positive.
+    if features.DYNAMIC in traits and names & _RESHAPING and "write" not in families:
+        return frozenset({features.DYNAMIC, "reshape"})  # Any neighbour may trip over its sizes.
     if features.CROSSED in traits:
         families = {"reduction" if family in _REDUCING else family for family in families}
     if features.CROSSED in traits or "write" in families:

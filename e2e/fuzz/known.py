@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from e2e.fuzz import fingerprint
-from e2e.fuzz.features import features_of
+from e2e.fuzz.features import features_of, has_extremes
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.fuzz.operators import OPERATORS
 from e2e.fuzz.steering import Pattern
@@ -22,7 +20,6 @@ from e2e.results.records import Cause, Outcome
 SECONDS_EACH = 60
 _AREAS = ("found", "inplace", "operators", "optimiser", "state")
 _MOST_OPERATIONS = 8
-_TINY = 2e-6
 _DTYPES = {"f32": "", "f16": ":float16", "f64": ":float64", "i64": ":int64", "bool": ":bool"}
 _OF_DATABASE = re.compile(
     rf"OpDb_(?:nn_functional_|linalg_)?(\w+)_(forward|inplace|backward)_"
@@ -59,23 +56,15 @@ def recorded(trials: Trials, expectations: Expectations) -> Knowledge:
         sketch = trials.lift(info, "functions") if info.name in failing else ""
         if isinstance(sketch, str) or sketch.without or sketch.operations > _MOST_OPERATIONS:
             continue
-        if _has_extremes(sketch):  # It would hide any fault of its operators on ordinary values.
-            continue
         for entry in failing[info.name] if (facts := trials.facts(sketch)) else ():
             flagged = expectations.overlay and not entry.inherited
             for cause, wrong in _endings(trials, sketch, entry, info.name):
                 found = fingerprint.of_program(sketch, facts or {}, cause, wrong)
                 found = fingerprint.of_cause(cause) or replace(found, flagged=flagged)
                 name = knowledge.causes.setdefault(found, info.name)
-                knowledge.patterns[features_of(sketch, facts or {})].add(name)
+                if not has_extremes(sketch):  # On ordinary values, its operators are worth trying.
+                    knowledge.patterns[features_of(sketch, facts or {})].add(name)
     return knowledge
-
-
-def _has_extremes(sketch: Sketch) -> bool:
-    """Whether an argument has a NaN, an infinity or a size that no generated one has."""
-    arguments = (data for call in sketch.calls for data in call.arguments.values())
-    sizes = (np.abs(data.array[data.array != 0].astype(complex)) for data in arguments)
-    return not all(((each > _TINY) & (each < 1 / _TINY)).all() for each in sizes)
 
 
 def _failures(entries: list[Known]) -> list[Known]:

@@ -18,9 +18,10 @@ from e2e.results.records import Cause, Outcome, Stage
 WRONG = Cause(Outcome.MISMATCH, Stage.COMPARE, "output result")
 
 
-def cause(program, wrong="r"):
-    method = Method(["x", "y"], [Step(code, "") for code in program.split("; ")], ["r"])
-    arguments = dict.fromkeys("xy", to_data(torch.ones(2, 2)))
+def cause(program, wrong="r", value=1.0, **dynamic):
+    steps = [Step(code, "") for code in program.split("; ")]
+    method = Method(["x", "y"], steps, ["r"], dynamic=dynamic)
+    arguments = dict.fromkeys("xy", to_data(torch.full([2, 2], value)))
     sketch = Sketch({"forward": method}, [Call("forward", arguments)])
     return fingerprint.of_program(sketch, facts(sketch), WRONG, Wrong(wrong, wrong == "r", "value"))
 
@@ -35,6 +36,18 @@ def test_a_fault_of_fusion_is_one_with_any_operators_of_the_same_families():
 def test_an_overwritten_operand_is_one_fault_whatever_overwrites_it():
     assert cause("r = x.clone(); r[1] = 5", "x") == cause("r = x.slice_scatter(y)", "x")
     assert cause("x[1] = 5; r = x + 1", "x") != cause("r = x.slice_scatter(y)", "x")
+
+
+def test_a_reshape_of_dynamic_sizes_is_one_fault_beside_any_operator():
+    regrouped = cause("r = x.reshape(1, -1)", x=[0, 1])
+    assert regrouped == cause("t = x.nansum(1); r = t.view(1, -1)", x=[0, 1])
+    assert regrouped != cause("r = x.nansum(1)", x=[0, 1])
+    assert cause("r = x.reshape(1, -1)") != cause("t = x.nansum(1); r = t.view(1, -1)")
+
+
+def test_a_fault_at_extreme_values_is_another_than_one_at_ordinary_values():
+    tiny = cause("r = x.tanh()", value=1e-7)
+    assert tiny == cause("r = x.tanh()", value=1e-20) != cause("r = x.tanh()")
 
 
 def test_a_fault_of_a_pair_is_that_pairs():

@@ -87,6 +87,9 @@ def test_a_fault_of_rare_values_or_dtypes_hides_no_other_of_its_operator(trials)
         return known.name_of(Fingerprint("wrong values", frozenset({operator}), **dtype))
 
     assert [name("clamp"), name("tanh"), name("sub")] == [None] * 3
+    at_extremes = Fingerprint("wrong values for extreme operands", frozenset({"tanh"}))
+    assert known.name_of(at_extremes) == "NearZero_tanh"
+    assert frozenset({"tanh"}) not in known.patterns
     assert name("sub", without_f32=True) == "SubtractFromNumber_f64"
     assert name("gelu") == name("gelu", without_f32=True) == "TanhGelu_basic"
 
