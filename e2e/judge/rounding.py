@@ -96,7 +96,10 @@ class Rounding(OperatorMode):
         step = _step(
             operator, inputs, outputs[0], max((outputs[n].dtype for n in inexact), key=_epsilon)
         )
-        least = _least_size(operator, [before.get(id(t), t) for t in inputs], args)
+        operands = [before.get(id(t), t) for t in inputs]
+        least = _least_size(operator, operands, args)
+        # An approximation need not have its function's symmetries: cos(x) and cos(-x) may part.
+        apart = operands if operator.is_pointwise and operator.name not in _BASIC else []
         if operator.name.startswith("_fft_"):
             # Its sines are rounded too, so a part that is zero by symmetry need not come out so.
             least = outputs[0].abs().amax(args[1], keepdim=True)
@@ -111,9 +114,8 @@ class Rounding(OperatorMode):
         for n, mask in inexact.items():
             if moved[n].shape == outputs[n].shape:
                 size = (moved[n].abs() + least) * (step if operator.is_pointwise else step / 2)
-                self._replace(
-                    outputs[n], moved[n], size, mask if operator.is_pointwise else mask.any()
-                )
+                where = mask if operator.is_pointwise else mask.any()
+                self._replace(outputs[n], moved[n], size, where, apart)
         return result
 
     def _cast(self, operator: Operator, args: list[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -146,24 +148,34 @@ class Rounding(OperatorMode):
         near = (one - other).abs() < step * one.abs()
         return result.masked_fill_(near, operator.name == "eq")
 
-    def _replace(self, output: Tensor, values: Tensor, size: Tensor, mask: Tensor) -> None:
+    def _replace(
+        self,
+        output: Tensor,
+        values: Tensor,
+        size: Tensor,
+        mask: Tensor,
+        operands: Sequence[Tensor] = (),
+    ) -> None:
         self._salt += 1
         if 0 in output.stride() or output.is_complex() != values.is_complex():
             return
         self.coarsest = max(self.coarsest, output.dtype, key=_epsilon)
         self._rounded.add(eager.memory_of(output))
-        new = self._moved(values, size).to(output.dtype)
+        new = self._moved(values, size, operands).to(output.dtype)
         output.copy_(new.where(mask & _finite(new) & _finite(output), output))
 
     def _shaken(self, tensor: Tensor, step: float) -> Tensor:
         return self._moved(tensor, step * tensor.abs()) if _is_float(tensor) else tensor
 
-    def _moved(self, values: Tensor, size: Tensor) -> Tensor:
-        """By up to `size`. Equal values move alike, as they do under real rounding."""
+    def _moved(self, values: Tensor, size: Tensor, operands: Sequence[Tensor] = ()) -> Tensor:
+        """By up to `size`. Equal values of equal operands move alike, as under real rounding."""
         if values.is_complex():
             parts = values.resolve_conj()
             return torch.complex(self._moved(parts.real, size), self._moved(parts.imag, size))
         bits = values.float().view(torch.int32) ^ hash((self._salt,)) % 2**31
+        for operand in operands:
+            if operand.shape == values.shape and not operand.is_complex():
+                bits = bits.mul_(0x01000193).add_((operand.float() + 0).view(torch.int32))
         bits = bits.mul_(0x2C1B3C6D).bitwise_xor_(bits >> 15).mul_(0x297A2D39)
         shift = bits.to(torch.promote_types(size.dtype, torch.float32)).mul_(self._sign / 2**31)
         return shift.mul_(size).nan_to_num_(0, 0, 0).add_(values).to(values.dtype)

@@ -137,6 +137,15 @@ def test_an_index_of_nearly_equal_values_may_be_either(run):
     assert run(Altered(lambda _: [T([2, 1, 0])])).outcome == "mismatch"
 
 
+@pytest.mark.parametrize(("second", "outcome"), [(-0.125, "pass"), (0.125, "mismatch")])
+def test_equal_results_of_a_function_may_part_if_their_operands_differ(run, second, outcome):
+    @function_case(lambda tu: T([[0.125, second], [0.5, 1.0], [0.25, 2.0]]))
+    def Largest(x):
+        return x.cos().argmax(1)
+
+    assert run(Altered(lambda _: [T([1, 0, 0])])).outcome == outcome
+
+
 def test_a_doubt_in_one_place_voids_no_mismatch_in_another(run):
     @function_case(lambda tu: tu.rand(8))
     def Both(x):
