@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from e2e.fuzz import fingerprint
@@ -18,7 +18,7 @@ from e2e.results.expectations import Expectations, Known
 from e2e.results.records import Cause, Outcome
 
 SECONDS_EACH = 60
-_AREAS = ("found", "inplace", "operators", "optimiser", "state")
+_AREAS = ("found", "inplace", "normalisation", "operators", "optimiser", "state")
 _MOST_OPERATIONS = 8
 _DTYPES = {"f32": "", "f16": ":float16", "f64": ":float64", "i64": ":int64", "bool": ":bool"}
 _OF_DATABASE = re.compile(
@@ -41,11 +41,7 @@ class Knowledge:
 
 def recorded(trials: Trials, expectations: Expectations) -> Knowledge:
     knowledge = Knowledge()
-    failing = {
-        name: entries
-        for name in dict.fromkeys(name for entry in expectations.causes for name in entry.cases)
-        if (entries := _failures(expectations.of(name, trials.toolchain)))
-    }
+    failing = _failing(expectations, trials.toolchain)
     for name, entries in failing.items():
         for cause in (cause for entry in entries for cause in _spelt_out(entry)):
             if found := fingerprint.of_cause(cause):
@@ -67,8 +63,14 @@ def recorded(trials: Trials, expectations: Expectations) -> Knowledge:
     return knowledge
 
 
-def _failures(entries: list[Known]) -> list[Known]:
-    return [entry for entry in entries if set(entry.outcomes) - {Outcome.PASS, Outcome.INVALID}]
+def _failing(expectations: Expectations, toolchain: Mapping[str, str]) -> dict[str, list[Known]]:
+    """With a base's failures that a variant overrides: other programs may still end in them."""
+    found = defaultdict(list)
+    for entry in expectations.causes:
+        if entry.applies_to(toolchain) and set(entry.outcomes) - {Outcome.PASS, Outcome.INVALID}:
+            for name in entry.cases:
+                found[name].append(entry)
+    return dict(found)
 
 
 def _note_operator(knowledge: Knowledge, case: str, entries: list[Known]) -> None:

@@ -109,9 +109,9 @@ def counted_from_start(sketch: Sketch, facts: Facts, key: str, index: int) -> Sk
     step = method.steps[index]
     shapes = [facts.types[name][1] for name in step.reads if name in facts.types]
     found = syntax.NEGATIVE_ARGUMENT.search(step.code)
-    if not (found and shapes) or (dim := len(shapes[0]) + int(found[0])) < 0:
+    if not (found and shapes) or (dim := len(shapes[0]) + int(found[2])) < 0:
         return None
-    step = replace(step, code=syntax.NEGATIVE_ARGUMENT.sub(str(dim), step.code, count=1))
+    step = replace(step, code=step.code.replace(found[0], f"{found[1]}{dim}", 1))
     steps = [*method.steps[:index], step, *method.steps[index + 1 :]]
     return sketch.with_method(key, replace(method, steps=steps))
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 
 GLOBALS = frozenset({"torch", "F", "aten", "self", "bool", "int", "float", "complex", "slice", "_"})
 STATE = "self."
-NEGATIVE_ARGUMENT = re.compile(r"(?:(?<=\w\()|(?<=[a-z]\d, )|(?<=dim=))-[1-9](?=[,)])")
+NEGATIVE_ARGUMENT = re.compile(r"(\w\(|\b[a-z]\w*, |dim=)(-[1-9])(?=[,)])")
 """In a place where a call has its dimension: first, after its tensor, or by name."""
 
 

@@ -50,6 +50,11 @@ def test_a_fault_at_extreme_values_is_another_than_one_at_ordinary_values():
     assert tiny == cause("r = x.tanh()", value=1e-20) != cause("r = x.tanh()")
 
 
+def test_a_negative_dimension_is_one_fault_however_it_is_spelt():
+    spelt = "t20 = x + 1; i = (y - 1).long(); r = aten.scatter.src(t20, -2, i, y)"
+    assert cause(spelt) == cause("i = (y - 1).long(); r = x.gather(-1, i)")
+
+
 def test_a_fault_of_a_pair_is_that_pairs():
     assert cause("t = x * y; r = t.tanh()") != cause("t = x + y; r = t.tanh()")
 

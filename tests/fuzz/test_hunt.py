@@ -78,6 +78,12 @@ def test_an_ending_that_the_expectations_do_not_admit_is_not_known(trials):
     assert recorded(trials, Expectations([cause])) == Knowledge()
 
 
+def test_a_variant_knows_a_fault_of_its_base_though_it_lists_the_case_too(trials):
+    cause = Known([Outcome.MISMATCH], [Stage.COMPARE], ["output result"], ["TanhGelu_basic"])
+    known = recorded(trials, Expectations([cause], overlay=True).over(Expectations([cause])))
+    assert {found.flagged for found in known.causes} == {False, True}
+
+
 def test_a_fault_of_rare_values_or_dtypes_hides_no_other_of_its_operator(trials):
     cases = ["ClampNan_basic", "NearZero_tanh", "SubtractFromNumber_f64", "TanhGelu_basic"]
     cause = Known([Outcome.MISMATCH], [Stage.COMPARE], ["output result"], cases)
