@@ -28,7 +28,7 @@ _CASTS = {"_to_copy": 0, "copy": 1}
 _SUMS = frozenset({"add", "sub", "rsub", "addcmul", "addcdiv", "lerp"})
 _BASIC = _SUMS | {"mul", "div", "sqrt", "reciprocal"}
 """Hardware rounds these correctly, though it may fuse two of them."""
-_RELATIVE = _BASIC | {"exp", "exp2", "pow", "rsqrt", "sigmoid"}
+_RELATIVE = _BASIC | {"erfc", "exp", "exp2", "pow", "rsqrt", "sigmoid"}
 """No usual formula for these subtracts, so small results are as precise as large ones."""
 _LOGS_OF_SUMS = {
     *("_log_softmax", "logaddexp", "logaddexp2", "logcumsumexp", "logsumexp"),
@@ -52,6 +52,7 @@ class Rounding(OperatorMode):
         self.coarsest = torch.float64
         """The least precise dtype in which anything was rounded."""
         self._salt, self._sign = number // 2 << 32, (-1) ** number
+        self._to_zero = number % 4 == 2
         self._casts: dict[int, tuple[Tensor, int, Tensor]] = {}
         self._rounded: set[Hashable] = set()
         """The memory in which values have been moved."""
@@ -162,6 +163,8 @@ class Rounding(OperatorMode):
         self.coarsest = max(self.coarsest, output.dtype, key=_epsilon)
         self._rounded.add(eager.memory_of(output))
         new = self._moved(values, size, operands).to(output.dtype)
+        if self._to_zero:  # Noise may as well be exactly 0, where no random move would end.
+            new = new.masked_fill((new - output).abs() >= output.abs(), 0)
         output.copy_(new.where(mask & _finite(new) & _finite(output), output))
 
     def _shaken(self, tensor: Tensor, step: float) -> Tensor:

@@ -146,6 +146,16 @@ def test_equal_results_of_a_function_may_part_if_their_operands_differ(run, seco
     assert run(Altered(lambda _: [T([1, 0, 0])])).outcome == outcome
 
 
+@pytest.mark.parametrize("truth", [torch.Tensor.bool, lambda x: x.logical_and(x), lambda x: x != 0])
+def test_a_value_that_is_only_noise_may_be_zero(run, truth):
+    @function_case(lambda tu: T([[0.1, 0.6, -0.7], [0.1, 0.6, -0.699], [0.1, 0.2, 0.3]]))
+    def NotZero(x):
+        return truth(x[:, 0] + x[:, 1] + x[:, 2])
+
+    assert run(Altered(lambda _: [T([False, True, True])])).outcome == "pass"
+    assert run(Altered(lambda _: [T([True, False, True])])).outcome == "mismatch"
+
+
 def test_a_doubt_in_one_place_voids_no_mismatch_in_another(run):
     @function_case(lambda tu: tu.rand(8))
     def Both(x):
