@@ -22,6 +22,7 @@ _SYMBOLS: Mapping[type, str] = {
     **{ast.LShift: "bitwise_left_shift", ast.RShift: "bitwise_right_shift"},
 }
 _VIEWS = "getitem narrow unbind chunk t permute view squeeze diagonal expand slice clone contiguous"
+_FILLS = ("full_like", "zeros_like", "ones_like", "fill_", "zero_")
 _FAMILIES = dict.fromkeys(_VIEWS.split(), "view") | {o.name: o.family for o in OPERATORS}
 
 
@@ -97,6 +98,22 @@ def has_extremes(sketch: Sketch) -> bool:
     arguments = (data for call in sketch.calls for data in call.arguments.values())
     sizes = (np.abs(data.array[data.array != 0].astype(complex)) for data in arguments)
     return not all(((each > _TINY) & (each < 1 / _TINY)).all() for each in sizes)
+
+
+def works_on_constant(sketch: Sketch, facts: Mapping[str, Facts]) -> bool:
+    """Whether an operator takes a tensor that is known at compile time, or a view of one."""
+    written = {name for each in facts.values() for names in each.writes for name in names}
+    written |= {name for method in sketch.methods.values() for name in method.binds()}
+    for key, method in sketch.methods.items():
+        known, owners = sketch.state.keys() - written, facts[key].owners
+        for step, targets in zip(method.steps, facts[key].writes, strict=True):
+            if (operator := operator_of(step.code)) in _FILLS:
+                known |= targets.union(step.binds)
+            elif family_of(operator) in ("view", "write"):
+                known -= targets
+            elif not known.isdisjoint(owners.get(name) for name in step.reads):
+                return True
+    return False
 
 
 def _indices(code: str) -> Iterator[str]:

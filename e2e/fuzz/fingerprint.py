@@ -87,6 +87,8 @@ def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
     families = {features.family_of(name) for name in names}
     if any(syntax.NEGATIVE_ARGUMENT.search(step.code) for step in steps) and "indexing" in families:
         return frozenset({"indexing", "negative dimension"})  # Reducing has tried the positive.
+    if families <= {*_GLUE, "comparison"} and features.works_on_constant(sketch, facts):
+        return frozenset({"constant operand"})  # Many operators come down to a few folded ones.
     if features.DYNAMIC in traits and names & _RESHAPING and "write" not in families:
         return frozenset({features.DYNAMIC, "reshape"})  # Any neighbour may trip over its sizes.
     if features.CROSSED in traits:

@@ -55,6 +55,14 @@ def test_a_negative_dimension_is_one_fault_however_it_is_spelt():
     assert cause(spelt) == cause("i = (y - 1).long(); r = x.gather(-1, i)")
 
 
+def test_folding_a_constant_is_one_fault_but_a_constant_in_a_product_is_another():
+    folded = cause("x.fill_(86); r = x == 86")
+    assert folded == cause("t = torch.full_like(x, 2); u = t[0]; r = F.celu(u)")
+    assert folded != cause("t = torch.full_like(x, 2); r = t @ y")
+    assert folded != cause("x.fill_(86); x[0] = y[0]; r = x == 86")
+    assert folded != cause("r = x + 1; x.fill_(86)")
+
+
 def test_a_fault_of_a_pair_is_that_pairs():
     assert cause("t = x * y; r = t.tanh()") != cause("t = x + y; r = t.tanh()")
 
