@@ -48,3 +48,19 @@ def IndexCopyOwnValues_basic(x: Tensor, index: Tensor) -> Tensor:
 def LastTimesMatrix_basic(x: Tensor, w: Tensor) -> Tensor:
     """A slice of one element gains a dimension."""
     return x[-1:].unsqueeze(0).mm(w)
+
+
+@function_case(lambda tu: (ramp(2, 3) > 2, ramp(3)))
+def WhereOfSame_broadcast(mask: Tensor, x: Tensor) -> Tensor:
+    """Both choices are one tensor, but the result has the shape of the mask."""
+    return torch.where(mask, x, x)
+
+
+@function_case(lambda tu: (ramp(2, 1, 2) + 21, ramp(1, 2) + 1, ramp(1, 2) + 11))
+def ReadBeforeWrite_local(x: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, ...]:
+    """A maximum is taken between two writes, beside a slice that has nothing to do with them."""
+    y = x.remainder(1)
+    y[1, -1:, :2] = first
+    largest = y.amax([2], keepdim=True)
+    y[0] = second
+    return y, largest, x[:, :, 1:2]

@@ -217,3 +217,21 @@ def RollPastEnd_basic(x: Tensor) -> Tensor:
 def SmoothL1Backward_basic(grad: Tensor, x: Tensor, target: Tensor) -> Any:
     """One difference is on the parabola, and one on the line."""
     return aten.smooth_l1_loss_backward(grad, x, target, 1, 1.0)
+
+
+@function_case(lambda tu: ramp(3, 1, 1) > 0)
+def SliceOfBools_stepped(x: Tensor) -> Tensor:
+    """The slice takes all there is, though it has a step."""
+    return x[:, :, ::2]
+
+
+@function_case(lambda tu: values(3, 2, dtype=torch.int16))
+def PowerOfInt16_basic(x: Tensor) -> Tensor:
+    """The result is a float."""
+    return x**1.5
+
+
+@function_case(lambda tu: ramp(3, 1, 1))
+def UnfoldBackward_oneWindow(gradient: Tensor) -> Any:
+    """The step is longer than the dimension."""
+    return torch.ops.aten.unfold_backward(gradient, [3, 1], 1, 1, 2)

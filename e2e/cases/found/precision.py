@@ -79,3 +79,9 @@ def FloatToLong_basic(x: Tensor) -> Tensor:
 def CompareOnes_basic(x: Tensor) -> Tensor:
     """A constant of floats meets an integer, and the compiler works out the answer itself."""
     return torch.ones_like(x)[None] == 1
+
+
+@function_case(lambda tu: values(4.5))
+def ErfcTail_basic(x: Tensor) -> Tensor:
+    """It exists to be precise where `1 - erf(x)` is 0."""
+    return x.erfc()

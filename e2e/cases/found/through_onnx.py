@@ -22,6 +22,10 @@ UNWRITTEN: dict[str, Callable[[Tensor], Any]] = {
     "cummax": lambda x: x.cummax(2).values,
     "stableSort": lambda x: x.sort(stable=True).values,
     "adaptiveMaxPool": lambda x: F.adaptive_max_pool2d(x, 2),
+    "siluBackward": lambda x: torch.ops.aten.silu_backward(x, x),
+    "avgPoolBackward": lambda x: torch.ops.aten.avg_pool2d_backward(
+        x, x, [1, 1], [1, 1], [0, 0], False, True, None
+    ),
 }
 
 
@@ -131,3 +135,21 @@ def NotInOnnx(x: Tensor, f: Callable[[Tensor], Any]) -> Any:
 def AssignOneElement_basic(x: Tensor) -> None:
     """It becomes two scatters, with small constants of two dtypes."""
     x[1, 1] = 99
+
+
+@function_case(lambda tu: values(0.5, -2.0, dtype=torch.float64))
+def TanhOfDoubles_basic(x: Tensor) -> Tensor:
+    """A runtime without a C library needs an approximation for f64 too."""
+    return x.tanh()
+
+
+@function_case(lambda tu: values(3, -4, dtype=torch.int32))
+def SquareOfIntegers_basic(x: Tensor) -> Tensor:
+    """It is written as a power."""
+    return x.square()
+
+
+@function_case(lambda tu: ramp(1, 1, 5, 5))
+def MaxPoolIndices_ceil(x: Tensor) -> Any:
+    """A last window that would start in the padding is left out."""
+    return F.max_pool2d(x, 3, 3, 1, ceil_mode=True, return_indices=True)[1]
