@@ -15,6 +15,8 @@ TINY, HUGE, FRACTION, WIDE = 2.0**-30, 1e9, -1.2345678912, 2**40 + 1
 
 STEPS = (-3.0, -2.5, -1.5, -1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 2.5, 3.75)
 INFINITIES = (-math.inf, math.inf)
+FAR = (2.0**-24, 2.0**17)
+"""Sizes of operands that are lost beside 1, or overflow f16."""
 NON_FINITE = (*INFINITIES, math.nan)
 
 
@@ -34,7 +36,7 @@ def spiked(x: Tensor, value: float) -> Tensor:
 def calls(
     *shapes: Sequence[int], spikes: Sequence[float] = NON_FINITE
 ) -> list[Callable[[TestUtils], Any]]:
-    """One of distinct values and one with ties, and one with each of the spikes."""
+    """One of distinct values, one with ties, one with each spike, a tiny one and a huge one."""
 
     def distinct(tu: TestUtils) -> tuple[Tensor, ...]:
         return tuple(tu.rand(*shape, low=-2, high=2) for shape in shapes)
@@ -43,10 +45,15 @@ def calls(
         first, *rest = distinct(tu)
         return spiked(first, value), *rest
 
+    def scaled(factor: float, tu: TestUtils) -> tuple[Tensor, ...]:
+        first, *rest = distinct(tu)
+        return first * factor, *rest
+
     return [
         distinct,
         lambda tu: tuple(drawn(STEPS, *shape) for shape in shapes),
         *(functools.partial(with_spikes, value) for value in spikes),
+        *(functools.partial(scaled, factor) for factor in FAR),
     ]
 
 

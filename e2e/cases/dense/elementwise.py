@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from e2e import function_case
 
 from .._inputs import values
-from ._values import NON_FINITE, STEPS, WIDE, each
+from ._values import FAR, NON_FINITE, STEPS, WIDE, each
 
 aten = torch.ops.aten
 
@@ -36,7 +36,7 @@ def DenseUnary_transcendental(x: Tensor) -> dict[str, Tensor]:
     }
 
 
-@function_case(lambda tu: values(*FLOATS, 1e10, -1e10, 8388607.5))
+@function_case(lambda tu: values(*FLOATS, *FAR, 1e10, -1e10, 8388607.5))
 def DenseUnary_exact(x: Tensor) -> dict[str, Tensor]:
     """Halves are rounded to the even neighbour."""
     return each("abs ceil floor isinf isnan logical_not neg relu round sign trunc", x) | {
@@ -76,7 +76,7 @@ def DenseUnary_activations(x: Tensor) -> dict[str, Tensor]:
     }
 
 
-@function_case(lambda tu: pairs((*STEPS, *NON_FINITE)))
+@function_case(lambda tu: pairs((*STEPS, *FAR, *NON_FINITE)))
 def DenseBinary_floats(x: Tensor, y: Tensor) -> dict[str, Tensor]:
     """Every value meets every other, itself included."""
     numbers, finite, (every_x, every_y) = x[:-1], x[:-3], torch.broadcast_tensors(x, y)
