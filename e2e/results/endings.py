@@ -14,6 +14,8 @@ BEHIND_OPERAND = " (seen at an operand)"
 _NAMES_OPERAND = re.compile(f"failed to legalize operation '{OPERAND.pattern}'")
 _ANY_ONNX = "failed to legalize operation 'torch.operator'"
 """What older files have for every ONNX operator."""
+_STACK = ", {'stack_trace':"
+"""From here on, older files quote a line of the case, which may move."""
 
 
 def names_only_an_operand(signature: str) -> bool:
@@ -23,6 +25,7 @@ def names_only_an_operand(signature: str) -> bool:
 
 def same_refusal(one: str, other: str) -> bool:
     """Whether two signatures can be of one refusal, seen with and without the IR that it left."""
+    one, other = one.partition(_STACK)[0], other.partition(_STACK)[0]
     return one.removesuffix(BEHIND_OPERAND) == other.removesuffix(BEHIND_OPERAND) or any(
         (names_only_an_operand(vague) and exact.endswith(BEHIND_OPERAND))
         or (vague == _ANY_ONNX and exact.startswith("failed to legalize operation 'onnx."))

@@ -1,5 +1,6 @@
 import pytest
 
+from e2e.isolation.diagnostics import normalise
 from e2e.results.endings import same_ending
 from e2e.results.records import Cause, Mismatch, Outcome, Result, Stage
 from e2e.results.severity import Severity, kind_of, why_worse
@@ -84,3 +85,14 @@ def crash(signature, stage=Stage.LOWER):
 )
 def test_undefined_behaviour_may_crash_in_any_way_at_its_stage(one, other, same):
     assert same_ending(one, other) is same_ending(other, one) is same
+
+
+def test_a_refusal_stays_the_same_when_its_line_moves_also_in_an_older_file():
+    def refusal(signature):
+        return Cause(Outcome.ERROR, Stage.IMPORT, signature)
+
+    quoted = "no {}, {{'stack_trace': 'File \"\", line {}, in Mine".format
+    stored, now = refusal(quoted("sym_float", 26)), normalise(quoted("sym_float", 27))
+    assert now == "no sym_float"
+    assert same_ending(stored, refusal(now))
+    assert not same_ending(stored, refusal(normalise(quoted("sym_min", 26))))
