@@ -56,9 +56,7 @@ def of_program(
         return found
     if wrong is None:
         return Fingerprint(f"{cause.outcome} at {cause.stage}", _essence(sketch, facts))
-    written = {name for each in facts.values() for names in each.writes for name in names}
-    written |= {name for method in sketch.methods.values() for name in method.binds()}
-    if not wrong.returned and wrong.name not in written:
+    if not wrong.returned and wrong.name not in features.written_in(sketch, facts):
         families = {features.family_of(name) for name in _operators(sketch)}
         return Fingerprint(OVERWRITTEN, frozenset(families - {*_GLUE, *_SCATTERING}))
     symptom = "wrong shape or dtype" if wrong.nature == "type" else "wrong values"
