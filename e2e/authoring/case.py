@@ -44,6 +44,8 @@ class Case:
     tolerance: Tolerance | None = None
     without: Sequence[str] = ()
     check: Callable[[list[Any]], object] | None = None
+    check_only: bool = False
+    """Whether the check replaces the comparison of results, rather than adding to it."""
     statistical: Tolerance | None = None
     """For a case that returns statistics of random numbers, if it turns out to draw any."""
     operator: str = ""
@@ -71,5 +73,7 @@ class Case:
         if unknown := sorted(set(self.without) - set(Workaround)):
             known = ", ".join(Workaround)
             raise ValueError(f"{self.name}: no workaround is called {unknown[0]!r}: {known}")
+        if not isinstance(self.check_only, bool) or (self.check_only and not self.check):
+            raise TypeError(f"{self.name}: check_only is True or False, and True needs a check=")
         if not isinstance(self.tolerance, Tolerance | None):
             raise TypeError(f"{self.name}: tolerance takes an e2e.Tolerance")

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     tolerance: Tolerance
     without: Sequence[str]
     check: Callable[[list[Any]], object]
+    check_only: bool
 
 
 def register_test_case(

@@ -6,7 +6,10 @@ import signal
 import textwrap
 import traceback
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+
+from e2e.results.records import Result
 
 _LENGTH = 240
 _EXCERPT_LINES, _EXCERPT_WIDTH = 40, 400
@@ -89,6 +92,12 @@ def excerpt(*texts: str) -> str:
 
 def message(headline: str, text: str) -> str:
     return f"{headline}\n{textwrap.indent(text, '  ')}".rstrip()
+
+
+def without_layers(verdict: Result, cause: str) -> Result:
+    """The verdict on a program, saying why its layers could not be judged."""
+    line = f"its layers were not judged, as the program that returns them failed: {cause}"
+    return replace(verdict, message="\n  ".join(filter(None, [verdict.message, line])))
 
 
 def is_ours(file: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from e2e.results.records import Stage
+from e2e.results.records import Result, Stage
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Position:
     help: Sequence[str] = ()
     cached: Sequence[str] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)
+    verdict: Result | None = None
+    """What stands if the process ends now, since only the layers are left to judge."""
     when: float = field(default_factory=time.monotonic)
     growth: Growth = Growth()
 

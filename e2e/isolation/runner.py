@@ -1,25 +1,28 @@
 """One case on one backend, in this process: from the eager run to a result."""
 
+import contextlib
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from e2e.authoring.case import Case
 from e2e.authoring.workarounds import Workarounds
-from e2e.backend.interface import Backend, Program, declined_workarounds, driver_files
+from e2e.backend.interface import Backend, Executable, Program, declined_workarounds, driver_files
 from e2e.backend.stage_log import StageLog
 from e2e.cache.stages import Cache, Stages
 from e2e.errors import HarnessError, InvalidCase
 from e2e.isolation import diagnostics, locations, wording
+from e2e.isolation.inside import Inside
 from e2e.isolation.leftovers import first_leftover
 from e2e.isolation.logbook import Position
 from e2e.isolation.replay import Replay, Uncompiled
 from e2e.isolation.skipping import skip_if_marked, skip_reason
 from e2e.judge.checks import check_eager
-from e2e.judge.compare import MISSING, Judgement, judge
+from e2e.judge.compare import MISSING, ROUNDING, Judgement, judge
 from e2e.judge.reruns import Reruns
-from e2e.program.plan import plan
+from e2e.program.layers import Layers
+from e2e.program.plan import Plan, plan
 from e2e.reference.calls import Trace
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.instance import free_instances
@@ -49,14 +52,30 @@ def run_case(
     stages = Stages(workarounds, cache, backend, case.name)
 
     def entered() -> None:
-        tell(Position(progress.stage, workarounds.used, stages.reused, progress.seconds()))
+        seconds = progress.seconds()
+        tell(Position(progress.stage, workarounds.used, stages.reused, seconds, run.verdict))
 
     progress = StageLog(entered)
-    result = _Run(case, backend, stages, progress, folder, static_shapes, log).result(recorder)
+    run = _Run(case, backend, stages, progress, folder, static_shapes, log)
+    result = run.result(recorder)
     seconds = progress.seconds()
     if result.outcome is Outcome.PASS:
         stages.keep()
     return replace(result, help=workarounds.used, cached=stages.reused, seconds=seconds)
+
+
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """For as long as a backend has the program, since some compile at the first call."""
+    with dynamo.without_limit(), source_lines.chosen_by(locations.programs_frames):
+        yield
+
+
+def _needs_layers(trace: Trace, found: Judgement) -> bool:
+    """Whether a layer's fault could drown in the rounding at the results, or needs its name."""
+    if found.void not in (None, ROUNDING) or any(m.kind == "type" for m in found.mismatches):
+        return False
+    return found.void == ROUNDING or bool(trace.halves and found.error)
 
 
 class _Run:
@@ -78,6 +97,10 @@ class _Run:
         self._static_shapes = static_shapes
         self._log = log
         self._base = Result(case.name, "", Outcome.PASS)
+        self._entries: list[str] = []
+        """The entry of each call."""
+        self.verdict: Result | None = None
+        """On the program itself, while its layers are judged. It stands if that cannot be done."""
 
     def result(self, recorder: Callable[[Case], Trace]) -> Result:
         case, progress, workarounds = self._case, self._progress, self._stages.workarounds
@@ -119,26 +142,73 @@ class _Run:
         found.mismatches = sorted([*found.mismatches, *replay.overwritten], key=lambda m: m.call)
         self._base = replace(self._base, unjudged=found.unjudged)
         # A wrong answer stands, even if a later call was refused, or other values are in doubt.
-        if found.mismatches:
-            return self._unfaithful(recorded, trace, reruns) or self._mismatch(found, refusal)
+        if found.mismatches and (invalid := self._unfaithful(recorded, trace, reruns)):
+            return invalid
         if refusal:
-            return refusal
+            return self._mismatch(found, refusal) if found.mismatches else refusal
+        self.verdict = self._judged(found)
+        if not _needs_layers(trace, found):
+            return self.verdict
+        del reruns, replay
+        return self._by_layer(recorded, trace, found, self.verdict)
+
+    def _compile_and_call(self, recorded: Case, trace: Trace, replay: Replay) -> None:
+        self._progress.enter(Stage.EXPORT)
+        planned = plan(recorded, trace, self._stages.workarounds, self._static_shapes)
+        self._base = replace(self._base, entries=len(planned.entries))
+        self._entries = [entry.name for entry, _ in planned.steps]
+        with compiling():
+            replay.run(planned, self._compile(planned, self._folder), self._progress)
+
+    def _compile(self, planned: Plan, folder: Path) -> Executable:
+        self._progress.enter(Stage.COMPILE)
+        folder.mkdir(exist_ok=True)
+        return self._backend.compile(Program._of(planned, folder, self._progress, self._stages))
+
+    def _judged(self, found: Judgement) -> Result:
+        if found.mismatches:
+            return self._mismatch(found, None)
         if found.void:
             cause, lines = wording.of_void(found.void, found.unjudged)
             return self._invalid(Stage.COMPARE, cause, "\n".join(lines))
         headline, lines = wording.of_unjudged(found.unjudged)
         message = diagnostics.message(headline, "\n".join(lines)) if found.unjudged else ""
-        return replace(self._base, error=found.error, message=message)
+        sensitivity = None if self._case.check_only else found.sensitivity
+        return replace(self._base, error=found.error, sensitivity=sensitivity, message=message)
 
-    def _compile_and_call(self, recorded: Case, trace: Trace, replay: Replay) -> None:
-        progress = self._progress
-        progress.enter(Stage.EXPORT)
-        planned = plan(recorded, trace, self._stages.workarounds, self._static_shapes)
-        self._base = replace(self._base, entries=len(planned.entries))
-        progress.enter(Stage.COMPILE)
-        program = Program._of(planned, self._folder, progress, self._stages)
-        with dynamo.without_limit(), source_lines.chosen_by(locations.programs_frames):
-            replay.run(planned, self._backend.compile(program), progress)
+    def _by_layer(self, recorded: Case, trace: Trace, found: Judgement, verdict: Result) -> Result:
+        """The verdict once each layer has been judged too, in the first calls of each entry."""
+        firsts = map(self._entries.index, self._entries)
+        calls = max([max(firsts) + 2, *(m.call for m in found.mismatches[:1])])
+        declined = list(self._stages.workarounds.declined)
+
+        def planned() -> Plan:
+            return plan(recorded, trace, Workarounds(declined), self._static_shapes)
+
+        inside = Inside(recorded, trace, planned, Layers, calls)
+        self._progress.enter(Stage.COMPARE)
+        try:
+            with compiling():
+                seen = inside.observe(
+                    lambda each: self._compile(each, self._folder / "layers"), self._progress
+                )
+        except HarnessError:
+            raise
+        except Exception as error:
+            return diagnostics.without_layers(verdict, diagnostics.of_exception(error, self._log()))
+        if seen is None:
+            return verdict
+        layers = seen.judgement
+        if found.mismatches:
+            lines = wording.of_layers(layers.mismatches)
+            return replace(verdict, message="\n  ".join([verdict.message, *lines]))
+        if layers.mismatches:
+            first = self._mismatch(replace(layers, mismatches=layers.mismatches[:1]), None)
+            lines = wording.of_layers(layers.mismatches)
+            return replace(first, message="\n  ".join([first.message, *lines]))
+        if found.void and layers.void:
+            return verdict
+        return self._judged(replace(found, void=None, sensitivity=layers.sensitivity))
 
     def _refusal(self, error: Exception) -> Result:
         stage = self._progress.stage

@@ -170,6 +170,9 @@ class Supervisor:
             detail = f"no result after {info.timeout_seconds:g} s"
         seen = self._logbook.read()
         stage, seconds = seen.stage, seen.seconds_now()
+        if seen.verdict:
+            result = diagnostics.without_layers(seen.verdict, f"{verb} at {stage}: {detail}")
+            return replace(result, seconds=seconds, help=seen.help, cached=seen.cached)
         if outcome is Outcome.TIMEOUT:  # The stage that the clock stopped in may have just begun.
             stage = Stage(max(seconds, key=seconds.__getitem__))
             detail += f", of which {seconds[stage]:.0f} s in {stage} (the option timeout_seconds)"
@@ -182,7 +185,7 @@ class Supervisor:
         """Memory that the eager run and the comparison took says nothing of a compiler."""
         seen = self._logbook.read()
         growth = seen.growth.after(seen.stage, int(self._memory_limit_gb * 2**30))
-        if growth.harness >= growth.backend:
+        if growth.harness >= growth.backend and not seen.verdict:
             raise HarnessError(
                 f"out of memory at {seen.stage}, over the limit of {self._memory_limit_gb:g} GB. "
                 f"The eager run and the comparison took {growth.harness / 2**30:.1f} GB and the "

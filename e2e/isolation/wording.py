@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from e2e.judge.compare import RANDOMNESS, ROUNDING, TIES, UNINITIALISED
-from e2e.results.records import Mismatch, Unjudged
+from e2e.results.records import LAYER, Mismatch, Unjudged
 
-_NOUNS = {"output": "output", "input": "argument", "state": "state"}
+_NOUNS = {"output": "output", "input": "argument", "state": "state", LAYER: "layer"}
 _SHOWN = 8
 _VOID = {
     ROUNDING: (
@@ -35,13 +35,21 @@ def places(found: Sequence[Mismatch | Unjudged]) -> str:
 def of_mismatches(mismatches: Sequence[Mismatch], calls: int) -> tuple[str, list[str]]:
     first = [m for m in mismatches if m.call == mismatches[0].call]
     wrong = [noun for what, noun in _NOUNS.items() if any(m.what == what for m in first)]
-    right = [n if n == "state" else f"{n}s" for n in _NOUNS.values() if n not in wrong]
+    right = [n if n == "state" else f"{n}s" for n in list(_NOUNS.values())[:3] if n not in wrong]
     lines = _some([m.detail for m in first])
     if right:
         lines.append(f"{' and '.join(right)} {'matches' if right == ['state'] else 'match'}")
     if later := sorted({m.call for m in mismatches} - {first[0].call}):
         lines.append(f"also wrong after call {', '.join(map(str, later))}")
     return f"wrong {' and '.join(wrong)} after call {first[0].call} of {calls}", lines
+
+
+def of_layers(mismatches: Sequence[Mismatch]) -> list[str]:
+    """What was found with each layer judged on the inputs that compiled code gave it."""
+    if not mismatches:
+        return ["no layer is wrong when each is judged alone, so the fault may lie in a fusion"]
+    names = list(dict.fromkeys(f"{_NOUNS[m.what]} {m.name}" for m in mismatches))
+    return ["judged layer by layer, these are wrong:", *(f"  {name}" for name in _some(names))]
 
 
 def of_unjudged(unjudged: Sequence[Unjudged]) -> tuple[str, list[str]]:

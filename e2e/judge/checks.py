@@ -1,4 +1,4 @@
-"""A case's own `check`, which stands in for comparing random values."""
+"""A case's own `check`, which adds to the comparison, and judges random values."""
 
 import contextlib
 from collections.abc import Iterator, Sequence

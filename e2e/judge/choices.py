@@ -33,13 +33,22 @@ class Wish:
 
 
 class Choices(OperatorMode):
-    def __init__(self, seed: int, wishes: Mapping[Pick, Wish]) -> None:
+    def __init__(
+        self,
+        seed: int,
+        wishes: Mapping[Pick, Wish],
+        like: "Choices | None" = None,
+        share: float = 1,
+    ) -> None:
+        """Given others to be `like`, only a `share` of the values is ranked anew."""
         super().__init__()
+        self.seed, self._share = seed, share
+        self._ranks: list[Tensor] = []
+        self._earlier = like._ranks if like else []
         self.picks: list[Tensor] = []
         """The indices that each selection gave, row by row."""
         self.open = False
         """Whether there was anything to choose."""
-        self._seed = seed
         self._generator = torch.Generator().manual_seed(abs(seed))
         self._wishes: dict[int, dict[int, Wish]] = defaultdict(dict)
         for (selection, position), wish in wishes.items():
@@ -76,7 +85,7 @@ class Choices(OperatorMode):
             count = [given["k"]] if operator.name == "kthvalue" else []
             picked = getattr(torch, operator.name)(shuffled, *count, 1, True)[1]
         picked = order.gather(1, picked)
-        if not in_order and self._seed >= 0:
+        if not in_order and self.seed >= 0:
             picked = picked.gather(1, self._order(picked.shape))
         _grant(self._wishes[len(self.picks)], rows, picked, in_order)
         self.picks.append(picked.flatten())
@@ -113,10 +122,15 @@ class Choices(OperatorMode):
         result.copy_(flat.view(result.shape))
 
     def _order(self, shape: torch.Size) -> Tensor:
-        if self._seed >= 0:
-            return torch.rand(shape, generator=self._generator).argsort(1)
-        rising = torch.arange(shape[1]).expand(shape)
-        return rising if self._seed == FIRST else rising.flip(1)
+        rising = torch.arange(shape[1], dtype=torch.float64).expand(shape) / shape[1]
+        ranks = rising if self.seed == FIRST else rising.flip(1)
+        if self.seed >= 0:
+            ranks, chance = torch.rand(2, *shape, generator=self._generator, dtype=torch.float64)
+            earlier = self._earlier[len(self._ranks) :]
+            if earlier and earlier[0].shape == shape:
+                ranks = ranks.where(chance < self._share, earlier[0])
+        self._ranks.append(ranks)
+        return ranks.argsort(1)
 
 
 def _grant(wishes: Mapping[int, Wish], rows: Tensor, picked: Tensor, in_order: bool) -> None:

@@ -1,7 +1,7 @@
 """Comparing what compiled code left behind with what eager did, call by call."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from e2e.authoring.case import Case
-from e2e.judge import checks, describe, noise
+from e2e.judge import checks, describe, noise, whole
 from e2e.judge.choices import OPEN_OPERATORS
 from e2e.judge.closeness import differing, differing_change, in_double, relative_tolerance
 from e2e.judge.pieces import PIECE, piecewise
@@ -19,7 +19,7 @@ from e2e.judge.ties import Answers, find_answers
 from e2e.reference.archive import page_out
 from e2e.reference.calls import Trace
 from e2e.reference.values import Number, Place, as_tensor, identical
-from e2e.results.records import Mismatch, Unjudged
+from e2e.results.records import LAYER, Mismatch, Unjudged
 
 MISSING = "is missing from the compiled program"
 ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
@@ -32,9 +32,16 @@ _ENOUGH_DRAWS = 32
 class Judgement:
     mismatches: list[Mismatch] = field(default_factory=list)
     unjudged: list[Unjudged] = field(default_factory=list)
-    error: float = 0.0
+    errors: dict[tuple[int, Place], float] = field(default_factory=dict)
+    """The largest relative difference in each float tensor that has any, after each call."""
+    sensitivity: float = 0.0
+    """The smallest relative error that would have been seen, in whichever value it lay."""
     void: str | None = None
     """The cause among the `unjudged` for which the case, if it has no mismatch, is invalid."""
+
+    @property
+    def error(self) -> float:
+        return max(self.errors.values(), default=0.0)
 
 
 def judge(case: Case, trace: Trace, reruns: Reruns, expected: Run, actual: Run) -> Judgement:
@@ -76,8 +83,9 @@ class _Comparison:
         self._own = case.tolerance or (case.statistical if self._random else None)
         self._checked = checks.checkable_writes(case, trace.calls, reruns) if case.check else []
         self._found = Judgement()
-        self._produced = 0
-        self._blind: Counter[str] = Counter()
+        self._halves = trace.halves
+        self._produced: Counter[Place] = Counter()
+        self._blind: dict[Place, Counter[str]] = defaultdict(Counter)
 
     def run(self) -> Judgement:
         found = self._found
@@ -88,13 +96,14 @@ class _Comparison:
                 elif place not in self._weights or value is not actual[place]:
                     self._compare(number, place, value, actual[place])
                     page_out()
-        whole = len(self._actual) == len(self._calls)
-        if self._case.check and whole and not any(m.kind == "type" for m in found.mismatches):
+        complete = len(self._actual) == len(self._calls)
+        if self._case.check and complete and not any(m.kind == "type" for m in found.mismatches):
             found.mismatches += checks.failed_checks(
                 self._case, self._calls, self._actual, self._checked
             )
-        if not found.void and 2 * self._blind.total() > self._produced:
-            found.void = self._blind.most_common(1)[0][0]
+        for group, blind in self._blind.items():
+            if not found.void and 2 * blind.total() > self._produced[group]:
+                found.void = blind.most_common(1)[0][0]
         return found
 
     def _compare(self, number: int, place: Place, expected: Any, actual: Any) -> None:
@@ -115,11 +124,10 @@ class _Comparison:
         if wanted.shape != given.shape or declared != returned:
             self._wrong_type(number, place, *((wanted, given) if is_number else (expected, actual)))
             return
-        call = self._calls[number]
-        if place[0] == "output" or place in call.written:
-            self._produced += wanted.numel()
+        produced = self._produces(number, place)
+        self._produced[_group(place)] += wanted.numel() if produced else 0
         judged = self._comparable(number, place, wanted, given)
-        if not judged.any() or (wanted.equal(given) and place not in call.written):
+        if not (judged.any() and wanted.numel()) or (not produced and wanted.equal(given)):
             return
         if self._values_agree(number, place, wanted, given, judged, is_number):
             self._compare_change(number, place, wanted, given, judged, is_number)
@@ -127,7 +135,7 @@ class _Comparison:
     def _comparable(self, number: int, place: Place, wanted: Tensor, given: Tensor) -> Tensor:
         """The elements that have a right value. Others are random, or were never set."""
         case, judged = self._case, torch.tensor(True)
-        if case.check and place[0] == "output" and not self._random:
+        if case.check_only and place[0] == "output":
             return ~judged
         random = self._calls[number].random.get(place)
         if random is not None and not (case.statistical and place[0] == "output"):
@@ -170,34 +178,73 @@ class _Comparison:
         judged: Tensor,
         is_number: bool,
     ) -> bool:
-        if wanted.equal(given):
-            return True
         rtol, atol = self._tolerance(number, is_number)
-        wrong = piecewise(partial(differing, rtol=rtol, atol=atol), wanted, given) & judged
+        wrong = torch.tensor(False)
+        if not wanted.equal(given):
+            wrong = piecewise(partial(differing, rtol=rtol, atol=atol), wanted, given) & judged
+            if _is_float(wanted):
+                error = noise.largest_error(wanted, given, judged)
+                self._found.errors[number, place] = min(error, 1e300)
         if self._answers and wrong.any():
-            seen, unknown = self._answers.doubts(number, place, given)
-            self._doubt(number, place, wrong & seen, TIES, counts=False)
-            self._doubt(number, place, wrong & unknown, TIES)
-            judged = judged & ~(wrong & (seen | unknown))
+            seen, unknown = self._answers.doubts(number, place, given, wrong)
+            self._doubt(number, place, seen, TIES, counts=False)
+            self._doubt(number, place, unknown, TIES)
+            judged = judged & ~(seen | unknown)
             wrong &= judged
-        if wrong.any() and not self._own and place not in self._weights:
-            others = (each for (each,) in self._rounded(place, wanted, number))
-            far, wrong = wrong, noise.unexplained(wrong, wanted, given, others)
-            noisy = far & ~wrong & noise.too_far_to_judge(wanted, given, self._reruns.coarsest)
-            if noisy.any():
-                wrong |= noisy & self._unrepeated(number, place, wanted)
-                noisy &= ~wrong
-            self._doubt(number, place, noisy, ROUNDING)
-            judged = judged & ~noisy
-        if _is_float(wanted):
-            error = noise.largest_error(wanted, given, judged)
-            self._found.error = max(self._found.error, min(error, 1e300))
+        by_rounding = not self._own and place not in self._weights
+        if wrong.any() and by_rounding:
+            wrong = self._beyond_rounding(number, place, wanted, given, wrong)
         if wrong.any():
             lost = _is_float(wanted) and (wrong & piecewise(_not_finite, given)).any()
             detail = describe.differences("values", wrong, wanted, given)
             kind = "non-finite" if lost else "values"
             self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", kind)
-        return not wrong.any()
+            return False
+        if not _is_float(wanted):
+            return True
+        if self._own:
+            self._sees(self._own.rtol + self._own.atol / (noise.median(wanted, given) or 1))
+            return True
+        if is_number or not by_rounding:
+            self._sees(noise.ceiling([*self._halves, self._coarsest(number)]))
+            return True
+        return self._agrees_as_a_whole(number, place, wanted, given, judged)
+
+    def _beyond_rounding(
+        self, number: int, place: Place, wanted: Tensor, given: Tensor, far: Tensor
+    ) -> Tensor:
+        """Which of the `far` elements are wrong. Of the others, the furthest are not judged."""
+        others = (each for (each,) in _values(self._reruns.others(), place, wanted, number))
+        wrong = noise.unexplained(far, wanted, given, others, bool(self._halves))
+        noisy = far & ~wrong & noise.too_far_to_judge(wanted, given, self._halves)
+        if noisy.any():
+            wrong |= noisy & self._unrepeated(number, place, wanted)
+            noisy &= ~wrong & piecewise(differing, self._exact(number, place, wanted), given)
+        self._doubt(number, place, noisy, ROUNDING)
+        return wrong
+
+    def _agrees_as_a_whole(
+        self, number: int, place: Place, wanted: Tensor, given: Tensor, judged: Tensor
+    ) -> bool:
+        agrees = wanted.equal(given) or whole.agrees(wanted, given, judged)
+        if not self._halves:  # No error over the ceiling passes, so nothing need be measured.
+            self._sees(noise.ceiling([wanted.dtype]))
+            if agrees:
+                return True
+        honest = (each for (each,) in _values(self._reruns.rounded(), place, wanted, number))
+        near = whole.nearness(wanted, given, judged, self._exact(number, place, wanted), honest)
+        if near and self._halves:
+            self._sees(near.sensitivity)
+        if agrees or not (near and near.wrong):
+            return True
+        index, error = noise.furthest(wanted, given, judged)
+        detail = describe.shared_error(near.error, near.allowed, index, wanted, given)
+        rtol = min(error / 2, 0.5)
+        self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", "values", rtol=rtol)
+        return False
+
+    def _sees(self, error: float) -> None:
+        self._found.sensitivity = min(max(self._found.sensitivity, error), 1e300)
 
     def _compare_change(
         self,
@@ -227,11 +274,9 @@ class _Comparison:
             return
         change, actual = (_change(*pair) for pair in pairs)
         if not self._own:
-            others = (
-                _change(earlier[0] if earlier else old[0], new)
-                for *earlier, new in self._rounded(place, wanted, number - 1, number)
-            )
-            wrong = noise.unexplained(wrong, change, actual, others)
+            values = _values(self._reruns.others(), place, wanted, number - 1, number)
+            others = (_change(earlier[0] if earlier else old[0], new) for *earlier, new in values)
+            wrong = noise.unexplained(wrong, change, actual, others, bool(self._halves))
         if wrong.any():
             detail = describe.differences("changes", wrong, change, actual)
             self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", "values")
@@ -251,13 +296,13 @@ class _Comparison:
             return None
         return left.to(like.dtype), right.to(like.dtype)
 
-    def _rounded(self, place: Place, like: Tensor, *numbers: int) -> Iterator[Sequence[Tensor]]:
-        """From each run that rounds otherwise, the place's values after these calls."""
-        for run in self._reruns.rounded():
-            values = [as_tensor(run[number].get(place)) for number in numbers if number >= 0]
-            fitting = [v.to(like.dtype) for v in values if v is not None and v.shape == like.shape]
-            if fitting and values[-1] is not None and values[-1].shape == like.shape:
-                yield fitting
+    def _produces(self, number: int, place: Place) -> bool:
+        return place[0] in ("output", LAYER) or place in self._calls[number].written
+
+    def _exact(self, number: int, place: Place, wanted: Tensor) -> Tensor:
+        """Eager's value stands in where there is no exact run."""
+        runs = filter(None, [self._reruns.exact()])
+        return next(_values(runs, place, wanted, number), [wanted])[0]
 
     def _unrepeated(self, number: int, place: Place, wanted: Tensor) -> Tensor:
         """The elements that move in any further run, so that their moving shows no rounding."""
@@ -283,8 +328,9 @@ class _Comparison:
         detail = f"is {describe.type_of(expected)} in eager, {describe.type_of(actual)} compiled"
         self._wrong(number, place, detail, "type")
 
-    def _wrong(self, number: int, place: Place, detail: str, kind: str) -> None:
-        self._found.mismatches.append(Mismatch(number + 1, *place, f"{place[1]} {detail}", kind))
+    def _wrong(self, number: int, place: Place, detail: str, kind: str, **more: Any) -> None:
+        mismatch = Mismatch(number + 1, *place, f"{place[1]} {detail}", kind, **more)
+        self._found.mismatches.append(mismatch)
 
     def _doubt(
         self,
@@ -299,9 +345,25 @@ class _Comparison:
         if count := int(elements.sum()):
             detail = f"{place[1]}: {describe.elements(elements)}"
             self._found.unjudged.append(Unjudged(number + 1, *place, count, cause, detail))
-            produced = place[0] == "output" or place in self._calls[number].written
-            self._blind[cause] += count if counts and produced else 0
+            if counts and self._produces(number, place):
+                self._blind[_group(place)][cause] += count
             self._found.void = self._found.void or (cause if fatal else None)
+
+
+def _values(
+    runs: Iterable[Run], place: Place, like: Tensor, *numbers: int
+) -> Iterator[Sequence[Tensor]]:
+    """From each run, the place's values after these calls."""
+    for run in runs:
+        values = [as_tensor(run[number].get(place)) for number in numbers if number >= 0]
+        fitting = [v.to(like.dtype) for v in values if v is not None and v.shape == like.shape]
+        if fitting and values[-1] is not None and values[-1].shape == like.shape:
+            yield fitting
+
+
+def _group(place: Place) -> Place:
+    """Each result must be mostly judged. State counts as one: a bias may be all noise."""
+    return ("state", "") if place[0] == "state" else place
 
 
 def _change(old: Tensor, new: Tensor) -> Tensor:

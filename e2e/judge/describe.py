@@ -28,6 +28,16 @@ def differences(noun: str, wrong: Tensor, expected: Tensor, actual: Tensor) -> s
     )
 
 
+def shared_error(
+    error: float, allowed: float, index: tuple[int, ...], expected: Tensor, actual: Tensor
+) -> str:
+    where = f", furthest at {_position(index)}" if index else ""
+    return (
+        f"as a whole it is {100 * error:.3g}% off, and rounding explains {100 * allowed:.3g}%"
+        f"{where}: eager {_shown(expected[index])}, compiled {_shown(actual[index])}"
+    )
+
+
 def elements(chosen: Tensor) -> str:
     count, shown = int(chosen.sum()), 8
     if count == chosen.numel():

@@ -1,73 +1,111 @@
-"""Which differences are rounding, by how far each element moves when eager rounds otherwise."""
+"""The rule for each element: which differences are rounding, by how far eager's own value moves."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from e2e.judge.closeness import in_double
-from e2e.judge.pieces import PIECE, pieces, piecewise
+from e2e.judge.pieces import pieces, piecewise, sample
 
-_MARGIN = 4
-"""How many times the furthest move that was seen is allowed."""
+_MARGIN, _HALF_MARGIN = 4, 8
+"""How many times the furthest move that was seen is allowed. Half precision moves by less."""
+_LUCKY = 1 / 200
+"""The share of a tensor's elements that may have moved much less than the others, by chance."""
 _CEILINGS = {torch.float64: 5e-4, torch.float32: 5e-4, torch.float16: 3e-2}
 
 
 def unexplained(
-    wrong: Tensor, expected: Tensor, actual: Tensor, others: Iterable[Tensor]
+    wrong: Tensor, expected: Tensor, actual: Tensor, others: Iterable[Tensor], half: bool = False
 ) -> Tensor:
     """The `wrong` elements that no rounding explains. It takes only the `others` that it needs."""
+    margin = _HALF_MARGIN if half else _MARGIN
     for other in others:
-        wrong = piecewise(_still_wrong, wrong, expected, actual, other)
-        if not wrong.any():
-            break
+        wrong = piecewise(partial(_still_wrong, margin=margin), wrong, expected, actual, other)
+        if not wrong.any() or _only_unlucky(wrong, expected, actual, other, margin):
+            return torch.zeros_like(wrong)
     return wrong
 
 
 def largest_error(expected: Tensor, actual: Tensor, among: Tensor) -> float:
     """Relative to each element, or to the tensor's median if that is larger. For reports."""
-    median = _median(expected, actual)
+    middle = median(expected, actual)
     return max(
-        float(_relative_errors(wanted, given, median).where(chosen, 0).max())
+        float(_relative_errors(wanted, given, middle).where(chosen, 0).max())
         for wanted, given, chosen in pieces(expected, actual, among.expand(expected.shape))
     )
 
 
-def too_far_to_judge(expected: Tensor, actual: Tensor, coarsest: torch.dtype) -> Tensor:
+def furthest(expected: Tensor, actual: Tensor, among: Tensor) -> tuple[tuple[int, ...], float]:
+    """The element that has the largest error, and that error."""
+    middle = median(expected, actual)
+    errors = piecewise(lambda a, b: _relative_errors(a, b, middle).float(), expected, actual)
+    error, flat = errors.where(among, 0).flatten().max(0)
+    return tuple(map(int, np.unravel_index(int(flat), expected.shape))), float(error)
+
+
+def ceiling(dtypes: Collection[torch.dtype]) -> float:
+    """The largest difference that is called agreement, for values computed in these dtypes."""
+    return max(_CEILINGS.get(dtype.to_real(), 0.125) for dtype in dtypes)
+
+
+def too_far_to_judge(expected: Tensor, actual: Tensor, halves: Collection[torch.dtype]) -> Tensor:
     """Where a difference, even if rounding explains it, is too large to be called agreement."""
     if not (expected.is_floating_point() or expected.is_complex()):
         return expected != actual
-    ceiling = max(_CEILINGS.get(dtype.to_real(), 0.125) for dtype in (coarsest, expected.dtype))
-    median = _median(expected, actual)
+    most, middle = ceiling([*halves, expected.dtype]), median(expected, actual)
 
     def too_far(wanted: Tensor, given: Tensor) -> Tensor:
         special = ~(in_double(wanted).isfinite() & in_double(given).isfinite())
-        return special | (_relative_errors(wanted, given, median) > ceiling)
+        return special | (_relative_errors(wanted, given, middle) > most)
 
     return piecewise(too_far, expected, actual)
 
 
-def _still_wrong(wrong: Tensor, expected: Tensor, actual: Tensor, other: Tensor) -> Tensor:
-    wanted, given, moved = expected[wrong], actual[wrong], other[wrong]
+def _still_wrong(
+    wrong: Tensor, expected: Tensor, actual: Tensor, other: Tensor, margin: float
+) -> Tensor:
+    at = wrong.nonzero(as_tuple=True) if wrong.dim() else wrong
+    wanted, given, moved = expected[at], actual[at], other[at]
     if expected.is_floating_point() or expected.is_complex():
         wanted, given, moved = map(in_double, (wanted, given, moved))
-        explained = (given - wanted).abs() <= _MARGIN * (moved - wanted).abs()
+        explained = (given - wanted).abs() <= margin * (moved - wanted).abs()
         explained &= moved.isfinite() & wanted.isfinite()
         # At the edge of a function's domain, rounding decides whether there is a number at all.
         explained |= (given == moved) | (given.isnan() & moved.isnan())
-        explained |= given.isfinite() & moved.isfinite() & ~wanted.isfinite()
+        beside = wanted.isnan() & ((given - moved).abs() <= margin * moved.abs())
+        beside |= wanted.isinf() & (margin * given.abs() >= moved.abs())
+        explained |= beside & given.isfinite() & moved.isfinite()
     else:
         wanted, given, moved = (each.long() for each in (wanted, given, moved))
         explained = (wanted.minimum(moved) <= given) & (given <= wanted.maximum(moved))
     left = wrong.clone()
-    left[wrong] = ~explained
+    left[at] = ~explained
     return left
 
 
-def _median(expected: Tensor, actual: Tensor) -> float | None:
+def _only_unlucky(
+    wrong: Tensor, expected: Tensor, actual: Tensor, other: Tensor, margin: float
+) -> bool:
+    """Whether those left are few, did move, and are no further off than most elements may be."""
+    count = int(wrong.count_nonzero())
+    if count > _LUCKY * expected.numel() or not expected.is_floating_point():
+        return False
+    moved = other != expected
+    if count > _LUCKY * int(moved.count_nonzero()) or (wrong & ~moved).any():
+        return False
+    moves = (in_double(sample(other)) - in_double(sample(expected))).abs()
+    typical = moves[moves > 0].median()
+    return bool(
+        ((in_double(actual[wrong]) - in_double(expected[wrong])).abs() <= margin * typical).all()
+    )
+
+
+def median(expected: Tensor, actual: Tensor) -> float | None:
     """Of the sizes that are finite and not 0. That of a large tensor is taken from a sample."""
-    step = (expected.numel() // PIECE) | 1
-    wanted, given = (in_double(each.reshape(-1)[::step]) for each in (expected, actual))
+    wanted, given = in_double(sample(expected)), in_double(sample(actual))
     size = wanted.abs().where(wanted.isfinite() & given.isfinite(), 0)
     nonzero = size[size > 0]
     return float(nonzero.median()) if nonzero.numel() else None

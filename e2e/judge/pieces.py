@@ -20,3 +20,8 @@ def piecewise(test: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
     """`test(*tensors)`, for one that gives a mask and goes by each element alone."""
     masks = [test(*piece) for piece in pieces(*tensors)]
     return masks[0] if len(masks) == 1 else torch.cat(masks).view(tensors[0].shape)
+
+
+def sample(tensor: Tensor) -> Tensor:
+    """Flat, and evenly thinned to about a piece. The step is odd, as few rows' lengths are."""
+    return tensor.reshape(-1)[:: (tensor.numel() // PIECE) | 1]

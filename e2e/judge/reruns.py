@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from e2e.authoring.case import Case
 from e2e.errors import HarnessError
 from e2e.judge.choices import FIRST, Choices, Pick, Wish
 from e2e.judge.closeness import differing
+from e2e.judge.exact import Exact
 from e2e.judge.pieces import piecewise
 from e2e.judge.rounding import Rounding
 from e2e.reference.archive import page_out
@@ -26,42 +28,52 @@ from e2e.torch_internals.operators import Operator, OperatorMode
 Run = Sequence[Mapping[Place, Any]]
 """What each call left behind."""
 
-ROUNDINGS, _DRAWS = 12, 4
+Around = Callable[[int], contextlib.AbstractContextManager[Any]]
+"""Gives what to enter for the call of a number."""
+
+_ROUNDINGS, _DRAWS = 12, 4
 
 
 class Reruns:
     def __init__(self, case: Case, trace: Trace) -> None:
-        self.coarsest = torch.float64
-        """The least precise dtype that the runs so far have rounded in."""
         self._case, self._trace = case, trace
         self._trains = bool(trace.calls[0].mode.groups)
         self._answers: tuple[int, Mapping[Pick, Wish]] | None = None
-        self._rounded: list[Run | None] = []
-        self._unvaried: list[Run | None] = []
+        self.first: Run = [call.after.places() for call in trace.calls]
+        """The run that the others vary."""
+        self._runs: dict[int | str, Run | None] = {}
 
     def rounded(self) -> Iterator[Run]:
-        """Runs that round in other ways."""
-        for number in range(ROUNDINGS):
-            if number == len(self._rounded):
-                rounding = Rounding(number)
-                answers = [Choices(*self._answers)] if self._answers else []
-                # A traced step computes in f32 what the optimizer would in Python's doubles.
-                with tracing.step_counts_as_tensors() if self._trains else contextlib.nullcontext():
-                    self._rounded.append(self.run(rounding, *answers))
-                dtypes = self.coarsest, rounding.coarsest
-                self.coarsest = max(dtypes, key=lambda dtype: torch.finfo(dtype).eps)
-            if run := self._rounded[number]:
-                yield run
+        """Runs that round in other ways, each of them honest."""
+        return filter(None, (self._kept(n, Rounding(n)) for n in range(_ROUNDINGS)))
+
+    def exact(self) -> Run | None:
+        """A run that rounds only what the calls leave behind."""
+        return self._kept("exact", Exact())
+
+    def others(self) -> Iterator[Run]:
+        """All of those. One rounded run explains most differences, and is the cheapest."""
+        rounded = self.rounded()
+        yield from itertools.islice(rounded, 1)
+        yield from filter(None, [self.exact()])
+        yield from rounded
 
     def unvaried(self) -> Run | None:
         """A run that varies nothing. Where it is not the trace, the other runs prove nothing."""
-        if not self._unvaried:
-            self._unvaried.append(self.run(*[Choices(*self._answers)] if self._answers else []))
-        return self._unvaried[0]
+        return self._kept("unvaried")
 
     def answer_as(self, seed: int = FIRST, wishes: Mapping[Pick, Wish] | None = None) -> None:
         """From now on, give these answers where PyTorch leaves them open."""
-        self._answers, self._rounded, self._unvaried = (seed, wishes or {}), [], []
+        self._answers, self._runs = (seed, wishes or {}), {}
+
+    def _kept(self, key: int | str, *modes: OperatorMode) -> Run | None:
+        if key not in self._runs:
+            answers = [Choices(*self._answers)] if self._answers else []
+            # A traced step computes in f32 what the optimizer would in Python's doubles.
+            traced = self._trains and isinstance(key, int)
+            with tracing.step_counts_as_tensors() if traced else contextlib.nullcontext():
+                self._runs[key] = self.run(*modes, *answers)
+        return self._runs[key]
 
     @functools.cached_property
     def redrawn(self) -> list[Run]:
@@ -83,8 +95,8 @@ class Reruns:
             return [{}] * len(calls)
         runs = list(filter(None, (self.run(fill=fill, factory=spreads) for fill in (1, math.nan))))
         masks: list[dict[Place, Tensor]] = [{} for _ in calls]
-        for number, call in enumerate(calls):
-            for place, value in call.after.places().items():
+        for number, places in enumerate(self.first):
+            for place, value in places.items():
                 for other in (run[number].get(place) for run in runs):
                     moved = _moved(value, other)
                     if moved is not None and place[0] == "state" and isinstance(value, Tensor):
@@ -108,18 +120,19 @@ class Reruns:
                     stack.enter_context(mode)
                 yield
 
-        def instance() -> Instance:
-            with _Filling(fill) if factory else contextlib.nullcontext():
-                return Instance(self._case, self._trace)
-
         try:
-            return [each.places() for each in instance().repeat(self._trace.calls, around)]
+            return self._repeat(around, _Filling(fill) if factory else contextlib.nullcontext())
         except HarnessError:
             raise
         except Exception:
             return None
         finally:
             free_instances(self._trace)
+
+    def _repeat(self, around: Around, making: contextlib.AbstractContextManager[Any]) -> Run:
+        with making:
+            instance = Instance(self._case, self._trace)
+        return [each.places() for each in instance.repeat(self._trace.calls, around)]
 
 
 class _Filling(OperatorMode):

@@ -4,27 +4,19 @@ Each operator is also run in float64. Where that gives eager's very result, as a
 small integers does, any compiler must too. Elsewhere the result is moved by a few last places.
 """
 
-import contextlib
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from e2e.judge.closeness import in_double
-from e2e.reference.ledger import ALLOCATIONS
+from e2e.judge.exact import CASTS, MOVES, can_repeat, epsilon, evaluate, finite, is_float
+from e2e.reference.ledger import HALVES
 from e2e.torch_internals import eager
 from e2e.torch_internals.operators import Operator, OperatorMode, tensors_in
 
-# The float64 run would find these exact too; naming them saves it.
-_MOVES = ALLOCATIONS | {
-    *("cat", "clone", "constant_pad_nd", "embedding", "fill", "flip", "gather", "index"),
-    *("index_select", "masked_fill", "relu", "sort", "stack", "topk", "where", "zero"),
-    *("zeros", "zeros_like", "ones", "ones_like", "_unsafe_view", "lift_fresh"),
-}
-_CASTS = {"_to_copy": 0, "copy": 1}
-"""With the position of what is cast."""
 _SUMS = frozenset({"add", "sub", "rsub", "addcmul", "addcdiv", "lerp"})
 _BASIC = _SUMS | {"mul", "div", "sqrt", "reciprocal"}
 """Hardware rounds these correctly, though it may fuse two of them."""
@@ -49,8 +41,6 @@ class Rounding(OperatorMode):
 
     def __init__(self, number: int) -> None:
         super().__init__()
-        self.coarsest = torch.float64
-        """The least precise dtype in which anything was rounded."""
         self._salt, self._sign = number // 2 << 32, (-1) ** number
         self._to_zero = number % 4 == 2
         self._casts: dict[int, tuple[Tensor, int, Tensor]] = {}
@@ -58,21 +48,19 @@ class Rounding(OperatorMode):
         """The memory in which values have been moved."""
 
     def run(self, operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        draws = operator.is_seeded and "attention" not in operator.name
-        inputs = list(tensors_in([*args, *kwargs.values()]))
-        unusual = not operator.parameters or not all(map(eager.memory_of, filter(_any, inputs)))
-        if operator.is_view or operator.name in _MOVES or draws or unusual:
+        if operator.is_view or operator.name in MOVES or not can_repeat(operator, args, kwargs):
             return operator.function(*args, **kwargs)
-        if operator.name in _CASTS:
+        if operator.name in CASTS:
             return self._cast(operator, list(args), kwargs)
         if operator.name in ("eq", "ne") and not operator.targets(args, kwargs):
             return self._equality(operator, args, kwargs)
 
+        inputs = list(tensors_in([*args, *kwargs.values()]))
         written = operator.targets(args, kwargs)
         before = {id(tensor): tensor.clone() for tensor in written}
         result = operator.function(*args, **kwargs)
         outputs = [*tensors_in(result), *written]
-        floats = {id(output): n for n, output in enumerate(outputs) if _is_float(output)}
+        floats = {id(output): n for n, output in enumerate(outputs) if is_float(output)}
         if not floats:
             return result
 
@@ -80,10 +68,7 @@ class Rounding(OperatorMode):
             def given(tensor: Tensor) -> Tensor:
                 return change(before[id(tensor)].clone() if id(tensor) in before else tensor)
 
-            try:
-                return _evaluate(operator, args, kwargs, given, wide)
-            except RuntimeError:  # It has no kernel for float64, or needs its very inputs.
-                return []
+            return evaluate(operator, args, kwargs, given, wide)
 
         # Sums are exact on whole numbers, and otherwise too seldom to be worth a slow run.
         fractions = operator.name in _LONG_SUMS and _has_fractions(outputs[min(floats.values())])
@@ -94,11 +79,11 @@ class Rounding(OperatorMode):
         if not any(mask.any() for mask in inexact.values()):
             return result
 
-        step = _step(
-            operator, inputs, outputs[0], max((outputs[n].dtype for n in inexact), key=_epsilon)
-        )
+        dtype = max((outputs[n].dtype for n in inexact), key=epsilon)
+        step = _step(operator, inputs, outputs[0], dtype)
         operands = [before.get(id(t), t) for t in inputs]
-        least = _least_size(operator, operands, args)
+        rounds_once = operator.name in ("add", "sub") and "alpha" not in kwargs
+        least = 0 if rounds_once and dtype in HALVES else _least_size(operator, operands, args)
         # An approximation need not have its function's symmetries: cos(x) and cos(-x) may part.
         apart = operands if operator.is_pointwise and operator.name not in _BASIC else []
         if operator.name.startswith("_fft_"):
@@ -121,31 +106,27 @@ class Rounding(OperatorMode):
 
     def _cast(self, operator: Operator, args: list[Any], kwargs: Mapping[str, Any]) -> Any:
         """A compiler may compute in a wider dtype, but must do a cast there and back."""
-        position = _CASTS[operator.name]
+        position = CASTS[operator.name]
         source = args[position]
         if isinstance(source, Tensor) and (cast := self._casts.get(id(source))):
             args[position] = cast[2] if cast[1] == eager.write_count(source) else source
         result = operator.function(*args, **kwargs)
-        if (
-            _is_float(source)
-            and _is_float(result)
-            and _epsilon(result.dtype) > _epsilon(source.dtype)
-        ):
+        if is_float(source) and is_float(result) and epsilon(result.dtype) > epsilon(source.dtype):
             self._casts[id(result)] = result, eager.write_count(result), result.clone()
             values = in_double(source).expand(result.shape)
-            size = values.abs() * _epsilon(result.dtype)
+            size = values.abs() * epsilon(result.dtype) / (2 if result.dtype in HALVES else 1)
             self._replace(result, values, size, in_double(result) != values)
         return result
 
     def _equality(self, operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Values that rounding has parted may as well meet, which no random move brings about."""
         result = operator.function(*args, **kwargs)
-        floats = [each for each in args if _is_float(each)]
+        floats = [each for each in args if is_float(each)]
         if self._sign < 0 or self._rounded.isdisjoint(map(eager.memory_of, floats)):
             return result
-        epsilon = max(_epsilon(each.dtype) for each in floats)
+        dtype = max((each.dtype for each in floats), key=epsilon)
         one, other = (in_double(torch.as_tensor(each)) for each in args)
-        step = epsilon * (1 if epsilon > _epsilon(torch.float32) else _LAST_PLACES)
+        step = epsilon(dtype) * (1 if dtype in HALVES else _LAST_PLACES)
         near = (one - other).abs() < step * one.abs()
         return result.masked_fill_(near, operator.name == "eq")
 
@@ -160,15 +141,14 @@ class Rounding(OperatorMode):
         self._salt += 1
         if 0 in output.stride() or output.is_complex() != values.is_complex():
             return
-        self.coarsest = max(self.coarsest, output.dtype, key=_epsilon)
         self._rounded.add(eager.memory_of(output))
         new = self._moved(values, size, operands).to(output.dtype)
         if self._to_zero:  # Noise may as well be exactly 0, where no random move would end.
             new = new.masked_fill((new - output).abs() >= output.abs(), 0)
-        output.copy_(new.where(mask & _finite(new) & _finite(output), output))
+        output.copy_(new.where(mask & finite(new) & finite(output), output))
 
     def _shaken(self, tensor: Tensor, step: float) -> Tensor:
-        return self._moved(tensor, step * tensor.abs()) if _is_float(tensor) else tensor
+        return self._moved(tensor, step * tensor.abs()) if is_float(tensor) else tensor
 
     def _moved(self, values: Tensor, size: Tensor, operands: Sequence[Tensor] = ()) -> Tensor:
         """By up to `size`. Equal values of equal operands move alike, as under real rounding."""
@@ -184,32 +164,6 @@ class Rounding(OperatorMode):
         return shift.mul_(size).nan_to_num_(0, 0, 0).add_(values).to(values.dtype)
 
 
-def _evaluate(
-    operator: Operator,
-    args: Sequence[Any],
-    kwargs: Mapping[str, Any],
-    change: Callable[[Tensor], Tensor],
-    wide: bool,
-) -> list[Tensor]:
-    """The results and the written tensors of the operator, given changed inputs."""
-
-    def changed(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return [changed(item) for item in value]
-        if (
-            wide
-            and isinstance(value, torch.dtype)
-            and (value.is_floating_point or value.is_complex)
-        ):
-            return torch.complex128 if value.is_complex else torch.float64
-        return change(value) if isinstance(value, Tensor) else value
-
-    args, kwargs = changed(args), {name: changed(value) for name, value in kwargs.items()}
-    with _doubles_by_default() if wide else contextlib.nullcontext():
-        result = operator.function(*args, **kwargs)
-    return [*tensors_in(result), *operator.targets(args, kwargs)]
-
-
 def _has_factors(operator: Operator, inputs: Sequence[Tensor]) -> bool:
     return operator.name in _PRODUCTS | {"convolution"} and len(inputs) > 1
 
@@ -218,33 +172,25 @@ def _has_fractions(values: Tensor) -> bool:
     return bool(values.real.frac().any())
 
 
-def _finite(values: Tensor) -> Tensor:
-    return values - values == 0
-
-
 def _inexact(output: Tensor, exact: Tensor | None) -> Tensor:
     if exact is None or exact.shape != output.shape:
         return torch.tensor(True)
     if output.dtype.to_real() is torch.float64:  # Nothing is wider; exact results tend to be short.
         exact = output.to(torch.complex64 if output.is_complex() else torch.float32)
-    return (output != exact) & _finite(output)
+    return (output != exact) & finite(output)
 
 
 def _step(
     operator: Operator, inputs: Sequence[Tensor], output: Tensor, dtype: torch.dtype
 ) -> float:
     """How far, relative to their size, the operator's values are moved."""
-    epsilon = _epsilon(dtype)
-    half = epsilon > _epsilon(torch.float32)
+    if dtype in HALVES:  # Sums in these are accumulated in f32, so their length does not matter.
+        return epsilon(dtype) / 2
     if operator.is_pointwise:
-        return epsilon * (1 if half or operator.name in _BASIC else _LAST_PLACES)
+        return epsilon(dtype) * (1 if operator.name in _BASIC else _LAST_PLACES)
     # Adding n terms in sequence loses about the root of n last places.
     root = math.sqrt(_terms(operator, inputs, output))
-    return (
-        min(epsilon * max(1, root / 2), 0.03)
-        if half
-        else min(epsilon * max(_LAST_PLACES, root), 1e-4)
-    )
+    return min(epsilon(dtype) * max(_LAST_PLACES, root), 1e-4)
 
 
 def _terms(operator: Operator, inputs: Sequence[Tensor], output: Tensor) -> float:
@@ -275,30 +221,5 @@ def _least_size(operator: Operator, inputs: Sequence[Tensor], args: Sequence[Any
     return in_double(inputs[0]).abs().clamp(max=1)
 
 
-@contextlib.contextmanager
-def _doubles_by_default() -> Iterator[None]:
-    default = torch.get_default_dtype()
-    torch.set_default_dtype(torch.float64)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(default)
-
-
 def _widened(tensor: Tensor) -> Tensor:
-    return in_double(tensor) if _is_float(tensor) else tensor
-
-
-def _is_float(value: Any) -> bool:
-    """Of a kind that can be computed with: not sparse, nor as narrow as f8."""
-    dense = isinstance(value, Tensor) and value.layout is torch.strided and not value.is_nested
-    dense = dense and value.element_size() > 1 and value.dtype is not torch.complex32
-    return dense and (value.is_floating_point() or value.is_complex())
-
-
-def _any(tensor: Tensor) -> bool:
-    return tensor.is_nested or tensor.numel() > 0
-
-
-def _epsilon(dtype: torch.dtype) -> float:
-    return torch.finfo(dtype).eps
+    return in_double(tensor) if is_float(tensor) else tensor

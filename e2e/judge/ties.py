@@ -4,18 +4,22 @@ Eager is run with many other answers, which shows which visible elements follow 
 compiled code's values of those, its picks are read, and eager is made to give the same if it may.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from e2e.judge.choices import FIRST, LAST, Choices, Pick, Wish
-from e2e.judge.closeness import differing
+from e2e.judge.closeness import differing, in_double
 from e2e.judge.reruns import Reruns, Run
 from e2e.reference.values import Place, as_tensor
 
 _SAMPLES, _ROUNDS = 24, 4
+_STEPS, _SLACK = 200, 0.1
+"""Of the search for extreme answers, and the share of their range by which it may fall short."""
 _MOST_PAIRS = 4e7
 """Of a visible element and a pick, beyond which only indices that are visible are followed."""
 
@@ -24,18 +28,59 @@ _MOST_PAIRS = 4e7
 class Answers:
     expected: Run
     """Eager's run with compiled code's answers, as far as they are known and permitted."""
-    others: Sequence[Run] = ()
+    others: Sequence[tuple[Run, Choices]] = ()
     """Runs that differ in the answers that could not be told."""
+    vary: Callable[[int, Choices, float], tuple[Run | None, Choices]] | None = None
+    """Runs with a share of those answers changed, given a seed."""
 
-    def doubts(self, number: int, place: Place, actual: Tensor) -> tuple[Tensor, Tensor]:
-        """The elements that some permitted answer gives, and those that have too many to tell."""
-        stacked = _stacked(self.others, number, place, actual)
+    def doubts(
+        self, number: int, place: Place, actual: Tensor, wrong: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The `wrong` elements that a permitted answer gives, and those that one well may."""
+        stacked = _stacked([run for run, _ in self.others], number, place, actual)
         if stacked is None:
             return torch.tensor(False), torch.tensor(False)
-        seen = ~differing(stacked, actual.expand_as(stacked)).all(0)
+        seen = wrong & ~differing(stacked, actual.expand_as(stacked)).all(0)
         # A value that came up only once suggests that there are others, which never did.
         rare = torch.stack([(stacked == each).sum(0) == 1 for each in stacked]).any(0)
-        return seen, rare & ~seen
+        unknown = wrong & rare & ~seen
+        if unknown.any():
+            unknown &= self._within_reach(number, place, _parts(stacked), actual, unknown)
+        return seen, unknown
+
+    def _within_reach(
+        self, number: int, place: Place, stacked: Tensor, actual: Tensor, among: Tensor
+    ) -> Tensor:
+        """Which elements lie within what permitted answers give.
+
+        Random answers seldom give the extremes, so answers are sought that lead towards the
+        element which is furthest out. If they reach it, they vouch for those that are less so.
+        """
+        given = _parts(actual)
+        low = stacked.where(stacked.isfinite(), math.inf).amin(0)
+        high = stacked.where(stacked.isfinite(), -math.inf).amax(0)
+
+        def beyond() -> Tensor:
+            """In widths of the range that has been seen."""
+            outside = (low - given).maximum(given - high) / (high - low)
+            return outside.nan_to_num(math.inf, math.inf)
+
+        hopeful = beyond().isfinite() & among[..., None]
+        outlying = beyond().where(hopeful, 0).flatten()
+        worst, best = int(outlying.argmax()), self.others[0][1]
+        target, gap = given.flatten()[worst], math.inf
+        for step in range(_STEPS if outlying[worst] > _SLACK else 0):
+            assert self.vary
+            run, choices = self.vary(_SAMPLES + step, best, 2.0 ** -(step % 5))
+            if (values := _stacked([run] if run else [], number, place, actual)) is None:
+                continue
+            values = _parts(values)[0].nan_to_num(math.nan, math.nan, math.nan)
+            low, high = low.fmin(values), high.fmax(values)
+            if (distance := float((values.flatten()[worst] - target).abs())) <= gap:
+                best, gap = choices, distance
+            if beyond().flatten()[worst] <= _SLACK:
+                return (hopeful | (low == given)).all(-1)
+        return ((beyond() <= _SLACK) | (low == given)).all(-1)
 
 
 def find_answers(reruns: Reruns, actual: Run) -> Answers | None:
@@ -44,18 +89,23 @@ def find_answers(reruns: Reruns, actual: Run) -> Answers | None:
     answers = None
     for _ in range(_ROUNDS):
         samples: list[tuple[Run, Choices]] = []
+        counts = []
         for seed in (FIRST, LAST, *range(_SAMPLES)):
             run = reruns.run(choices := Choices(seed, wishes))
             if not choices.open:
                 return answers
-            if run and _agrees(run, actual):
+            if run:
+                samples.append((run, choices))
+                counts.append(_differences(run, actual))
+            if run and not counts[-1]:
                 reruns.answer_as(seed, wishes)
                 return Answers(run)
-            samples += [(run, choices)] if run else []
         if not samples:
             return answers
-        reruns.answer_as(FIRST, wishes)
-        answers = Answers(samples[0][0], [run for run, _ in samples])
+        # Rounding may keep every run from agreeing, and the nearest is then the likeliest.
+        nearest, choices = samples[counts.index(min(counts))]
+        reruns.answer_as(choices.seed, wishes)
+        answers = Answers(nearest, samples, functools.partial(_vary, reruns, wishes))
         further = wishes | dict(_wishes(samples, actual))
         if further == wishes:
             break
@@ -63,12 +113,25 @@ def find_answers(reruns: Reruns, actual: Run) -> Answers | None:
     return answers
 
 
-def _agrees(run: Run, actual: Run) -> bool:
-    return not any(
-        differing(stacked[0], given).any()
+def _vary(
+    reruns: Reruns, wishes: Mapping[Pick, Wish], seed: int, like: Choices, share: float
+) -> tuple[Run | None, Choices]:
+    choices = Choices(seed, wishes, like, share)
+    return reruns.run(choices), choices
+
+
+def _differences(run: Run, actual: Run) -> int:
+    return sum(
+        int(differing(stacked[0], given).sum())
         for number, place, given in _tensors(actual)
         if (stacked := _stacked([run], number, place, given)) is not None
     )
+
+
+def _parts(values: Tensor) -> Tensor:
+    """With a last dimension for the parts of a complex number."""
+    wide = in_double(values)
+    return torch.view_as_real(wide.resolve_conj()) if wide.is_complex() else wide[..., None]
 
 
 def _wishes(samples: Sequence[tuple[Run, Choices]], actual: Run) -> Iterator[tuple[Pick, Wish]]:

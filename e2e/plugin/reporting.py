@@ -67,7 +67,7 @@ class Reporting:
         self._counts: dict[str, Counter[str]] = {ref.name: Counter() for ref in settings.backends}
         self._ended: set[tuple[str, str]] = set()
         self._skips: list[Skip] = []
-        self._unjudged: list[Result] = []
+        self._qualified: list[Result] = []
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
@@ -145,8 +145,8 @@ class Reporting:
             terminalreporter.section("outcomes")
             for line in summary.table(self._counts):
                 terminalreporter.write_line(line)
-        notes = [*summary.unjudged(self._unjudged), *summary.skipped(self._skips)]
-        notes += self._collected.warnings
+        notes = [*summary.unjudged(self._qualified), *summary.weak(self._qualified)]
+        notes += [*summary.skipped(self._skips), *self._collected.warnings]
         if not self._collected.skipped:
             notes += summary.stale(self._settings, self._collected.cases)
         for line in notes:
@@ -158,8 +158,8 @@ class Reporting:
     def _add(self, record: Record) -> None:
         if isinstance(record, Skip):
             self._skips.append(record)
-        elif isinstance(record, Result) and record.outcome is Outcome.PASS and record.unjudged:
-            self._unjudged.append(record)
+        elif isinstance(record, Result) and record.outcome is Outcome.PASS:
+            self._qualified += [record] if record.unjudged or summary.is_weak(record) else []
         if self._writer:
             self._writer.add(record)
 

@@ -15,6 +15,7 @@ from e2e.text import count, printable
 Toolchains = Mapping[str, Mapping[str, str]]
 
 _HARNESS, _SKIPPED = "harness error", "skipped"
+_WEAK = 0.01
 _MOST_LINES, _MOST_PLACES, _WIDTH = 10, 3, 200
 
 
@@ -79,7 +80,7 @@ def table(counts: Mapping[str, Counter[str]]) -> Iterator[str]:
 def unjudged(passes: Sequence[Result]) -> Iterator[str]:
     """The passes in which some values were not judged: how many, where and why."""
     lines = []
-    for result in sorted(passes, key=lambda result: result.key):
+    for result in sorted((r for r in passes if r.unjudged), key=lambda result: result.key):
         places: Counter[str] = Counter()
         for each in result.unjudged:
             noun = "argument" if each.what == "input" else each.what
@@ -90,6 +91,18 @@ def unjudged(passes: Sequence[Result]) -> Iterator[str]:
         lines.append(f"{result.case}[{result.backend}]: {values} in {shown}{more}")
     if lines:
         yield f"{count(len(lines), 'test')} passed with values that were not judged:"
+        yield from _bounded(lines)
+
+
+def is_weak(result: Result) -> bool:
+    return (result.sensitivity or 0) > _WEAK
+
+
+def weak(passes: Sequence[Result]) -> Iterator[str]:
+    """The passes that would have missed an error of some size, the weakest first."""
+    ordered = sorted(filter(is_weak, passes), key=lambda r: (-(r.sensitivity or 0), r.key))
+    if lines := [f"{r.case}[{r.backend}]: {r.sensitivity:.1%}" for r in ordered]:
+        yield f"{count(len(lines), 'test')} passed, but would have missed an error smaller than:"
         yield from _bounded(lines)
 
 

@@ -1,5 +1,6 @@
 """One function to compile."""
 
+import types
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,12 @@ class Entry:
     def dynamic_shapes(self) -> tuple[dict[int, Any] | None, ...]:
         """For each example, what `torch.export` takes as its dynamic shape."""
         return tuple(for_export(dims) or None for dims in self._dynamic)
+
+
+def on_its_own(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """With a code object of its own: Dynamo compiles one only so many times, then gives up."""
+    code = function.__code__.replace(co_name=name, co_qualname=name)
+    return types.FunctionType(code, function.__globals__, name, closure=function.__closure__)
 
 
 def for_export(dims: Declared) -> dict[int, Any]:

@@ -3,11 +3,9 @@
 import contextlib
 import functools
 import re
-import types
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +15,7 @@ from e2e.authoring.sizes import Declared, solve
 from e2e.authoring.training import TrainingStep
 from e2e.authoring.workarounds import Workaround, Workarounds
 from e2e.cache.store import key_of
-from e2e.program.entry import Entry
+from e2e.program.entry import Entry, on_its_own
 from e2e.program.export import export_function
 from e2e.program.tensor_call import TensorCall
 from e2e.program.workarounds.scheduled import Scheduled
@@ -98,7 +96,7 @@ def _plan(
             stem = re.sub(r"\W", "_", call.method or "forward", flags=re.ASCII)
             examples = tuple(step.tensors())
             name = f"{stem}_{len(entries)}"
-            entry = Entry(name, _on_its_own(function, name), examples, step.dynamic(), state)
+            entry = Entry(name, on_its_own(function, name), examples, step.dynamic(), state)
             entries.append(entry)
             alike.append((entry, _admission(module, entry)))
         steps.append((entry, step))
@@ -107,12 +105,6 @@ def _plan(
     digest = key_of(origin, trace.digest, list(candidates), calls)
     weights = trace.weights.intersection(slots)
     return Plan(module, entries, slots, trace.written, weights, workarounds, digest, steps)
-
-
-def _on_its_own(function: Callable[..., Any], name: str) -> Callable[..., Any]:
-    """With a code object of its own: Dynamo compiles one only so many times, then gives up."""
-    code = function.__code__.replace(co_name=name, co_qualname=name)
-    return types.FunctionType(code, function.__globals__, name, closure=function.__closure__)
 
 
 def _kind(step: TensorCall, tensors: Sequence[Tensor], state: dict[str, object]) -> Hashable:

@@ -15,7 +15,7 @@ from e2e.reduce.search import Best, OutOfTime, Search
 from e2e.reduce.sketch import Sketch
 from e2e.reduce.trials import Trials
 from e2e.reduce.writeup import Writeup
-from e2e.results.records import Outcome, Result
+from e2e.results.records import LAYER, Outcome, Result
 from e2e.text import code, count
 
 _RUNS = 3
@@ -128,6 +128,11 @@ def _confirm(trials: Trials, info: CaseInfo, status: Status) -> Result:
             else "in varying ways"
         )
         raise NothingToReduce(f"{where} fails {how}, so no smaller program can be judged:{runs}")
+    if any(mismatch.what == LAYER for mismatch in results[0].mismatches):
+        raise NothingToReduce(
+            f"{where} is wrong only inside, at {results[0].signature}, and a smaller program is "
+            "judged by its results. `e2e inspect` tries each of its operators alone."
+        )
     return results[0]
 
 

@@ -73,7 +73,7 @@ def script(
         dynamic=dynamic_dimensions(sketch),
         workarounds=list(failed.help),
         wrong=dict(wrong),
-        tolerance=tuple(sketch.tolerance or ()),
+        tolerance=tuple(tolerance_of(sketch, failed) or ()),
         timeout=seconds,
         driver=driver,
     )
@@ -111,10 +111,16 @@ def place_of(sketch: Sketch, mismatch: Mismatch) -> tuple[Any, ...] | None:
         place = "result", int(result[1] or 0)
     else:
         return None
-    first = re.search(r"first at \[([\d,]+)\]", mismatch.detail)
+    first = re.search(r"(?:first|furthest) at \[([\d,]+)\]", mismatch.detail)
     element = tuple(map(int, first[1].split(","))) if first else ()
     only_its_type = " in eager, " in mismatch.detail
     return place, None if only_its_type else element, " changes " in mismatch.detail
+
+
+def tolerance_of(sketch: Sketch, failed: Result) -> tuple[float, float] | None:
+    """If not the usual one. No element of a tensor that is wrong as a whole need fail that."""
+    rtol = failed.mismatches[0].rtol if failed.mismatches else None
+    return sketch.tolerance or (None if rtol is None else (float(f"{rtol:.2g}"), 0.0))
 
 
 def import_lines(imports: Iterable[Import]) -> str:

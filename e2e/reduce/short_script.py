@@ -95,7 +95,9 @@ def _checked(sketch: Sketch, facts: Facts, failed: Result) -> tuple[Sketch, _Che
         check = _Check(noun, index, f"args[{index}]", actual)
     if name not in facts.types:
         return None
-    return sketch, replace(check, test=_test(facts.types[name][0], element, sketch.tolerance))
+    return sketch, replace(
+        check, test=_test(facts.types[name][0], element, repro.tolerance_of(sketch, failed))
+    )
 
 
 def _test(dtype: str, element: tuple[int, ...] | None, own: tuple[float, float] | None) -> str:

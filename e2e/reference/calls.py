@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from e2e.reference.arguments import Arguments
@@ -96,6 +97,8 @@ class Trace:
     operators: frozenset[str]
     allocates: bool
     """Whether a call asked for uninitialised memory."""
+    halves: frozenset[torch.dtype]
+    """Which of f16 and bf16 the calls compute in."""
     needs_dry_run: bool
     """Whether the module makes parameters as it runs."""
     needs_rehearsal: bool

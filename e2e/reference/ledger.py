@@ -15,6 +15,7 @@ from e2e.torch_internals.operators import Operator, OperatorMode, tensors_in
 ALLOCATIONS = frozenset(
     {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
 )
+HALVES = frozenset({torch.float16, torch.bfloat16})
 _OVERWRITES = frozenset({"copy", "fill", "zero"})
 _SIZE_ALONE = ALLOCATIONS | {
     f"{before}{name}{after}"
@@ -43,6 +44,8 @@ class Ledger(OperatorMode):
         self.operators: set[str] = set()
         self.allocates = False
         """Whether uninitialised memory was asked for. It is filled with zeros."""
+        self.halves: set[torch.dtype] = set()
+        """Which of f16 and bf16 an operator has given a result in."""
         self.drew = False
         """Whether this call drew random numbers."""
         self.count = 0
@@ -115,6 +118,7 @@ class Ledger(OperatorMode):
         self._made += map(weakref.ref, made)
         if operator.is_view:
             return result
+        self.halves |= {tensor.dtype for tensor in [*targets, *made]} & HALVES
         if operator.name in ALLOCATIONS and made[0].numel() and eager.memory_of(made[0]):
             self.allocates |= not self._shares_draws
             made[0].zero_()
@@ -166,17 +170,18 @@ class Ledger(OperatorMode):
         if key is None:
             return
         if random and memory.random is None:
-            memory.random = torch.zeros(_length(tensor), dtype=torch.bool)
+            memory.random = torch.zeros(memory_length(tensor), dtype=torch.bool)
         if memory.random is not None and (random or overwritten):
             _region(memory.random, tensor).fill_(random)
 
 
-def _length(tensor: Tensor) -> int:
+def memory_length(tensor: Tensor) -> int:
+    """How many of its elements would fit in the memory that it views."""
     return tensor.untyped_storage().nbytes() // tensor.element_size()
 
 
 def _region(mask: Tensor, tensor: Tensor) -> Tensor:
     """The tensor's part of a mask over its memory."""
-    if len(mask) != _length(tensor):  # It is read as another dtype, or has been resized.
+    if len(mask) != memory_length(tensor):  # It is read as another dtype, or has been resized.
         return mask.any().expand(tensor.shape).clone()
     return mask.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())

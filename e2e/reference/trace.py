@@ -251,6 +251,7 @@ class Recorder:
             self._operations.digest(),
             frozenset(self._ledger.operators),
             self._ledger.allocates,
+            frozenset(self._ledger.halves),
             self._dry_run,
             needs_rehearsal=bool(history.varying) or self._passes_code,
             draws_on_host=self._draws_on_host,

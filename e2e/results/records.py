@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 FORMAT = 1
 TIERS = ("smoke", "default", "full")
 MAX_SHARDS = 100_000
+LAYER = "layer"
+"""The `what` of a value inside a call, beside `output`, `input` and `state`."""
 CAUTION = "caution"
 """The key, in a backend's setup, of a doubt that its runtime has about itself."""
 
@@ -62,6 +64,8 @@ class Mismatch:
     kind: str = ""
     """`values`; `non-finite`, if NaN or an infinity stands where eager has none; or `type`, if the
     shape or dtype is wrong, or the value is missing or extra. Empty in older files."""
+    rtol: float | None = None
+    """For a tensor that is wrong only as a whole: a tolerance that its furthest element fails."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +135,8 @@ class Result:
     """Whether two attempts gave different wrong values, as when they are read from stray memory."""
     known_fault: Fault | None = None
     """The record that the expectations name for this failure."""
+    sensitivity: float | None = None
+    """Of a pass: the smallest relative error that would have been seen."""
 
     @property
     def key(self) -> tuple[str, str]:

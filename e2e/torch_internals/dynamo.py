@@ -4,6 +4,8 @@ import contextlib
 import sys
 from collections.abc import Iterator
 
+import torch
+
 
 @contextlib.contextmanager
 def without_limit() -> Iterator[None]:
@@ -15,3 +17,8 @@ def without_limit() -> Iterator[None]:
         return
     with config.patch(dict.fromkeys(limits, sys.maxsize)):
         yield
+
+
+def is_tracing() -> bool:
+    """Whether Dynamo is reading this code, which then cannot patch anything."""
+    return bool(getattr(torch.compiler, "is_dynamo_compiling", bool)())

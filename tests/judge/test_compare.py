@@ -91,9 +91,11 @@ def test_a_long_sum_may_be_reordered_but_not_wrong(run, factor, outcome):
 
 
 @pytest.mark.parametrize(
-    ("compiled", "outcome"), [(0.3, "invalid"), (1000.0, "mismatch")], ids=["noise", "gross"]
+    ("compiled", "outcome"),
+    [(0.3, "pass"), (2.0, "invalid"), (1000.0, "mismatch")],
+    ids=["exact", "noise", "gross"],
 )
-def test_where_eager_is_noise_nothing_passes(run, compiled, outcome):
+def test_where_eager_is_noise_only_the_truth_passes(run, compiled, outcome):
     @function_case(lambda tu: T([0.3]))
     def Cancels(x):
         return (x + 1e8) - 1e8

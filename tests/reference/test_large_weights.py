@@ -131,7 +131,7 @@ def test_going_by_pieces_changes_no_judgement(monkeypatch):
 
     def judged():
         left = noise.unexplained(wrong, expected, actual, [other])
-        far = noise.too_far_to_judge(expected, actual, torch.float32)
+        far = noise.too_far_to_judge(expected, actual, ())
         return left.tolist(), far.tolist(), noise.largest_error(expected, actual, wrong)
 
     whole = judged()

@@ -1,170 +1,90 @@
-"""Compiling the whole model so that it also returns the values of some of its operations."""
+"""Judging the values of chosen operations inside the compiled model."""
 
 import contextlib
-import functools
 import math
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from e2e.backend.discovery import BackendRef
-from e2e.backend.interface import Backend, Executable, Program
+from e2e.backend.interface import Executable, Program
 from e2e.backend.stage_log import StageLog
+from e2e.cache.stages import Stages
+from e2e.errors import HarnessError
 from e2e.inspection.records import Key, Sight
 from e2e.inspection.worker.programs import Prepared
 from e2e.inspection.worker.sites import Sites, values_of
+from e2e.isolation import diagnostics
+from e2e.isolation.inside import Inside
 from e2e.isolation.listing import CaseInfo
-from e2e.isolation.replay import Replay, Uncompiled
-from e2e.isolation.runner import run_case
-from e2e.judge import noise
-from e2e.judge.closeness import differing
-from e2e.judge.pieces import piecewise
-from e2e.judge.reruns import ROUNDINGS
-from e2e.judge.rounding import Rounding
-from e2e.program.entry import Entry
+from e2e.isolation.runner import compiling
+from e2e.judge.compare import judge
+from e2e.judge.reruns import Reruns
+from e2e.program.plan import Plan
+from e2e.program.taps import Visit
 from e2e.reduce.worker.recording import Functions
 from e2e.reduce.worker.spelling import operator_name
-from e2e.reference.archive import Archive, page_out
-from e2e.reference.control_flow import ControlFlow, uncompiled
-from e2e.results.records import Outcome
-from e2e.torch_internals import fast_decomposition, tracing
-
-Values = Mapping[tuple[Key, int], Tensor]
-"""By operation, and by position among its results."""
+from e2e.results.records import LAYER
+from e2e.torch_internals import fast_decomposition
 
 
 def observe(info: CaseInfo, ref: BackendRef, number: int, keys: Collection[Key]) -> Sight | str:
     """For the call of that number, from 1. Gives the reason if the model cannot be observed."""
     prepared = Prepared(info, backend := ref.load())
-    observed = _Observed(backend, _Taps(prepared.sites, keys, number))
-    with tempfile.TemporaryDirectory() as folder, fast_decomposition.enabled():
-        result = run_case(prepared.case, observed, Path(folder), recorder=lambda _: prepared.trace)
-    if (actual := observed.taps.values) is None:
-        return str(result.cause)
+    case, trace, log = prepared.case, prepared.trace, StageLog()
+    operations = _Operations(prepared.sites, keys)
+    with tempfile.TemporaryDirectory() as folder, fast_decomposition.enabled(), compiling():
 
-    @functools.cache
-    def eager(rounding: int | None) -> Values:
-        return _in_eager(prepared, _Taps(prepared.sites, keys, number), rounding)
+        def compiler(plan: Plan) -> Executable:
+            stages = Stages(plan.workarounds, None, backend, case.name)
+            return backend.compile(Program._of(plan, Path(folder), log, stages))
 
-    own = prepared.case.tolerance
-    close = functools.partial(differing, rtol=own.rtol, atol=own.atol) if own else differing
+        inside = Inside(case, trace, prepared.plan, lambda _: operations, number)
+        try:
+            seen = inside.observe(compiler, log)
+        except HarnessError:
+            raise
+        except Exception as error:
+            return f"error at {log.stage}: {diagnostics.of_exception(error, '')}"
+    if seen is None:
+        return "none of them has a value"
+
+    kinds = {
+        m.name: m.kind for m in seen.judgement.mismatches if (m.call, m.what) == (number, LAYER)
+    }
     errors: dict[Key, float] = {}
-    wrong = set()
-    for place, expected in eager(None).items():
-        if (given := actual.get(place)) is None or not expected.numel():
-            continue
-        error, far = math.inf, torch.tensor(True)
-        if given.shape == expected.shape:
-            others = (eager(rounding).get(place) for rounding in range(ROUNDINGS))
-            fitting = (each for each in others if each is not None and each.shape == given.shape)
-            far = piecewise(close, expected, given)
-            far = noise.unexplained(far, expected, given, fitting) if far.any() else far
-            if not (far & ~(given.isfinite() & expected.isfinite())).any():
-                error = noise.largest_error(expected, given, torch.tensor(True))
-        errors[place[0]] = max(errors.get(place[0], 0), error)
-        wrong |= {place[0]} if far.any() else set()
-        page_out()
-    return Sight(errors, frozenset(wrong), result.outcome is not Outcome.PASS)
+    for name in seen.names[number - 1]:
+        size = seen.judgement.errors.get((number - 1, (LAYER, name)), 0.0)
+        size = size if kinds.get(name, "values") == "values" else math.inf
+        key = operations.keys[name]
+        errors[key] = max(errors.get(key, 0), size)
+    whole = judge(case, trace, Reruns(case, trace), seen.replay.expected, seen.replay.actual)
+    persists = bool(whole.mismatches or seen.replay.overwritten)
+    return Sight(errors, frozenset(operations.keys[name] for name in kinds), persists)
 
 
-class _Taps:
-    """Makes entries return the chosen values as further results, and keeps those of one call."""
-
-    def __init__(self, sites: Sites, keys: Collection[Key], number: int) -> None:
-        self.values: Values | None = None
-        self.number = number
-        self._sites, self._keys = sites, frozenset(keys)
+class _Operations:
+    def __init__(self, sites: Sites, keys: Collection[Key]) -> None:
+        self.keys: dict[str, Key] = {}
+        """The operation behind each value's name."""
+        self._sites, self._chosen = sites, frozenset(keys)
         self._operators = {key[3] for key in keys}
-        self._returned: dict[str, dict[tuple[Key, int], torch.dtype]] = {}
-        self._calls = 0
-
-    def tapped(self, entry: Entry) -> Entry:
-        def function(*tensors: Tensor) -> tuple[Tensor, ...]:
-            found: dict[tuple[Key, int], Tensor] = {}
-            dtypes = self._returned[entry.name] = {}
-
-            def handle(func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-                result, operator = func(*args, **kwargs), operator_name(func)
-                values = values_of(operator, args, result) if operator in self._operators else []
-                if values and (key := self._sites.key(self._sites.here(), operator)) in self._keys:
-                    for position, value in enumerate(values):
-                        found[key, position], dtypes[key, position] = _copy(value), value.dtype
-                return result
-
-            self._sites.start_call()
-            with Functions(handle):
-                results = entry.function(*tensors)
-            return *results, *found.values()
-
-        return replace(entry, function=function)
-
-    def taken_from(self, entry: Entry, results: Sequence[Tensor]) -> Sequence[Tensor]:
-        """The entry's own results."""
-        self._calls += 1
-        dtypes = self._returned[entry.name]
-        own = len(results) - len(dtypes)
-        if self._calls == self.number:
-            archive, pairs = Archive(), zip(dtypes.items(), results[own:], strict=True)
-            self.values = {place: archive.copy(value.to(dtype)) for (place, dtype), value in pairs}
-        return results[:own]
-
-
-class _Observed:
-    """A backend that compiles the entries with their taps."""
-
-    def __init__(self, backend: Backend, taps: _Taps) -> None:
-        self.taps, self._backend = taps, backend
-        self.workarounds = getattr(backend, "workarounds", None)
-
-    def toolchain(self) -> Mapping[str, str]:
-        return self._backend.toolchain()
-
-    def compile(self, program: Program) -> Executable:
-        entries = {entry: self.taps.tapped(entry) for entry in program.entries}
-        compiled = self._backend.compile(replace(program, entries=list(entries.values())))
-        return _Untapping(compiled, entries, self.taps, contextlib.nullcontext)
-
-
-class _Untapping:
-    def __init__(
-        self,
-        compiled: Executable,
-        entries: Mapping[Entry, Entry],
-        taps: _Taps,
-        around: Callable[[], contextlib.AbstractContextManager[Any]],
-    ) -> None:
-        self._compiled, self._entries, self._taps, self._around = compiled, entries, taps, around
-        self.state = compiled.state
-
-    def call(
-        self, entry: Entry, args: Sequence[Tensor]
-    ) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
-        with self._around():
-            results, after = self._compiled.call(self._entries[entry], args)
-        return self._taps.taken_from(entry, results), after
-
-
-def _in_eager(prepared: Prepared, taps: _Taps, rounding: int | None) -> Values:
-    plan = prepared.plan()
-    mode = contextlib.nullcontext() if rounding is None else Rounding(rounding)
 
     @contextlib.contextmanager
-    def around() -> Iterator[None]:
-        with uncompiled(), tracing.as_if_exporting(), ControlFlow(), mode:
+    def visiting(self, visit: Visit) -> Iterator[None]:
+        def handle(func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+            result, operator = func(*args, **kwargs), operator_name(func)
+            values = values_of(operator, args, result) if operator in self._operators else []
+            if values and (key := self._sites.key(self._sites.here(), operator)) in self._chosen:
+                for position, value in enumerate(values):
+                    self.keys[name := f"{key}[{position}]"] = key
+                    visit(name, value, True)
+            return result
+
+        self._sites.start_call()
+        with Functions(handle):
             yield
 
-    entries = {entry: taps.tapped(entry) for entry in plan.entries}
-    executable = _Untapping(Uncompiled(plan), entries, taps, around)
-    Replay().run(replace(plan, steps=plan.steps[: taps.number]), executable, StageLog())
-    return taps.values or {}
-
-
-def _copy(value: Tensor) -> Tensor:
-    """In a dtype that every backend can return."""
-    wider = torch.float32 if value.is_floating_point() else torch.int32
-    return value.detach().to(wider if value.element_size() < 4 else value.dtype, copy=True)
+    def close(self) -> None:
+        pass
