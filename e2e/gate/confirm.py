@@ -73,6 +73,8 @@ def fold(first: Result, second: Result, *, is_base: bool = False) -> Result:
         worse,
         error=pick(errors, default=None),
         varies=first.varies or second.varies,
+        wrong=min(filter(None, (r.wrong for r in both)), key=lambda e: e.count, default=None),
+        suspect=max(filter(None, (r.suspect for r in both)), key=lambda e: e.count, default=None),
         mismatches=(*worse.mismatches, *_further_mismatches(worse, other)),
     )
     if is_one_ending(set(attempts)) and not any(map(is_flaky, both)):

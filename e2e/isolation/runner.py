@@ -267,6 +267,7 @@ class _Run:
             lines.append(f"a later call failed: {refusal.signature}")
         signature, text = wording.places(found.mismatches), "\n".join(lines)
         result = self._failure(Outcome.MISMATCH, Stage.COMPARE, signature, headline, text)
+        result = replace(result, wrong=found.wrong, suspect=found.suspect)
         return replace(result, mismatches=found.mismatches, error=found.error)
 
     def _invalid(self, stage: Stage, cause: str, text: str = "") -> Result:

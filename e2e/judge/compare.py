@@ -19,7 +19,7 @@ from e2e.judge.ties import Answers, find_answers
 from e2e.reference.archive import page_out
 from e2e.reference.calls import Trace
 from e2e.reference.values import Number, Place, as_tensor, identical
-from e2e.results.records import LAYER, Mismatch, Unjudged
+from e2e.results.records import LAYER, Elements, Mismatch, Unjudged
 
 MISSING = "is missing from the compiled program"
 ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
@@ -36,6 +36,9 @@ class Judgement:
     """The largest relative difference in each float tensor that has any, after each call."""
     sensitivity: float = 0.0
     """The smallest relative error that would have been seen, in whichever value it lay."""
+    wrong: Elements = field(default_factory=Elements)
+    suspect: Elements = field(default_factory=Elements)
+    """The wrong elements, and those that are nearly so."""
     void: str | None = None
     """The cause among the `unjudged` for which the case, if it has no mismatch, is invalid."""
 
@@ -198,6 +201,7 @@ class _Comparison:
             lost = _is_float(wanted) and (wrong & piecewise(_not_finite, given)).any()
             detail = describe.differences("values", wrong, wanted, given)
             kind = "non-finite" if lost else "values"
+            self._count(wrong, judged & _nearly_wrong(wanted, given, rtol, atol))
             self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", kind)
             return False
         if not _is_float(wanted):
@@ -240,8 +244,14 @@ class _Comparison:
         index, error = noise.furthest(wanted, given, judged)
         detail = describe.shared_error(near.error, near.allowed, index, wanted, given)
         rtol = min(error / 2, 0.5)
+        far = piecewise(differing, wanted, given)
+        self._count(judged & far, judged & _nearly_wrong(wanted, given))
         self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", "values", rtol=rtol)
         return False
+
+    def _count(self, wrong: Tensor, nearly: Tensor) -> None:
+        self._found.wrong += describe.extent(wrong)
+        self._found.suspect += describe.extent(wrong | nearly)
 
     def _sees(self, error: float) -> None:
         self._found.sensitivity = min(max(self._found.sensitivity, error), 1e300)
@@ -279,6 +289,7 @@ class _Comparison:
             wrong = noise.unexplained(wrong, change, actual, others, bool(self._halves))
         if wrong.any():
             detail = describe.differences("changes", wrong, change, actual)
+            self._count(wrong, change != actual)
             self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", "values")
 
     def _earlier(self, number: int, place: Place, like: Tensor) -> tuple[Tensor, Tensor] | None:
@@ -359,6 +370,14 @@ def _values(
         fitting = [v.to(like.dtype) for v in values if v is not None and v.shape == like.shape]
         if fitting and values[-1] is not None and values[-1].shape == like.shape:
             yield fitting
+
+
+def _nearly_wrong(
+    wanted: Tensor, given: Tensor, rtol: float | None = None, atol: float = 0.0
+) -> Tensor:
+    """The elements that use over a quarter of their tolerance."""
+    rtol = relative_tolerance(wanted.dtype) if rtol is None else rtol
+    return piecewise(partial(differing, rtol=rtol / 4, atol=atol / 4), wanted, given)
 
 
 def _group(place: Place) -> Place:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from e2e.judge.pieces import PIECE
+from e2e.results.records import Elements
 
 _SHORT = {"float": "f", "bfloat": "bf", "int": "i", "uint": "u", "complex": "c"}
 
@@ -44,6 +45,17 @@ def elements(chosen: Tensor) -> str:
         return f"all {count} values" if count > 1 else "its value"
     places = ", ".join(map(_position, _first(chosen, shown)))
     return f"{count} of {chosen.numel()} values, at {places}{', ...' if count > shown else ''}"
+
+
+def extent(chosen: Tensor) -> Elements:
+    flat, count = chosen.reshape(-1), int(chosen.count_nonzero())
+    if count == len(flat):
+        return Elements(count, "f" * 16)
+    marks = [
+        *(part.any() for part in flat.tensor_split(32)),
+        *(flat[n::32].any() for n in range(32)),
+    ]
+    return Elements(count, f"{sum(int(mark) << n for n, mark in enumerate(marks)):x}")
 
 
 def _first(chosen: Tensor, count: int) -> list[tuple[int, ...]]:

@@ -125,6 +125,10 @@ class CaseItem(pytest.Item):
             result = replace(result, varies=varies(result, self._again(folder, result)))
         if known := next((k for k in self._known if k.admits(result.cause)), None):
             result = replace(result, reason=known.reason, known_fault=known.fault)
+            # Stray memory may hold the same plausible values for a long time.
+            severity = known.severities.get(result.case)
+            if result.mismatches and severity and severity.is_arbitrary:
+                result = replace(result, varies=True)
         return replace(result, path=self._path())
 
     def _again(self, folder: Path, first: Result) -> Result:

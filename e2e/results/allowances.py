@@ -5,13 +5,17 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from e2e.results.records import Outcome, Result
+import msgspec
+
+from e2e.results.records import Elements, Outcome, Result
 from e2e.results.severity import KINDS, VALUES, Severity, most_allowed, why_worse
 
 # From here on, a wrong value has nothing to do with the right one.
 _UNRELATED_ERROR = 0.5
 # Rounded down, so that ten times the error that was seen is always refused.
 _TWO_DIGITS = decimal.Context(prec=2, rounding=decimal.ROUND_DOWN)
+_KEYS = {"call", "kinds", "error", "elements", "where"}
+_ANYWHERE = "f" * 16
 
 
 def allowance(result: Result) -> Severity | None:
@@ -34,7 +38,10 @@ def varies(one: Result, other: Result) -> bool:
 def widest(one: Severity, other: Severity) -> Severity:
     """What allows both."""
     error = None if one.error is None or other.error is None else max(one.error, other.error)
-    return Severity(min(one.call, other.call), one.kinds | other.kinds, error)
+    known = [each.elements for each in (one, other) if each.elements and error is not None]
+    count = max((each.count for each in known), default=0)
+    elements = replace(sum(known, Elements()), count=count) if known else None
+    return Severity(min(one.call, other.call), one.kinds | other.kinds, error, elements)
 
 
 def to_toml(severity: Severity) -> dict[str, Any]:
@@ -43,12 +50,15 @@ def to_toml(severity: Severity) -> dict[str, Any]:
         values["kinds"] = [kind for kind in KINDS if kind in severity.kinds]
     if severity.error is not None:
         values["error"] = severity.error
+    if severity.elements:
+        values["elements"] = severity.elements.count
+        values |= {"where": severity.elements.where} if severity.elements.where != _ANYWHERE else {}
     return values
 
 
 def from_toml(values: Any) -> Severity | None:
     """None if they are no severity."""
-    if not isinstance(values, dict) or not values.keys() <= {"call", "kinds", "error"}:
+    if not isinstance(values, dict) or not values.keys() <= _KEYS:
         return None
     call, kinds, error = values.get("call", 1), values.get("kinds", [VALUES]), values.get("error")
     sound = (
@@ -57,4 +67,11 @@ def from_toml(values: Any) -> Severity | None:
         and all(kind in KINDS for kind in kinds)
         and (error is None or (type(error) in (int, float) and 0 <= error < 1e308))
     )
-    return Severity(call, frozenset(kinds), error) if sound else None
+    stated = {"count": values.get("elements"), "where": values.get("where", _ANYWHERE)}
+    try:
+        elements = (
+            msgspec.convert(stated, Elements) if values.keys() & {"elements", "where"} else None
+        )
+    except msgspec.ValidationError:
+        return None
+    return Severity(call, frozenset(kinds), error, elements) if sound else None

@@ -86,6 +86,7 @@ class State(NamedTuple):
         kinds = (frozenset(map(kind_of, r.mismatches)) for r in (result, as_in_older_files(result)))
         wrongness: tuple[object, ...] = (call, *kinds, states_kinds(result), result.error is None)
         wrongness += (is_garbage(result), result.varies)
+        wrongness += () if result.varies else (result.wrong, result.suspect)
         return state._replace(places=tuple(sorted(places(result))), wrongness=wrongness)
 
 

@@ -54,7 +54,8 @@ class Known:
     def lacks_severity(self, case: str) -> bool:
         """Whether one is to be recorded. Undefined behaviour has none: it may give anything."""
         steady = set(self.outcomes) == {Outcome.MISMATCH} and not self.inherited
-        return steady and case not in self.severities
+        known = self.severities.get(case)
+        return steady and (known is None or (known.error is not None and not known.elements))
 
     def __str__(self) -> str:
         stages = f" at {' or '.join(self.stages)}" if self.stages else ""

@@ -1,5 +1,6 @@
 """The records of a results file. docs/results.md describes each field."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -66,6 +67,27 @@ class Mismatch:
     shape or dtype is wrong, or the value is missing or extra. Empty in older files."""
     rtol: float | None = None
     """For a tensor that is wrong only as a whole: a tolerance that its furthest element fails."""
+
+
+@dataclass(frozen=True, slots=True)
+class Elements:
+    """Some elements of a case's values: how many, and roughly which."""
+
+    count: int = 0
+    where: str = "0"
+    """64 bits in hex. Half tell which 32nds of a tensor have one, and half their flat positions
+    modulo 32. A tensor that is wrong throughout sets them all."""
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.count < 2**63 and re.fullmatch("[0-9a-f]{1,16}", self.where)):
+            raise ValueError("elements have a count, and up to 16 hexadecimal digits for where")
+
+    def __add__(self, other: "Elements") -> "Elements":
+        return Elements(self.count + other.count, f"{self.bits | other.bits:x}")
+
+    @property
+    def bits(self) -> int:
+        return int(self.where, 16)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +159,10 @@ class Result:
     """The record that the expectations name for this failure."""
     sensitivity: float | None = None
     """Of a pass: the smallest relative error that would have been seen."""
+    wrong: Elements | None = None
+    """Of a wrong answer: its wrong elements, over all calls."""
+    suspect: Elements | None = None
+    """Those, and the ones that are nearly wrong. On another machine any of them may be."""
 
     @property
     def key(self) -> tuple[str, str]:

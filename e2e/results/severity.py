@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from e2e.results.records import Mismatch, Result
+from e2e.results.records import Elements, Mismatch, Result
 
 VALUES, NON_FINITE, TYPE = KINDS = ("values", "non-finite", "type")
 """The values of `Mismatch.kind`."""
@@ -12,7 +12,7 @@ ERROR_GROWTH = 10
 # Where something other than a float's size is wrong, an error up to this may be mere rounding.
 _ROUNDING = 1e-4
 # No computation is off by so much: these are arbitrary bits.
-_GARBAGE_ERROR = 1e10
+_GARBAGE_ERROR = 1e6
 
 _NEW_KINDS = {TYPE: "a wrong shape or dtype", NON_FINITE: "NaN or an infinity"}
 _FIRST_VALUE = re.compile(r" differ(?:, first at \[[\d,]*\])?: eager (\S+), compiled (\S+)$")
@@ -29,6 +29,8 @@ class Severity:
     """Which of `KINDS` occur."""
     error: float | None = None
     """The largest relative difference among the finite floats."""
+    elements: Elements | None = None
+    """Those that are wrong, or that may be. None if that is not known, or may be any."""
 
     @classmethod
     def of(cls, result: Result) -> "Severity | None":
@@ -36,7 +38,12 @@ class Severity:
         if not result.mismatches:
             return None
         call = min(mismatch.call for mismatch in result.mismatches)
-        return cls(call, frozenset(map(kind_of, result.mismatches)), result.error)
+        return cls(call, frozenset(map(kind_of, result.mismatches)), result.error, result.wrong)
+
+    @property
+    def is_arbitrary(self) -> bool:
+        """Whether it allows any values, as it does for an answer out of stray memory."""
+        return self.error is None and self.elements is None and NON_FINITE in self.kinds
 
 
 def why_worse(before: Severity, after: Severity) -> str | None:
@@ -46,6 +53,16 @@ def why_worse(before: Severity, after: Severity) -> str | None:
         ways.append(f"is wrong from call {after.call}, not {before.call}")
     if _error_grew(before, after):
         ways.append(f"has an error of {after.error:.2g}, up from {before.error:.2g}")
+    # A value of the wrong shape has no wrong elements, and gains some when that is mended.
+    if (
+        (old := before.elements)
+        and (new := after.elements)
+        and TYPE not in before.kinds - after.kinds
+    ):
+        if new.count > old.count:
+            ways.append(f"has {new.count:,} wrong elements, up from {old.count:,}")
+        elif new.bits & ~old.bits:
+            ways.append("is wrong in other elements")
     return f"the wrong answer {' and '.join(ways)}" if ways else None
 
 
@@ -66,7 +83,7 @@ def most_allowed(result: Result) -> Severity | None:
     """The severity that a later run of this wrong answer is measured against."""
     seen = Severity.of(result)
     if seen is None or not is_garbage(result):
-        return seen
+        return seen and replace(seen, elements=result.suspect)
     return Severity(1 if result.varies else seen.call, seen.kinds | {VALUES, NON_FINITE}, None)
 
 

@@ -150,7 +150,8 @@ class _Editor:
         elif unmeasured := [each for each in admitting if each.lacks_severity(result.case)]:
             self.update.measured.append(result)
             for each in unmeasured:
-                self._severities[id(each)][result.case] = seen
+                known_so_far = each.severities.get(result.case, seen)
+                self._severities[id(each)][result.case] = allowances.widest(known_so_far, seen)
 
     def _fill(
         self, text: CauseText, known: Known, joining: Sequence[Result], notes: dict[str, Notes]
