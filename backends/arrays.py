@@ -50,11 +50,13 @@ def on_tensors(
 ) -> Callable[[list[Tensor]], list[Any]]:
     """A compiled function as one of tensors, which leaves in them whatever it wrote there."""
 
-    def run(inputs: list[Tensor]) -> list[Any]:
+    def run(inputs: list[Any]) -> list[Any]:
         arrays = [to_array(tensor) for tensor in inputs]
         results, after = call(name, arrays)
-        for array, left in zip(arrays, after, strict=True):
-            if left is not array:
+        for position, (array, left) in enumerate(zip(arrays, after, strict=True)):
+            if left is None:
+                inputs[position] = None
+            elif left is not array:
                 array[...] = left
         return to_tensors(program, results, dtypes)
 

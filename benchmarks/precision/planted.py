@@ -23,6 +23,7 @@ from e2e.authoring.case import Case
 from e2e.isolation.replay import Uncompiled
 from e2e.isolation.runner import run_case
 from e2e.reference.trace import record
+from e2e.torch_internals.eager import unwatched
 
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 SIZES = [1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.02, 0.05, 0.2, 0.5]
@@ -78,7 +79,7 @@ class Planted:
     @contextlib.contextmanager
     def faulty(self):
         def hook(layer, args, result):
-            with torch._C.DisableTorchFunction():  # The fault's own steps are no layers.
+            with unwatched():  # The fault's own steps are no layers.
                 return self._fault(layer, args[0], result)
 
         with self._layer.register_forward_hook(hook), torch.no_grad():

@@ -88,11 +88,14 @@ class Executable(Protocol):
 
     def call(
         self, entry: Entry, args: Sequence[Tensor]
-    ) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
-        """Run an entry; return its results, and all of its arguments as it left them."""
+    ) -> tuple[Sequence[Tensor], Sequence[Tensor | None]]:
+        """Run an entry; return its results, and all of its arguments as it left them.
 
-    def state(self) -> Mapping[str, Tensor]:
-        """What the compiled code now holds under each name of `Program.state()`."""
+        None stands for an argument that cannot be seen after the call. It is then not judged.
+        """
+
+    def state(self) -> Mapping[str, Tensor | None]:
+        """What the compiled code now holds under each name of `Program.state()`, or None."""
 
 
 class Backend(Protocol):

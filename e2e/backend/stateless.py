@@ -31,6 +31,7 @@ def compile_stateless(
 
     That gives a function from a list of the graph's user inputs to all of the graph's results.
     The inputs are contiguous, and are checked afterwards: hand the compiled code their own memory.
+    If it cannot have that, put None in their places in the list, and they are not judged.
     `decompositions` is for `run_decompositions`; None means PyTorch's default table.
     """
     state = program.state()
@@ -167,16 +168,18 @@ class StateKeeper:
     ) -> None:
         self.compiled, self.groups, self.weights = compiled, groups, weights
         self.values = {name: self.own(name, value) for name, value in state.items()}
+        self.unseen: set[str] = set()
 
     def own(self, name: str, value: Tensor) -> Tensor:
         """Compiled code gets the weights' own memory, where a write to them then shows."""
         return resolved(value).contiguous() if name in self.weights else _copy(value)
 
-    def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Tensor]]:
+    def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Any]]:
         function, targets, rebound = self.compiled[entry]
         inputs = [self.own(name, self.values[name]) for name, *_ in self.groups]
         inputs += [resolved(arg).contiguous() for arg in args]
-        returned = function(list(inputs))
+        returned = function(after := list(inputs))
+        unseen = {at for at, value in enumerate(after) if value is None}.difference(targets)
         count = len(returned) if isinstance(returned, Sequence) else "no list"
         if count != len(targets):
             raise HarnessError(
@@ -194,7 +197,10 @@ class StateKeeper:
         for group, value in zip(self.groups, inputs, strict=False):
             self.values |= dict.fromkeys(group, value)
         self.values |= dict(zip(rebound, results, strict=False))
-        return results[len(rebound) :], inputs[len(self.groups) :]
+        hidden = (group for at, group in enumerate(self.groups) if at in unseen)
+        self.unseen = {name for group in hidden for name in group}.difference(rebound)
+        left = [None if at in unseen else value for at, value in enumerate(inputs)]
+        return results[len(rebound) :], left[len(self.groups) :]
 
-    def state(self) -> Mapping[str, Tensor]:
-        return self.values
+    def state(self) -> Mapping[str, Tensor | None]:
+        return {**self.values, **dict.fromkeys(self.unseen)}

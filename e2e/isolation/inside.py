@@ -32,7 +32,7 @@ from e2e.results.records import LAYER
 
 Values = list[dict[str, Tensor]]
 """For each call, by name."""
-Perform = Callable[[Entry, Sequence[Tensor]], tuple[Sequence[Tensor], Sequence[Tensor]]]
+Called = tuple[Sequence[Tensor], Sequence[Tensor | None]]
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Inside:
         names: dict[str, Sequence[str]] = {}
         with self.instance() as (plan, points):
 
-            def perform(entry: Entry, args: Sequence[Tensor]) -> Any:
+            def perform(entry: Entry, args: Sequence[Tensor]) -> Called:
                 with uncompiled(), ControlFlow():
                     results, found = taps.listed(entry, points, *args)
                 names.setdefault(entry.name, found)
@@ -110,7 +110,7 @@ class Inside:
             digest = key_of(plan.digest, list(names.items()))
             compiled = compiler(replace(plan, entries=list(entries.values()), digest=digest))
 
-            def perform(entry: Entry, args: Sequence[Tensor]) -> Any:
+            def perform(entry: Entry, args: Sequence[Tensor]) -> Called:
                 results, after = compiled.call(entries[entry], args)
                 own = len(results) - len(names[entry.name])
                 given.append(
@@ -126,15 +126,13 @@ class Inside:
 class _Calling:
     """An executable out of two functions."""
 
-    _call: Perform
-    _state: Callable[[], Mapping[str, Tensor]]
+    _call: Callable[[Entry, Sequence[Tensor]], Called]
+    _state: Callable[[], Mapping[str, Tensor | None]]
 
-    def call(
-        self, entry: Entry, args: Sequence[Tensor]
-    ) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
+    def call(self, entry: Entry, args: Sequence[Tensor]) -> Called:
         return self._call(entry, args)
 
-    def state(self) -> Mapping[str, Tensor]:
+    def state(self) -> Mapping[str, Tensor | None]:
         return self._state()
 
 
@@ -153,7 +151,7 @@ class _Following(Reruns):
             for places, call in zip(run, inside.trace.calls, strict=False)
         ]
 
-    def _repeat(self, around: Around, making: Any = None) -> Run:
+    def _repeat(self, around: Around, making: Any = None, calls: int | None = None) -> Run:
         replay, archive = Replay(), Archive()
         seen: list[dict[Place, Any]] = []
         with self._inside.instance() as (plan, points):
@@ -167,12 +165,13 @@ class _Following(Reruns):
                     with torch.no_grad():
                         value.data.copy_(given)
 
-            def perform(entry: Entry, args: Sequence[Tensor]) -> Any:
+            def perform(entry: Entry, args: Sequence[Tensor]) -> Called:
                 seen.append({})
                 with uncompiled(), ControlFlow(), around(len(seen) - 1):
                     return taps.visited(entry, points, visit, *args), args
 
-            replay.run(plan, _Calling(perform, plan.state), StageLog())
+            first = replace(plan, steps=plan.steps[:calls])
+            replay.run(first, _Calling(perform, plan.state), StageLog())
         return [{**layers, **left} for layers, left in zip(seen, replay.actual, strict=True)]
 
 

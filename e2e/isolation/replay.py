@@ -13,7 +13,7 @@ from e2e.program.entry import Entry
 from e2e.program.plan import Plan
 from e2e.reference.archive import Archive, page_out
 from e2e.reference.factory import seed
-from e2e.reference.values import Place, identical
+from e2e.reference.values import UNOBSERVED, Place, identical
 from e2e.results.records import Mismatch, Stage
 
 
@@ -28,7 +28,7 @@ class Replay:
     def run(self, plan: Plan, executable: Executable, log: StageLog) -> None:
         seed(1)  # Not eager's stream: no backend may pass by drawing the same random numbers.
         archive, state = Archive(), dict[str, Any]()
-        held: dict[tuple[int, str], tuple[Any, Any]] = {}
+        held: list[dict[str, tuple[Any, Any]]] = []
         for number, (entry, step) in enumerate(plan.steps, 1):
             log.enter(Stage.RUN)
             tensors = step.tensors(state)
@@ -38,25 +38,37 @@ class Replay:
             kept = executable.state()
             if missing := [name for name in plan.slots if name not in kept]:
                 raise HarnessError(f"the backend's `state()` leaves out `{missing[0]}`")
-            live = {("state", name): kept[name] for name in plan.slots}
-            live |= step.observed(results, arguments)
+            live = {("state", name): _seen(kept[name]) for name in plan.slots}
+            live |= step.observed(results, list(map(_seen, arguments)))
 
             log.enter(Stage.COMPARE)
             expected = step.expected()
+            # What is overwritten stays so. It is looked for after 1, 2, 4, ... calls, and the last.
+            last = number == len(plan.steps)
+            if number.bit_count() > 1 and not last:
+                live |= {("state", name): self.actual[-1]["state", name] for name in plan.weights}
             actual = _copies(live, expected, self.actual[-1] if self.actual else {}, archive)
             self.expected.append(expected)
             self.actual.append(actual)
             state = {name: value for (what, name), value in actual.items() if what == "state"}
-            for (origin, name), (value, copy) in list(held.items()):
-                if not identical(value, copy):
-                    detail = f"{name} of call {origin} was overwritten after it had been returned"
-                    self.overwritten.append(Mismatch(number, "output", name, detail, "values"))
-                    del held[origin, name]
-                page_out()
-            held |= {
-                (number, n): (live["output", n], actual["output", n]) for n in step.call.steady
-            }
+            ages = range(1, number) if last else (2**n for n in range((number - 1).bit_length()))
+            for origin in sorted(number - age for age in ages):
+                self._look_again(held[origin - 1], origin, number)
+            held.append({n: (live["output", n], actual["output", n]) for n in step.call.steady})
             page_out()
+
+    def _look_again(self, held: dict[str, tuple[Any, Any]], origin: int, number: int) -> None:
+        for name, (value, copy) in list(held.items()):
+            if not identical(value, copy):
+                detail = f"{name} of call {origin} was overwritten after it had been returned"
+                self.overwritten.append(Mismatch(number, "output", name, detail, "values"))
+                del held[name]
+            page_out()
+
+
+def _seen(value: Any) -> Any:
+    """A backend gives None for an argument or a piece of state that it cannot observe."""
+    return UNOBSERVED if value is None else value
 
 
 def _copies(
@@ -69,7 +81,7 @@ def _copies(
 
     def copy(place: Place, value: Any) -> Any:
         for known in (expected, earlier):
-            if place in known and identical(value, known[place]):
+            if place in known and (value is known[place] or identical(value, known[place])):
                 return known[place]
         return archive.copy(value)
 

@@ -75,7 +75,7 @@ def _needs_layers(trace: Trace, found: Judgement) -> bool:
     """Whether a layer's fault could drown in the rounding at the results, or needs its name."""
     if found.void not in (None, ROUNDING) or any(m.kind == "type" for m in found.mismatches):
         return False
-    return found.void == ROUNDING or bool(trace.halves and found.error)
+    return found.void == ROUNDING or bool(trace.halves)
 
 
 class _Run:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from e2e.judge.compare import RANDOMNESS, ROUNDING, TIES, UNINITIALISED
+from e2e.judge.compare import NOT_OBSERVED, RANDOMNESS, ROUNDING, TIES, UNINITIALISED
 from e2e.results.records import LAYER, Mismatch, Unjudged
 
 _NOUNS = {"output": "output", "input": "argument", "state": "state", LAYER: "layer"}
@@ -19,6 +19,10 @@ _VOID = {
     UNINITIALISED: (
         "it gives uninitialised memory",
         "These values come from `torch.empty` or its like, and nothing sets them.",
+    ),
+    NOT_OBSERVED: (
+        "the backend cannot observe anything that its calls write",
+        "Have the calls return those values too, or read them in a later call.",
     ),
     TIES: (
         "too many answers are permitted, as PyTorch leaves ties open",
@@ -38,7 +42,8 @@ def of_mismatches(mismatches: Sequence[Mismatch], calls: int) -> tuple[str, list
     right = [n if n == "state" else f"{n}s" for n in list(_NOUNS.values())[:3] if n not in wrong]
     lines = _some([m.detail for m in first])
     if right:
-        lines.append(f"{' and '.join(right)} {'matches' if right == ['state'] else 'match'}")
+        listed = " and ".join(filter(None, [", ".join(right[:-1]), right[-1]]))
+        lines.append(f"{listed} {'matches' if right == ['state'] else 'match'}")
     if later := sorted({m.call for m in mismatches} - {first[0].call}):
         lines.append(f"also wrong after call {', '.join(map(str, later))}")
     return f"wrong {' and '.join(wrong)} after call {first[0].call} of {calls}", lines

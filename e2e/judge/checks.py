@@ -8,7 +8,7 @@ from e2e.authoring.case import Case
 from e2e.errors import InvalidCase
 from e2e.judge.reruns import Reruns, Run
 from e2e.reference.calls import Call
-from e2e.reference.values import Place
+from e2e.reference.values import UNOBSERVED, Place
 from e2e.results.records import Mismatch
 
 
@@ -32,7 +32,8 @@ def failed_checks(
     if _returns(calls) and (failure := _on_results(case, calls, actual)):
         yield Mismatch(len(calls), "output", "result", failure, "values")
     for place in writes:
-        if failure := _failure(case, _values(calls, actual, place)):
+        values = _values(calls, actual, place)
+        if all(value is not UNOBSERVED for value in values) and (failure := _failure(case, values)):
             yield Mismatch(len(calls), *place, f"{place[1]}: {failure}", "values")
 
 

@@ -14,16 +14,16 @@ from e2e.judge import checks, describe, noise, whole
 from e2e.judge.choices import OPEN_OPERATORS
 from e2e.judge.closeness import differing, differing_change, in_double, relative_tolerance
 from e2e.judge.pieces import PIECE, piecewise
-from e2e.judge.reruns import Reruns, Run
+from e2e.judge.reruns import FIRST_CALLS, Reruns, Run
 from e2e.judge.ties import Answers, find_answers
 from e2e.reference.archive import page_out
 from e2e.reference.calls import Trace
-from e2e.reference.values import Number, Place, as_tensor, identical
+from e2e.reference.values import UNOBSERVED, Number, Place, as_tensor, identical
 from e2e.results.records import LAYER, Elements, Mismatch, Unjudged
 
 MISSING = "is missing from the compiled program"
 ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
-UNINITIALISED = "uninitialised memory"
+UNINITIALISED, NOT_OBSERVED = "uninitialised memory", "not observed"
 # Fewer random values than this may equal those before them by chance.
 _ENOUGH_DRAWS = 32
 
@@ -87,6 +87,7 @@ class _Comparison:
         self._checked = checks.checkable_writes(case, trace.calls, reruns) if case.check else []
         self._found = Judgement()
         self._halves = trace.halves
+        self._usual: dict[Place, float] = {}
         self._produced: Counter[Place] = Counter()
         self._blind: dict[Place, Counter[str]] = defaultdict(Counter)
 
@@ -96,6 +97,8 @@ class _Comparison:
             for place, value in self._expected[number].items():
                 if place not in actual:
                     self._wrong(number, place, MISSING, "type")
+                elif actual[place] is UNOBSERVED:
+                    self._unobserved(number, place, value)
                 elif place not in self._weights or value is not actual[place]:
                     self._compare(number, place, value, actual[place])
                     page_out()
@@ -107,7 +110,14 @@ class _Comparison:
         for group, blind in self._blind.items():
             if not found.void and 2 * blind.total() > self._produced[group]:
                 found.void = blind.most_common(1)[0][0]
+        if not self._produced.total() and any(u.cause == NOT_OBSERVED for u in found.unjudged):
+            found.void = NOT_OBSERVED
         return found
+
+    def _unobserved(self, number: int, place: Place, expected: Any) -> None:
+        if (wanted := as_tensor(expected)) is not None:
+            everything = torch.tensor(True).expand(wanted.shape)
+            self._doubt(number, place, everything, NOT_OBSERVED, counts=False)
 
     def _compare(self, number: int, place: Place, expected: Any, actual: Any) -> None:
         is_number = isinstance(expected, Number)
@@ -218,7 +228,9 @@ class _Comparison:
         self, number: int, place: Place, wanted: Tensor, given: Tensor, far: Tensor
     ) -> Tensor:
         """Which of the `far` elements are wrong. Of the others, the furthest are not judged."""
-        others = (each for (each,) in _values(self._reruns.others(), place, wanted, number))
+        if self._is_usual(number, place, wanted, given, far):
+            return torch.tensor(False)
+        others = (each for (each,) in _values(self._reruns.others(number), place, wanted, number))
         wrong = noise.unexplained(far, wanted, given, others, bool(self._halves))
         noisy = far & ~wrong & noise.too_far_to_judge(wanted, given, self._halves)
         if noisy.any():
@@ -226,6 +238,19 @@ class _Comparison:
             noisy &= ~wrong & piecewise(differing, self._exact(number, place, wanted), given)
         self._doubt(number, place, noisy, ROUNDING)
         return wrong
+
+    def _is_usual(
+        self, number: int, place: Place, wanted: Tensor, given: Tensor, far: Tensor
+    ) -> bool:
+        """Whether the noise of a long scenario's first calls explains it, which saves the runs."""
+        if self._halves or not (self._reruns.is_late(number) and _is_float(wanted)):
+            return False
+        if place not in self._usual:
+            early = as_tensor(self._expected[last := FIRST_CALLS - 1].get(place))
+            runs = () if early is None else _values(self._reruns.rounded(last), place, early, last)
+            levels = (noise.usual_noise(early, each) for (each,) in runs if early is not None)
+            self._usual[place] = min(next(levels, 0), noise.ceiling([wanted.dtype]))
+        return noise.is_usual(far, wanted, given, self._usual[place])
 
     def _agrees_as_a_whole(
         self, number: int, place: Place, wanted: Tensor, given: Tensor, judged: Tensor
@@ -235,7 +260,7 @@ class _Comparison:
             self._sees(noise.ceiling([wanted.dtype]))
             if agrees:
                 return True
-        honest = (each for (each,) in _values(self._reruns.rounded(), place, wanted, number))
+        honest = (each for (each,) in _values(self._reruns.rounded(number), place, wanted, number))
         near = whole.nearness(wanted, given, judged, self._exact(number, place, wanted), honest)
         if near and self._halves:
             self._sees(near.sensitivity)
@@ -268,6 +293,10 @@ class _Comparison:
         old = self._earlier(number, place, wanted) if place[0] == "state" else None
         if not old or not _is_float(wanted) or (old[0].equal(old[1]) and wanted.equal(given)):
             return
+        # What was 0 on both sides, as in a cache that fills up, has been judged as a value.
+        changed = (old[0] != wanted) | (old[1] != given)
+        if not (old[0][changed].any() or old[1][changed].any()):
+            return
         pairs = (old[0], wanted), (old[1], given)
         if is_number:
             dtype = self._coarsest(number)
@@ -284,7 +313,7 @@ class _Comparison:
             return
         change, actual = (_change(*pair) for pair in pairs)
         if not self._own:
-            values = _values(self._reruns.others(), place, wanted, number - 1, number)
+            values = _values(self._reruns.others(number), place, wanted, number - 1, number)
             others = (_change(earlier[0] if earlier else old[0], new) for *earlier, new in values)
             wrong = noise.unexplained(wrong, change, actual, others, bool(self._halves))
         if wrong.any():
@@ -312,12 +341,12 @@ class _Comparison:
 
     def _exact(self, number: int, place: Place, wanted: Tensor) -> Tensor:
         """Eager's value stands in where there is no exact run."""
-        runs = filter(None, [self._reruns.exact()])
+        runs = filter(None, [self._reruns.exact(number)])
         return next(_values(runs, place, wanted, number), [wanted])[0]
 
     def _unrepeated(self, number: int, place: Place, wanted: Tensor) -> Tensor:
         """The elements that move in any further run, so that their moving shows no rounding."""
-        run = self._reruns.unvaried()
+        run = self._reruns.unvaried(number)
         again = as_tensor(run[number].get(place)) if run else None
         if again is None or again.shape != wanted.shape:
             return torch.tensor(True)

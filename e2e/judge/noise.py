@@ -1,5 +1,6 @@
 """The rule for each element: which differences are rounding, by how far eager's own value moves."""
 
+import math
 from collections.abc import Collection, Iterable
 from functools import partial
 
@@ -8,12 +9,14 @@ import torch
 from torch import Tensor
 
 from e2e.judge.closeness import in_double
-from e2e.judge.pieces import pieces, piecewise, sample
+from e2e.judge.pieces import pieces, piecewise, sample, sample_size
 
 _MARGIN, _HALF_MARGIN = 4, 8
 """How many times the furthest move that was seen is allowed. Half precision moves by less."""
 _LUCKY = 1 / 200
 """The share of a tensor's elements that may have moved much less than the others, by chance."""
+_SMALL = 1 / 10
+"""The share of a tensor's elements that may be sums which cancel."""
 _CEILINGS = {torch.float64: 5e-4, torch.float32: 5e-4, torch.float16: 3e-2}
 
 
@@ -27,6 +30,19 @@ def unexplained(
         if not wrong.any() or _only_unlucky(wrong, expected, actual, other, margin):
             return torch.zeros_like(wrong)
     return wrong
+
+
+def usual_noise(expected: Tensor, other: Tensor) -> float:
+    """How far rounding may move a typical element, relative to the tensor's median."""
+    return _MARGIN * _typical_move(expected, other) / (median(expected, other) or math.inf)
+
+
+def is_usual(far: Tensor, expected: Tensor, actual: Tensor, noise: float) -> bool:
+    """Whether the `far` elements are a few small ones, which are off by no more than that noise."""
+    wanted, given = in_double(expected[far]), in_double(actual[far])
+    near = (given - wanted).abs() <= noise * (median(expected, actual) or 0)
+    few = len(wanted) <= _SMALL * int(expected.count_nonzero())
+    return few and bool((near & (wanted != 0)).all())
 
 
 def largest_error(expected: Tensor, actual: Tensor, among: Tensor) -> float:
@@ -96,16 +112,21 @@ def _only_unlucky(
     moved = other != expected
     if count > _LUCKY * int(moved.count_nonzero()) or (wrong & ~moved).any():
         return False
-    moves = (in_double(sample(other)) - in_double(sample(expected))).abs()
-    typical = moves[moves > 0].median()
+    typical = _typical_move(expected, other)
     return bool(
         ((in_double(actual[wrong]) - in_double(expected[wrong])).abs() <= margin * typical).all()
     )
 
 
+def _typical_move(expected: Tensor, other: Tensor) -> float:
+    moves = (in_double(sample(other)) - in_double(sample(expected))).abs()
+    return float(moves[moves > 0].median().nan_to_num(0, 0))
+
+
 def median(expected: Tensor, actual: Tensor) -> float | None:
     """Of the sizes that are finite and not 0. That of a large tensor is taken from a sample."""
-    wanted, given = in_double(sample(expected)), in_double(sample(actual))
+    count = sample_size(expected)
+    wanted, given = in_double(sample(expected, count)), in_double(sample(actual, count))
     size = wanted.abs().where(wanted.isfinite() & given.isfinite(), 0)
     nonzero = size[size > 0]
     return float(nonzero.median()) if nonzero.numel() else None
@@ -113,6 +134,5 @@ def median(expected: Tensor, actual: Tensor) -> float | None:
 
 def _relative_errors(expected: Tensor, actual: Tensor, median: float | None) -> Tensor:
     wanted, given = in_double(expected), in_double(actual)
-    finite = wanted.isfinite() & given.isfinite()
-    reference = 1 if median is None else wanted.abs().where(finite, 0).clamp(min=median)
-    return (given - wanted).abs().where(finite, 0) / reference
+    reference = 1 if median is None else wanted.abs().clamp_(min=median)
+    return (given - wanted).abs().nan_to_num_(0, 0).div_(reference).nan_to_num_(0)

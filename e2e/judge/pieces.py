@@ -7,6 +7,7 @@ from torch import Tensor
 
 PIECE = 2**20
 """In elements."""
+_FEW = 2**12
 
 
 def pieces(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
@@ -22,6 +23,11 @@ def piecewise(test: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
     return masks[0] if len(masks) == 1 else torch.cat(masks).view(tensors[0].shape)
 
 
-def sample(tensor: Tensor) -> Tensor:
-    """Flat, and evenly thinned to about a piece. The step is odd, as few rows' lengths are."""
-    return tensor.reshape(-1)[:: (tensor.numel() // PIECE) | 1]
+def sample(tensor: Tensor, size: int = PIECE) -> Tensor:
+    """Flat, and evenly thinned to about that size. The step is odd, as few rows' lengths are."""
+    return tensor.reshape(-1)[:: (tensor.numel() // size) | 1]
+
+
+def sample_size(tensor: Tensor) -> int:
+    """Enough for a typical value: few elements, unless most of those are 0."""
+    return _FEW if 16 * sample(tensor, _FEW).count_nonzero() >= _FEW else PIECE

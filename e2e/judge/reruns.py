@@ -12,7 +12,7 @@ from torch import Tensor
 
 from e2e.authoring.case import Case
 from e2e.errors import HarnessError
-from e2e.judge.choices import FIRST, Choices, Pick, Wish
+from e2e.judge.choices import Choices, Pick, Wish
 from e2e.judge.closeness import differing
 from e2e.judge.exact import Exact
 from e2e.judge.pieces import piecewise
@@ -31,6 +31,7 @@ Run = Sequence[Mapping[Place, Any]]
 Around = Callable[[int], contextlib.AbstractContextManager[Any]]
 """Gives what to enter for the call of a number."""
 
+FIRST_CALLS, _LONG = 2, 8
 _ROUNDINGS, _DRAWS = 12, 4
 
 
@@ -41,38 +42,43 @@ class Reruns:
         self._answers: tuple[int, Mapping[Pick, Wish]] | None = None
         self.first: Run = [call.after.places() for call in trace.calls]
         """The run that the others vary."""
-        self._runs: dict[int | str, Run | None] = {}
+        self._runs: dict[tuple[int | str, bool], Run | None] = {}
 
-    def rounded(self) -> Iterator[Run]:
-        """Runs that round in other ways, each of them honest."""
-        return filter(None, (self._kept(n, Rounding(n)) for n in range(_ROUNDINGS)))
+    def rounded(self, number: int) -> Iterator[Run]:
+        """Runs that round in other ways, each of them honest, at least as far as this call."""
+        return filter(None, (self._kept(number, n, Rounding(n)) for n in range(_ROUNDINGS)))
 
-    def exact(self) -> Run | None:
+    def exact(self, number: int) -> Run | None:
         """A run that rounds only what the calls leave behind."""
-        return self._kept("exact", Exact())
+        return self._kept(number, "exact", Exact())
 
-    def others(self) -> Iterator[Run]:
-        """All of those. One rounded run explains most differences, and is the cheapest."""
-        rounded = self.rounded()
-        yield from itertools.islice(rounded, 1)
-        yield from filter(None, [self.exact()])
+    def others(self, number: int) -> Iterator[Run]:
+        """All of those. Two rounded runs explain most differences, and are the cheapest."""
+        rounded = self.rounded(number)
+        yield from itertools.islice(rounded, 2)
+        yield from filter(None, [self.exact(number)])
         yield from rounded
 
-    def unvaried(self) -> Run | None:
+    def unvaried(self, number: int) -> Run | None:
         """A run that varies nothing. Where it is not the trace, the other runs prove nothing."""
-        return self._kept("unvaried")
+        return self._kept(number, "unvaried")
 
-    def answer_as(self, seed: int = FIRST, wishes: Mapping[Pick, Wish] | None = None) -> None:
-        """From now on, give these answers where PyTorch leaves them open."""
-        self._answers, self._runs = (seed, wishes or {}), {}
+    def is_late(self, number: int) -> bool:
+        """Whether it is a call of a long scenario that the runs of its first calls leave out."""
+        return number >= FIRST_CALLS and len(self.first) > _LONG
 
-    def _kept(self, key: int | str, *modes: OperatorMode) -> Run | None:
-        if key not in self._runs:
+    def answer_as(self, seed: int | None, wishes: Mapping[Pick, Wish]) -> None:
+        """From now on, give these answers where PyTorch leaves them open; with no seed, its own."""
+        self._answers, self._runs = None if seed is None else (seed, wishes), {}
+
+    def _kept(self, number: int, kind: int | str, *modes: OperatorMode) -> Run | None:
+        short = self.is_late(FIRST_CALLS) and not (self.is_late(number) or self._trace.halves)
+        if (key := (kind, short)) not in self._runs:
             answers = [Choices(*self._answers)] if self._answers else []
             # A traced step computes in f32 what the optimizer would in Python's doubles.
-            traced = self._trains and isinstance(key, int)
+            traced = self._trains and isinstance(kind, int)
             with tracing.step_counts_as_tensors() if traced else contextlib.nullcontext():
-                self._runs[key] = self.run(*modes, *answers)
+                self._runs[key] = self.run(*modes, *answers, calls=FIRST_CALLS if short else None)
         return self._runs[key]
 
     @functools.cached_property
@@ -106,7 +112,12 @@ class Reruns:
         return masks
 
     def run(
-        self, *modes: OperatorMode, seed: int | None = None, fill: float = 0, factory: bool = False
+        self,
+        *modes: OperatorMode,
+        seed: int | None = None,
+        fill: float = 0,
+        factory: bool = False,
+        calls: int | None = None,
     ) -> Run | None:
         """None if the program cannot run that way."""
         filling = [_Filling(fill)] if self._trace.allocates else []
@@ -121,7 +132,8 @@ class Reruns:
                 yield
 
         try:
-            return self._repeat(around, _Filling(fill) if factory else contextlib.nullcontext())
+            making = _Filling(fill) if factory else contextlib.nullcontext()
+            return self._repeat(around, making, calls)
         except HarnessError:
             raise
         except Exception:
@@ -129,10 +141,12 @@ class Reruns:
         finally:
             free_instances(self._trace)
 
-    def _repeat(self, around: Around, making: contextlib.AbstractContextManager[Any]) -> Run:
+    def _repeat(
+        self, around: Around, making: contextlib.AbstractContextManager[Any], calls: int | None
+    ) -> Run:
         with making:
             instance = Instance(self._case, self._trace)
-        return [each.places() for each in instance.repeat(self._trace.calls, around)]
+        return [each.places() for each in instance.repeat(self._trace.calls[:calls], around)]
 
 
 class _Filling(OperatorMode):

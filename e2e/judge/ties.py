@@ -28,16 +28,16 @@ _MOST_PAIRS = 4e7
 class Answers:
     expected: Run
     """Eager's run with compiled code's answers, as far as they are known and permitted."""
-    others: Sequence[tuple[Run, Choices]] = ()
+    others: Sequence[Run] = ()
     """Runs that differ in the answers that could not be told."""
-    vary: Callable[[int, Choices, float], tuple[Run | None, Choices]] | None = None
+    vary: Callable[[int, Choices | None, float], tuple[Run | None, Choices]] | None = None
     """Runs with a share of those answers changed, given a seed."""
 
     def doubts(
         self, number: int, place: Place, actual: Tensor, wrong: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The `wrong` elements that a permitted answer gives, and those that one well may."""
-        stacked = _stacked([run for run, _ in self.others], number, place, actual)
+        stacked = _stacked(self.others, number, place, actual)
         if stacked is None:
             return torch.tensor(False), torch.tensor(False)
         seen = wrong & ~differing(stacked, actual.expand_as(stacked)).all(0)
@@ -67,7 +67,7 @@ class Answers:
 
         hopeful = beyond().isfinite() & among[..., None]
         outlying = beyond().where(hopeful, 0).flatten()
-        worst, best = int(outlying.argmax()), self.others[0][1]
+        worst, best = int(outlying.argmax()), None
         target, gap = given.flatten()[worst], math.inf
         for step in range(_STEPS if outlying[worst] > _SLACK else 0):
             assert self.vary
@@ -104,8 +104,10 @@ def find_answers(reruns: Reruns, actual: Run) -> Answers | None:
             return answers
         # Rounding may keep every run from agreeing, and the nearest is then the likeliest.
         nearest, choices = samples[counts.index(min(counts))]
-        reruns.answer_as(choices.seed, wishes)
-        answers = Answers(nearest, samples, functools.partial(_vary, reruns, wishes))
+        as_eager = _differences(reruns.first, actual) < min(counts)
+        reruns.answer_as(None if as_eager else choices.seed, wishes)
+        runs, vary = [run for run, _ in samples], functools.partial(_vary, reruns, wishes)
+        answers = Answers(reruns.first if as_eager else nearest, [*runs, reruns.first], vary)
         further = wishes | dict(_wishes(samples, actual))
         if further == wishes:
             break
@@ -114,7 +116,7 @@ def find_answers(reruns: Reruns, actual: Run) -> Answers | None:
 
 
 def _vary(
-    reruns: Reruns, wishes: Mapping[Pick, Wish], seed: int, like: Choices, share: float
+    reruns: Reruns, wishes: Mapping[Pick, Wish], seed: int, like: Choices | None, share: float
 ) -> tuple[Run | None, Choices]:
     choices = Choices(seed, wishes, like, share)
     return reruns.run(choices), choices

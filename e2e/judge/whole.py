@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from e2e.judge.closeness import in_double, relative_tolerance
-from e2e.judge.pieces import sample
+from e2e.judge.pieces import sample, sample_size
 
 _OUTLIER = 4
 """An element counts as at most this many times the median, so that a fill of -1e9 hides nothing."""
@@ -40,6 +40,10 @@ class Nearness:
 
 def agrees(expected: Tensor, actual: Tensor, among: Tensor) -> bool:
     """Whether it is so near to eager that no further run is needed."""
+    size = sample_size(expected)
+    expected, actual, among = (
+        sample(t.expand(expected.shape), size) for t in (expected, actual, among)
+    )
     distance = _distance_from(expected, actual, among)
     return distance is None or distance(actual) <= relative_tolerance(expected.dtype) / 8
 

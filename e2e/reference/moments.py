@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from e2e.authoring.training import TrainingStep
 from e2e.reference.contents import Contents
-from e2e.reference.values import identical, snapshot
+from e2e.reference.values import alike, identical, snapshot
 from e2e.reference.variables import Scene, Variable
 from e2e.torch_internals import eager
 
@@ -20,19 +20,29 @@ class Copies:
 
     def __init__(self, later: Callable[[Tensor], Tensor] = snapshot) -> None:
         """`later` makes all copies but the first set, which is compared with again and again."""
+        self.hurried = False
+        """If set, a write that PyTorch does not count, as to `.data`, is sought by sampling."""
         self._known: dict[int, tuple[Tensor, int, Tensor]] = {}
         self._later = later
 
     def of(self, values: Mapping[str, Any]) -> dict[str, Any]:
         earlier, self._known = self._known, {}
         copy = self._later if earlier else snapshot
+        compare = alike if self.hurried else identical
         for live in values.values():
             if isinstance(live, Tensor) and id(live) not in self._known:
                 count = eager.write_count(live)
                 known = earlier.get(id(live))
-                same = known and known[1] == count and identical(live, known[2])
+                with eager.unwatched():
+                    same = known and known[1] == count and compare(live, known[2])
                 self._known[id(live)] = known if known and same else (live, count, copy(live))
         return {k: self._known[id(v)][2] if isinstance(v, Tensor) else v for k, v in values.items()}
+
+    def missed_a_write(self) -> bool:
+        return self.hurried and any(
+            count == eager.write_count(live) and not identical(live, copy)
+            for live, count, copy in self._known.values()
+        )
 
 
 @dataclass(frozen=True)

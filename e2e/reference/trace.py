@@ -34,19 +34,21 @@ from e2e.reference.values import Observation, identical, storage_of
 from e2e.reference.variables import Variable
 from e2e.torch_internals import eager, trees
 
+_CAREFUL_CALLS = 4
 _NOTHING = "there is no output, argument or state to compare: no call returns or writes anything"
 
 
 def record(case: Case) -> Trace:
     """Run the scenario on eager PyTorch. What it changes outside the module is put back."""
-    recorder = Recorder(case, dry_run=False)
     try:
-        trace = recorder.run(keep_memos=True)
-        if not recorder.memos:
-            return trace
+        try:
+            trace = (recorder := Recorder(case, dry_run=False)).run(keep_memos=True, hurry=True)
+        except _MissedWrite:
+            trace = (recorder := Recorder(case, dry_run=False)).run(keep_memos=True)
     except _MadeParameters:
         return Recorder(case, dry_run=True).run()
-    return Recorder(case, dry_run=False).run()  # It now finds the memos, which are constants.
+    # A second run finds the memos, which are constants.
+    return Recorder(case, dry_run=False).run() if recorder.memos else trace
 
 
 def target_of(modules: Mapping[str, nn.Module], method: str) -> Any:
@@ -66,6 +68,10 @@ class _Property:
 
     def __call__(self) -> Any:
         return getattr(self.module, self.name)
+
+
+class _MissedWrite(Exception):
+    pass
 
 
 class _MadeParameters(BaseException):
@@ -106,12 +112,16 @@ class Recorder:
         self._moments: list[tuple[Moment, Moment]] = []
         self._results: list[_Watch] = []
         self._depending: set[str] = set()
-        self._called = self._passes_code = self._draws_on_host = False
+        self._hurry = self._called = self._passes_code = self._draws_on_host = False
         self._start = self._moment()
         state = [held.values() for v, held in self._start.scene.held.items() if v.is_state]
         self._operations.add([state, training_state(self.module)])
 
-    def run(self, *, keep_memos: bool = False, rewind_module: bool = False) -> Trace:
+    def run(
+        self, *, keep_memos: bool = False, rewind_module: bool = False, hurry: bool = False
+    ) -> Trace:
+        """With `hurry`, a long scenario's large tensors are compared whole only at its end."""
+        self._hurry = hurry
         held = self._start.scene.held
         objects = [each for v in held if v.is_state for each in held[v].opened.values()]
         interception = Interception(
@@ -123,6 +133,8 @@ class Recorder:
         try:
             with eager.recording_views(), uncompiled(), interception.installed():
                 self._case.scenario(self.module, TestUtils())
+            if self._copies.missed_a_write():
+                raise _MissedWrite
             self.history = History(self._start, self._moments)
             self.history.check()
             self.memos = self.history.memos(self._depending) if keep_memos else ()
@@ -213,6 +225,7 @@ class Recorder:
         touched = frozenset(("input", n) for n in (*map(call.source_name, written), *stored))
         self._calls.append(replace(call, after=observed, random=random, written=touched))
         self._moments.append((before, after))
+        self._copies.hurried = self._hurry and len(self._calls) > _CAREFUL_CALLS
         self._results.append(_Watch(result.leaves, observed.output))
         page_out()
         return returned

@@ -12,7 +12,11 @@ Number = bool | int | float | complex
 Place = tuple[str, str]
 """`output`, `input` or `state`, and a name."""
 
+UNOBSERVED = object()
+"""Stands for a value that the backend cannot see."""
+
 _BLOCK_BYTES = 2**15
+_STRETCH_BYTES = 512
 _memcmp = ctypes.CDLL(None).memcmp
 _memcmp.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t
 
@@ -61,6 +65,20 @@ def identical(left: Any, right: Any) -> bool:
         return True
     left, right = plain(left), plain(right)
     return left.equal(right) or bool((left.eq(right) | (left.isnan() & right.isnan())).all())
+
+
+def alike(left: Tensor, right: Tensor) -> bool:
+    """As `identical`, but of a large tensor only some stretches of memory are compared."""
+    if not (is_block(left) and is_block(right)) or (left.shape, left.dtype) != (
+        right.shape,
+        right.dtype,
+    ):
+        return identical(left, right)
+    one, other, size = left.data_ptr(), right.data_ptr(), left.nbytes
+    starts = range(0, size - _STRETCH_BYTES, size // 16)
+    return not any(_memcmp(one + at, other + at, _STRETCH_BYTES) for at in starts) or identical(
+        left, right
+    )
 
 
 def is_block(value: Any) -> TypeGuard[Tensor]:

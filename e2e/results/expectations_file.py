@@ -28,7 +28,7 @@ _KEYS = (
     "cases",
     "severity",
 )
-_SEVERITY = '{ call = 1, kinds = ["values", "non-finite", "type"], error = 0.5 }'
+_SEVERITY = '{ call = 1, kinds = ["values", "non-finite", "type"], error = 0.5, elements = 9 }'
 
 Choice = TypeVar("Choice", bound=StrEnum)
 

@@ -92,14 +92,14 @@ class Elements:
 
 @dataclass(frozen=True, slots=True)
 class Unjudged:
-    """Elements of one value that differ from eager's, in a way that eager cannot call wrong."""
+    """Elements of one value that eager cannot call right or wrong, or that were not seen."""
 
     call: int
     what: str
     name: str
     count: int = 0
     cause: str = ""
-    """`rounding`, `randomness`, `uninitialised memory` or `ties`."""
+    """`rounding`, `randomness`, `uninitialised memory`, `ties` or `not observed`."""
     detail: str = ""
 
 

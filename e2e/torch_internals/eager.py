@@ -79,6 +79,12 @@ def empty_as_nan() -> Iterator[None]:
         torch._C._set_deterministic_algorithms(before)
 
 
+def unwatched() -> contextlib.AbstractContextManager[Any]:
+    """No mode sees PyTorch's functions inside, which makes them much quicker."""
+    watching: contextlib.AbstractContextManager[Any] = torch._C.DisableTorchFunction()
+    return watching
+
+
 def recording_views() -> contextlib.AbstractContextManager[Any]:
     """Views made inside remember their operations, where PyTorch would keep only strides."""
     return torch.autograd.grad_mode._force_original_view_tracking(True)

@@ -21,7 +21,7 @@ from e2e.isolation.replay import Uncompiled
 from e2e_backends.fronts import Fx
 from e2e_backends.runtimes import RefBackend
 from e2e_backends.torch_export import TorchExport, interpret
-from tests.in_process import catalogue, run_here
+from tests.in_process import Altered, catalogue, run_here
 
 CHANGES = {
     "too few": lambda values: values[1:],
@@ -180,3 +180,49 @@ def test_ruff_bars_the_built_in_backends_from_every_inner_module():
     banned = settings["tool"]["ruff"]["lint"]["flake8-tidy-imports"]["banned-api"]
     inner = {f"e2e.{module.name}" for module in pkgutil.iter_modules(e2e.__path__)}
     assert inner - {"e2e.__main__"} == set(banned)
+
+
+class Blind(RefBackend):
+    """It works on copies of the arguments, which it cannot read back."""
+
+    def load(self, compiled):
+        real = super().load(compiled)
+        return lambda name, arrays: (
+            real(name, [a.copy() for a in arrays])[0],
+            [None] * len(arrays),
+        )
+
+
+def test_what_a_runtime_cannot_observe_is_listed_as_not_judged(tmp_path):
+    case, _ = catalogue()["CloneThenAssign_basic"]
+    result = run_here(case, tmp_path, Pipeline(Fx("linalg"), Blind())())
+    assert [(each.name, each.cause) for each in result.unjudged] == [
+        ("x", "not observed"),
+        ("v", "not observed"),
+    ]
+    assert "values were not judged" in result.message
+
+
+@pytest.mark.parametrize(("returns", "outcome"), [(True, "pass"), (False, "invalid")])
+def test_state_that_a_backend_cannot_observe_is_listed_as_not_judged(run, returns, outcome):
+    class Counts(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.total = torch.nn.Buffer(torch.zeros(3))
+
+        def forward(self, x):
+            self.total += x
+            return self.total * 2 if returns else None
+
+    class Closed(Altered):
+        def state(self):
+            return dict.fromkeys(super().state())
+
+    @e2e.register_test_case(Counts)
+    def Twice(module, tu):
+        module(tu.rand(3))
+        module(tu.rand(3))
+
+    result = run(Closed())
+    assert result.outcome == outcome
+    assert {(each.name, each.cause) for each in result.unjudged} == {("total", "not observed")}

@@ -66,6 +66,13 @@ CASES = """
     case(Hang, timeout_seconds=3)
     case(SlowThenHang, timeout_seconds=5)
 
+    @function_case(lambda tu: tu.rand(4, 4).half())
+    def AbortInLayers(x):
+        import traceback
+        if type(x) is not torch.Tensor and "taps.py" in "".join(traceback.format_stack()):
+            os.abort()
+        return (x @ x).exp()
+
     @function_case(lambda tu: Unmeddled() or tu.rand(2))
     def AfterMeddling(x):
         return x
@@ -110,6 +117,12 @@ def survivors(pids):
 def test_the_case_ends_alone_with_its_stage(isolated, name, outcome, stage, signature):
     assert isolated(name).cause == (outcome, stage, signature)
     assert isolated("Fine").outcome == "pass"
+
+
+def test_a_crash_with_the_layers_returned_leaves_the_verdict_on_the_program(isolated):
+    result = isolated("AbortInLayers")
+    assert (result.outcome, result.backend) == ("pass", "torch-export")
+    assert "layers were not judged" in result.message and "SIGABRT" in result.message
 
 
 def test_the_memory_of_the_eager_run_is_no_crash_of_a_compiler(isolated):

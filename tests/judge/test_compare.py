@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import pytest
@@ -9,6 +10,7 @@ from torch import nn
 from e2e import Tolerance, function_case, register_test_case
 from e2e.errors import HarnessError
 from e2e.judge.closeness import differing
+from e2e.results.severity import why_answer_is_worse
 from tests.in_process import Altered
 
 
@@ -136,3 +138,25 @@ def test_at_any_scale_a_thousandth_differs_and_a_millionth_does_not(values, expo
 def test_a_driver_that_miscounts_results_blames_no_compiler(judged, results, said):
     with pytest.raises(HarnessError, match=f"gave {said} for forward_0, which has 1"):
         judged(T(1.0), results)
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [([40, 41], None), ([41], None), ([40, 41, 42], "3 wrong elements"), ([40, 900], "other elem")],
+)
+def test_a_wrong_answer_is_worse_with_more_wrong_elements_or_others(run, later, words):
+    function_case(lambda tu: torch.ones(1000))(torch.neg)
+    base, candidate = (
+        run(Altered(lambda r, at=at: [r[0].index_fill(0, T(at), 5)])) for at in ([40, 41], later)
+    )
+    why = why_answer_is_worse(base, candidate)
+    assert words in why if words else why is None
+
+
+@pytest.mark.parametrize(("buffers", "calls"), [(1, 2), (3, 20), (11, 12)])
+def test_a_result_that_a_later_call_overwrites_is_wrong(run, buffers, calls):
+    ring = itertools.cycle(torch.zeros(buffers, 3))
+    function_case(*[lambda tu: tu.rand(3)] * calls)(torch.neg)
+    result = run(Altered(lambda results: [next(ring).copy_(results[0])]))
+    assert "result of call 1 was overwritten after it had been returned" in result.message
+    assert len(result.mismatches) == calls - buffers

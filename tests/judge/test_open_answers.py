@@ -68,6 +68,45 @@ def test_a_long_sort_of_few_values_may_be_in_any_order(run):
     assert run(Altered(lambda _: [answer.index_fill(0, T(3), answer[4])])).outcome == "mismatch"
 
 
+@pytest.mark.parametrize(
+    ("value", "outcome"),
+    [
+        (torch.nan, "mismatch"),
+        (1e30, "mismatch"),
+        (-1.0, "mismatch"),
+        (7.9, "mismatch"),
+        (None, "pass"),
+    ],
+)
+def test_behind_ties_only_what_permitted_answers_can_give_is_excused(run, value, outcome):
+    generator = torch.Generator().manual_seed(0)
+    scores = torch.randint(3, [4, 64], generator=generator).float()
+    weights = torch.rand(64, generator=generator)
+
+    @function_case(lambda tu: (scores.clone(), weights.clone()))
+    def Routed(scores, weights):
+        return weights[scores.topk(8).indices].sum(1), scores * 2
+
+    largest = weights[scores[0] == 2].topk(8).values.sum()
+    first = largest if value is None else value
+    result = run(Altered(lambda r: [r[0].index_fill(0, T(0), first), r[1]]))
+    assert result.outcome == outcome
+
+
+@pytest.mark.parametrize(("options", "outcome"), [({}, "mismatch"), ({"check_only": True}, "pass")])
+def test_a_check_adds_to_the_comparison_unless_it_says_otherwise(run, options, outcome):
+    @function_case(lambda tu: tu.rand(6), check=lambda results: results[0].ndim == 1, **options)
+    def Checked(x):
+        return x.exp()
+
+    assert run(Altered(lambda r: [r[0] * torch.nan])).outcome == outcome
+
+
+def test_check_only_needs_a_check(cases):
+    with pytest.raises(TypeError, match="needs a check="):
+        function_case(lambda tu: tu.rand(6), check_only=True)(torch.exp)
+
+
 def in_range(results):
     assert all(((result >= 0) & (result < 2)).all() for result in results)
 

@@ -1,5 +1,6 @@
 """From a wrong answer to its record and back, on a backend that is named by its class."""
 
+import re
 import shlex
 
 import pytest
@@ -98,7 +99,7 @@ def test_values_that_differ_between_attempts_are_not_held_to_a_size(project, fir
     assert results_in(project / "first.jsonl")["OffByGarbage", NAME].varies
     text = (project / "expectations/skew-Skewed.toml").read_text()
     assert 'OffByGarbage = { call = 1, kinds = ["values", "non-finite"] }' in text
-    assert "Off = { call = 1, error = 0.00" in text
+    assert re.search(r"Off = \{ call = 1, error = 0.00\d+, elements = 4 \}", text)
 
 
 def test_a_known_wrong_answer_that_gets_worse_fails(project, worse):
@@ -116,3 +117,7 @@ def test_the_rerun_command_runs_one_test_and_is_green_after_an_update(project, w
     command = shlex.split(worse.partition("rerun:")[2].splitlines()[0])
     status, printed = e2e(project, *command[1:])
     assert (status, "1 deselected, 1 xfailed" in printed) == (0, True), printed
+
+
+def test_an_answer_that_is_known_to_be_stray_memory_says_so_in_later_results(project, worse):
+    assert results_in(project / "worse.jsonl")["OffByGarbage", "nan"].varies

@@ -18,3 +18,13 @@ def test_the_list_is_bounded():
     lines = list(summary.unjudged([passing(f"Train{n}", "abcdefg") for n in range(500)]))
     assert lines[1].endswith("state c (rounding) and 4 more")
     assert (len(lines), lines[-1].startswith("  and 490 more")) == (12, True)
+
+
+def test_a_pass_that_would_miss_over_a_percent_says_so():
+    sizes = {"Sharp": 0.01, "Blunt": 0.0234, "Blind": 0.5, "Checked": None}
+    passes = [Result(name, "cpu", Outcome.PASS, sensitivity=size) for name, size in sizes.items()]
+    assert list(summary.weak(passes)) == [
+        "2 tests passed, but would have missed an error smaller than:",
+        "  Blind[cpu]: 50.0%",
+        "  Blunt[cpu]: 2.3%",
+    ]

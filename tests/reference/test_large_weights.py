@@ -51,6 +51,22 @@ def test_a_write_to_the_weights_shows_at_its_call_though_they_are_never_copied(r
     assert backend.lifted < 100
 
 
+def test_a_write_that_pytorch_does_not_count_is_seen_late_in_a_long_scenario(cases):
+    class Hides(nn.Embedding):
+        def forward(self, x):
+            if x.item() == 7:
+                self.weight.detach().numpy()[70_001, 3] += 1
+            return super().forward(x)
+
+    @register_test_case(lambda: Hides(2**17, 17))
+    def Long(module, tu):
+        for number in range(10):
+            module(torch.tensor(number))
+
+    calls = record(cases["Long"]).calls
+    assert [number for number, call in enumerate(calls) if call.written] == [7]
+
+
 def test_all_calls_share_one_copy_of_the_weights(cases):
     large_case(calls=5)
     trace = record(cases["Large"])

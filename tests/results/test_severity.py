@@ -2,17 +2,27 @@ import pytest
 
 from e2e.isolation.diagnostics import normalise
 from e2e.results.endings import same_ending
-from e2e.results.records import Cause, Mismatch, Outcome, Result, Stage
+from e2e.results.records import Cause, Elements, Mismatch, Outcome, Result, Stage
 from e2e.results.severity import Severity, kind_of, why_worse
 
 
-def severity(call=3, kinds="values", error=0.002):
-    return Severity(call, frozenset(kinds.split()), error)
+def severity(call=3, kinds="values", error=0.002, elements=None):
+    return Severity(call, frozenset(kinds.split()), error, elements)
 
 
 @pytest.mark.parametrize(
     ("before", "after", "words"),
     [
+        (
+            severity(elements=Elements(1, "2")),
+            severity(elements=Elements(2, "6")),
+            "has 2 wrong elements, up from 1",
+        ),
+        (
+            severity(elements=Elements(2, "6")),
+            severity(elements=Elements(1, "8")),
+            "is wrong in other elements",
+        ),
         (severity(), severity(call=1), "is wrong from call 1, not 3"),
         (severity(), severity(kinds="non-finite", error=0.0), "now has NaN or an infinity"),
         (severity(), severity(kinds="values type"), "now has a wrong shape or dtype"),
@@ -33,6 +43,9 @@ def test_worse(before, after, words):
     ("before", "after"),
     [
         (severity(), severity()),
+        (severity(), severity(elements=Elements(9, "ff"))),
+        (severity(elements=Elements(2, "6")), severity(elements=Elements(1, "4"))),
+        (severity(kinds="type", elements=Elements()), severity(elements=Elements(1, "4"))),
         (severity(), severity(call=4, error=0.019)),
         (severity(error=None), severity(error=5.0)),
         (severity(kinds="non-finite", error=0.0), severity(error=0.5)),
