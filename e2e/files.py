@@ -11,22 +11,46 @@ DRAFT = ".draft"
 """In the name of what a killed writer leaves behind."""
 
 
+class CannotWrite(OSError):
+    """The message names the place, which the system's own error for a full disk does not."""
+
+
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """For a block that writes `path`."""
+    try:
+        yield
+    except CannotWrite:
+        raise
+    except OSError as error:
+        raise CannotWrite(f"cannot write {path}: {error.strerror or error}") from None
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft to write, which takes the place of `path` if the block ends well.
 
     A file that is replaced keeps its mode, and a link stays a link.
     """
-    name, path = path.name, Path(os.path.realpath(path))
-    if path.exists() and not path.is_file():
-        raise OSError(f"cannot replace {path}: it is not an ordinary file")
+    real = Path(os.path.realpath(path))
     # With the same suffix, which may choose the format.
-    draft = path.with_name(f"{DRAFT}-{secrets.token_hex(6)}-{name}")
+    draft = real.with_name(f"{DRAFT}-{secrets.token_hex(6)}-{path.name}")
     try:
-        yield draft
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        with naming(path):
+            if real.exists() and not real.is_file():
+                raise OSError("it is not an ordinary file")
+            real.parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(real, draft)
+            draft.replace(real)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    """All of the text or none, unless `path` is a device or a pipe."""
+    stream = path.exists() and not path.is_file()
+    with naming(path), contextlib.nullcontext(path) if stream else replacing(path) as target:
+        target.write_bytes(text.encode(errors="replace"))

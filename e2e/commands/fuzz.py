@@ -13,15 +13,17 @@ from e2e.backend.locations import read_expectations
 from e2e.commands.arguments import add_workers, how_many_workers, minutes, positive
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
+from e2e.files import write_text
 from e2e.fuzz.findings import Finding, by_root_cause
 from e2e.fuzz.hunt import Hunt, Tally
 from e2e.fuzz.known import SECONDS_EACH, recorded
 from e2e.gate.since import failing_since
 from e2e.isolation import memory
 from e2e.isolation.pool import Pool
+from e2e.ownership import new_folder
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
-from e2e.reduce.reduction import check_empty, deadline_in, finish
+from e2e.reduce.reduction import deadline_in, finish
 from e2e.reduce.search import Search
 from e2e.reduce.trials import Trials
 from e2e.text import count, printable
@@ -56,7 +58,6 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(Path.cwd())
     (backend,) = choose_backends([args.backend], config)
     folder = args.output or Path(f"fuzz-{backend.name}-{args.seed}")
-    check_empty(folder)
     if args.expectations and not args.expectations.exists():
         raise UserError(f"--expectations: there is no folder {args.expectations}")
     expectations = read_expectations(backend, args.expectations, config, catalogue=True)
@@ -64,7 +65,12 @@ def run(args: argparse.Namespace) -> int:
     workers = how_many_workers(args.workers, config)
     config = replace(config, memory_limit_gb=memory.limit_gb(config.memory_limit_gb, workers))
     start = functools.partial(Trials, backend, others_to_ask(backend), config)
-    with exit_on_sigterm(), Status() as status, contextlib.closing(Pool(start, workers)) as pool:
+    with (
+        new_folder(folder),
+        exit_on_sigterm(),
+        Status() as status,
+        contextlib.closing(Pool(start, workers)) as pool,
+    ):
         known = pool.submit(lambda trials: recorded(trials, expectations)).result()
         hunt = Hunt(args.seed, known, folder, status)
         findings = hunt.tally.findings
@@ -78,8 +84,8 @@ def run(args: argparse.Namespace) -> int:
             raise UserError(f"a harness error:\n{error}") from None
         finally:
             summary = "".join(f"{printable(line)}\n" for line in _summary(hunt.tally))
-            (folder / "summary.txt").write_text(summary, encoding="utf-8")
             print(summary, end="")
+            write_text(folder / "summary.txt", summary)
     if not hunt.tally.programs:
         raise UserError("the time was up before the first program; give more --minutes")
     return 1 if findings or hunt.tally.unjudged else 0

@@ -4,9 +4,10 @@ import argparse
 import traceback
 from pathlib import Path
 
+from e2e.files import write_text
 from e2e.gate.gate import Gate
 from e2e.gate.plan import ROLES
-from e2e.gate.render import as_markdown, show
+from e2e.gate.render import REPORT, as_markdown, show
 from e2e.gate.report import Report
 from e2e.gate.selection import Selection, add_selection
 from e2e.toolchains.process import exit_on_sigterm
@@ -57,12 +58,14 @@ def run(args: argparse.Namespace) -> int:
         # Python's own status for this is 1, which would read as a verdict.
         traceback.print_exc()
         report = gate.no_verdict(f"a harness error: {type(error).__name__}: {error}")
-    _write(report, args.report)
-    show(report)
+    try:
+        _write(report, args.report)
+    finally:
+        show(report)
     return report.decision
 
 
 def _write(report: Report, path: Path | None) -> None:
     if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(as_markdown(report), encoding="utf-8")
+        REPORT.check(path)
+        write_text(path, as_markdown(report))

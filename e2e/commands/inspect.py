@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import functools
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -12,15 +11,19 @@ from e2e.backend.locations import file_name
 from e2e.commands.arguments import add_case, add_workers, files_with, how_many_workers, named
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
-from e2e.inspection.inspector import Inspector
-from e2e.inspection.output import as_json, as_lines, as_page
+from e2e.files import write_text
+from e2e.inspection.inspector import CASES, MODEL, Inspector
+from e2e.inspection.output import JSON, PAGE, as_json, as_lines, as_page
 from e2e.isolation import memory
 from e2e.isolation.pool import Pool
 from e2e.isolation.supervisor import Supervisor
+from e2e.locks import locked
+from e2e.ownership import clear, new_folder
 from e2e.progress import Status
-from e2e.reduce.reduction import check_empty
 from e2e.text import printable
 from e2e.toolchains.process import exit_on_sigterm
+
+_PAGE, _JSON = "index.html", "report.json"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="DIR",
         help="a new or empty folder for the page and the case files "
-        "(default: artifacts/inspect/CASE/BACKEND, which is replaced)",
+        "(default: artifacts/inspect/CASE/BACKEND, in place of the last report)",
     )
     parser.epilog = "Exit status: 0 if nothing is wrong, 1 if something is, 2 without a verdict."
 
@@ -42,14 +45,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     config = load_config(Path.cwd())
     (backend,) = choose_backends([args.backend], config)
-    if args.output:
-        check_empty(args.output)
     files = files_with(args.case, args.file)
     workers = how_many_workers(args.workers, config)
     limit = memory.limit_gb(config.memory_limit_gb, workers)
     start = functools.partial(Supervisor, [backend], limit, files=files)
+    folder = args.output or Path("artifacts", "inspect", args.case, file_name(backend.name))
     try:
         with (
+            new_folder(folder) if args.output else locked(folder, folder=True),
             exit_on_sigterm(),
             Status() as status,
             tempfile.TemporaryDirectory(prefix="e2e-inspect-") as scratch,
@@ -57,22 +60,24 @@ def run(args: argparse.Namespace) -> int:
         ):
             cases = pool.submit(lambda supervisor: supervisor.list_cases(files)).result()
             info = named(args.case, cases, args.file)
-            folder = args.output or _usual_folder(info.name, backend.name, info.file)
+            _clear(folder, info.file)
             report = Inspector(pool, info, backend, folder, Path(scratch).resolve(), status).run()
+            write_text(folder / _PAGE, as_page(report))
+            write_text(folder / _JSON, as_json(report) + "\n")
     except HarnessError as error:
         raise UserError(f"a harness error:\n{error}") from None
-    folder.mkdir(parents=True, exist_ok=True)
-    (page := folder / "index.html").write_text(as_page(report), "utf-8", "replace")
-    (folder / "report.json").write_text(as_json(report) + "\n", "utf-8")
-    lines = [as_json(report)] if args.json else [*as_lines(report), printable(f"page: {page}")]
-    print(*lines, sep="\n")
+    page = printable(f"page: {folder / _PAGE}")
+    print(*([as_json(report)] if args.json else [*as_lines(report), page]), sep="\n")
     return report.status
 
 
-def _usual_folder(case: str, backend: str, file: Path) -> Path:
-    folder = Path("artifacts", "inspect", case, file_name(backend))
-    if file.is_relative_to(folder.resolve()):
+def _clear(folder: Path, file: Path) -> None:
+    """An earlier inspection must not be taken for this one."""
+    if file.is_relative_to((folder / CASES).resolve()):
         raise UserError(f"{folder} would be replaced, and holds the case; give -o another folder")
-    shutil.rmtree(folder, ignore_errors=True)
-    check_empty(folder)
-    return folder
+    PAGE.check(folder / _PAGE)
+    JSON.check(folder / _JSON)
+    clear(folder / CASES)
+    clear(folder / MODEL)
+    PAGE.remove(folder / _PAGE)
+    JSON.remove(folder / _JSON)

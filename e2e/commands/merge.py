@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from e2e.errors import UserError
-from e2e.results.file import check_replaceable, read_run, write_run
+from e2e.results.file import RESULTS, read_run, write_run
 from e2e.results.merge import merge
 
 
@@ -31,8 +31,8 @@ def run(args: argparse.Namespace) -> int:
     if output.exists() and any(output.samefile(path) for path, _ in shards):
         raise UserError(f"-o {output} would overwrite one of the shards")
     merged = merge(shards)
-    check_replaceable(output)
-    write_run(output, merged)
+    with RESULTS.claimed(output):
+        write_run(output, merged)
     for path, shard in shards:
         if not shard.complete:
             print(f"e2e merge: warning: {path} was cut short, so {output} is too", file=sys.stderr)

@@ -8,10 +8,11 @@ from e2e.backend.discovery import choose_backends
 from e2e.commands.arguments import add_case, files_with, minutes, named
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
+from e2e.ownership import new_folder
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.printing import statements
-from e2e.reduce.reduction import NothingToReduce, Reduced, check_empty, deadline_in, reduce_case
+from e2e.reduce.reduction import NothingToReduce, Reduced, deadline_in, reduce_case
 from e2e.reduce.trials import Trials
 from e2e.text import printable
 from e2e.toolchains.process import exit_on_sigterm
@@ -33,10 +34,10 @@ def run(args: argparse.Namespace) -> int:
     deadline = deadline_in(args.minutes)
     config = load_config(Path.cwd())
     (backend,) = choose_backends([args.backend], config)
-    check_empty(args.output)
     files = files_with(args.case, args.file)
     try:
         with (
+            new_folder(args.output),
             exit_on_sigterm(),
             Status() as status,
             contextlib.closing(Trials(backend, others_to_ask(backend), config, files)) as trials,

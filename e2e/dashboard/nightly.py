@@ -19,7 +19,7 @@ from e2e.dashboard.verdict import Judgement, judge
 from e2e.errors import UserError
 from e2e.exits import guarded
 from e2e.results.evidence import Decision
-from e2e.results.file import DamagedFile, read_run, write_run
+from e2e.results.file import RESULTS, DamagedFile, read_run, write_run
 from e2e.results.merge import Shard, merge, moment
 from e2e.results.records import Run
 
@@ -35,7 +35,8 @@ def publish(shards: Path, history: Path, site: Path, name: str | None = None) ->
         return Judgement(Decision.NO_VERDICT, obstacles=[str(error)])
     # A second attempt at a night replaces the first, or it would be compared with it and pass.
     path = history / f"{name or format(moment(run.header.started), '%Y%m%d-%H%M%S')}.jsonl.gz"
-    write_run(path, run)
+    with RESULTS.claimed(path):
+        write_run(path, run)
     loaded = load_history([history])
     write_site(loaded, site)
     return judge(loaded, run, path)

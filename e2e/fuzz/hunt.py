@@ -11,6 +11,7 @@ from pathlib import Path
 
 from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError
+from e2e.files import naming, write_text
 from e2e.fuzz import fingerprint
 from e2e.fuzz.features import features_of, loosened, operator_of, pairs_in
 from e2e.fuzz.findings import Finding
@@ -71,7 +72,7 @@ class Hunt:
 
     def run(self, trials: Trials, deadline: float, most: int | None) -> None:
         """A program that is under way at the deadline is dealt with."""
-        tally = self.tally
+        tally, file = self.tally, self._folder / "log.txt"
         while time.monotonic() < deadline:
             with self._lock:
                 number, course = next(self._numbers), self._steering.course()
@@ -79,7 +80,7 @@ class Hunt:
                 return
             made = trials.supervisor.call("e2e.fuzz.generator:generate", self._seed, number, course)
             verdict = self._try(trials, number, *made)
-            with self._lock, (self._folder / "log.txt").open("a", encoding="utf-8") as log:
+            with self._lock, naming(file), file.open("a", encoding="utf-8") as log:
                 log.write(f"{number}: {printable(verdict)}\n")
                 tally.programs += 1
                 tally.pairs, tally.seconds = len(self._steering.tried), self._seconds()
@@ -177,10 +178,9 @@ class Hunt:
         return reason
 
     def _save(self, number: int, sketch: Sketch, file: Path) -> None:
-        file.parent.mkdir(exist_ok=True)
         printer = Printer(sketch, "original.npz")
         summary = f"Program {number} of seed {self._seed}."
-        file.write_text(printer.case(self._case_name("Generated", number), summary), "utf-8")
+        write_text(file, printer.case(self._case_name("Generated", number), summary))
         printer.save(file.parent)
 
     def _case_name(self, stem: str, number: int) -> str:

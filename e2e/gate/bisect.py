@@ -1,6 +1,5 @@
 """Finding the first release that the gate would block."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
@@ -9,13 +8,14 @@ from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.plan import blaming, make_plan, verify
 from e2e.gate.report import Item, Quoted, Report, Section, regressions
-from e2e.gate.runner import Runner
+from e2e.gate.runner import Runner, clear_folder
 from e2e.gate.search import narrow
 from e2e.gate.selection import Selection
 from e2e.progress import note, step
 from e2e.results.changes import Kind, ever_passes
 from e2e.results.diff import Diff, diff_runs
 from e2e.results.evidence import Decision, obstacles_in
+from e2e.results.file import RESULTS
 from e2e.results.records import Run
 from e2e.text import count
 from e2e.toolchains.environment import Environment, prepare
@@ -99,9 +99,11 @@ class Bisection:
 
     def _run(self, index: int, side: Inventory) -> None:
         folder = self._selection.artifacts / "bisect" / str(self._releases[index].version)
-        shutil.rmtree(folder, ignore_errors=True)
         runner = Runner(self._name(index), side, self._backends, self._selection, folder)
-        run = runner.run(folder / "results.jsonl", self._wanted)
+        with RESULTS.claimed(results := RESULTS.place(folder / "results.jsonl")):
+            clear_folder(folder)
+            RESULTS.empty(results)
+            run = runner.run(results, self._wanted)
         if obstacle := next(obstacles_in(run, f"the run of {self._name(index)}"), None):
             raise UserError(obstacle)
         self._runners[index], self._runs[index] = runner, run

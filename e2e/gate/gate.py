@@ -1,12 +1,10 @@
 """The gate: prepare two toolchains, run both, rerun the differences, and report."""
 
+import contextlib
 import shlex
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from e2e.cache.fingerprint import fingerprint
 from e2e.errors import UserError
@@ -14,12 +12,13 @@ from e2e.gate.confirm import confirm
 from e2e.gate.expectations import RunExpectations
 from e2e.gate.plan import ROLES, Plan, blaming, make_plan
 from e2e.gate.report import Item, Quoted, Report, gaps, make_report, setup_changes, version_change
-from e2e.gate.runner import Runner
+from e2e.gate.runner import Runner, clear_folder
 from e2e.gate.selection import Selection
+from e2e.locks import locked
 from e2e.progress import step
 from e2e.results.diff import Diff, diff_runs
 from e2e.results.evidence import obstacles_in
-from e2e.results.file import check_replaceable, write_run
+from e2e.results.file import RESULTS, write_run
 from e2e.results.records import Result, Run
 from e2e.toolchains.environment import Environment, prepare
 from e2e.toolchains.inventory import Inventory, take_inventory
@@ -50,14 +49,14 @@ class Gate:
         """Whatever goes wrong on the way becomes a report with no verdict."""
         plan = None
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / "lock", timeout=0):
+            with contextlib.ExitStack() as claims:
+                claims.enter_context(locked(self.folder, folder=True))
                 inventories = self._inventory()
                 plan = make_plan(inventories[0], inventories[1], self.selection.backends)
+                for file in self.files:
+                    claims.enter_context(RESULTS.claimed(file))
                 self._clear()  # Only now, so that a mistyped SPEC costs no earlier results.
                 return self._compare(inventories, plan)
-        except Timeout:
-            return self.no_verdict(f"another gate is using {self.folder}: give --artifacts")
         except (UserError, OSError) as error:
             return self.no_verdict(str(error), plan)
 
@@ -67,11 +66,9 @@ class Gate:
 
     def _clear(self) -> None:
         """An earlier gate's results must not be taken for this one's."""
-        for file in self.files:
-            check_replaceable(file)
         for role, file in zip(ROLES, self.files, strict=True):
-            shutil.rmtree(self.folder / role, ignore_errors=True)
-            file.unlink(missing_ok=True)
+            clear_folder(self.folder / role)
+            RESULTS.empty(file)
 
     def _inventory(self) -> list[Inventory]:
         specs, environments = [], []

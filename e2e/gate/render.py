@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from e2e.gate.report import Item, Quoted, Report
+from e2e.ownership import FileKind, starts_with
 from e2e.results.evidence import Decision
 from e2e.text import code, printable
 
@@ -12,6 +13,10 @@ from e2e.text import code, printable
 _SECTION_BYTES = 50_000
 _QUOTE_CHARACTERS = 1_000
 _COLOURS = {Decision.SAFE: 32, Decision.BLOCKED: 31, Decision.NO_VERDICT: 33}
+REPORT = FileKind(
+    "is not a report of the gate",
+    starts_with(r"\Z|## (SAFE|BLOCKED|NO VERDICT)(: .*)?(\s*\Z|\s+### (Toolchain|Why there is))"),
+)
 
 
 def show(report: Report) -> None:

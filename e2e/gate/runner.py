@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Collection, Sequence
@@ -9,7 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from e2e.errors import UserError
+from e2e.files import naming, write_text
 from e2e.gate.selection import Selection
+from e2e.ownership import FileKind, clear, starts_with
 from e2e.progress import Advance, step
 from e2e.results.file import read_run
 from e2e.results.records import Run
@@ -18,6 +21,8 @@ from e2e.toolchains.process import last_words, started
 
 _POLL_SECONDS = 0.2
 _NOTHING_SELECTED = 5
+_MARK = "Written by torch-e2e, which replaces or removes this file."
+_LOG = FileKind("is not a log of ours", starts_with(_MARK))
 
 Tests = Collection[tuple[str, str]]
 
@@ -35,7 +40,15 @@ class Runner:
 
     def run(self, results: Path, tests: Tests = ()) -> Run:
         """Run the selection, or only these of its tests."""
-        return self._run(f"Running {self.name}", results, tests, [])
+        # The caller has claimed `results`, so the run itself would be refused that file.
+        with tempfile.TemporaryDirectory(prefix="e2e-results-") as scratch:
+            written = Path(scratch, results.name)
+            try:
+                return self._run(f"Running {self.name}", written, tests, [])
+            finally:
+                if written.exists():
+                    with naming(results):
+                        shutil.copyfile(written, results)
 
     def rerun(self, tests: Tests) -> Run:
         """Run these tests in a new process, with nothing taken from the cache."""
@@ -44,9 +57,8 @@ class Runner:
             return self._run(f"Running {self.name} again", results, tests, ["--no-cache"])
 
     def _run(self, title: str, results: Path, tests: Tests, extra: Sequence[str]) -> Run:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        results.unlink(missing_ok=True)
-        log = self.folder / "pytest.log"
+        if not (log := _LOG.place(self.folder / "pytest.log")).exists():
+            write_text(log, _MARK + "\n")
         with tempfile.TemporaryDirectory(prefix="e2e-run-") as scratch, step(title) as advance:
             arguments = ["run", *self.selection.rest, *extra]
             if tests:  # They are one shard's already.
@@ -63,13 +75,13 @@ class Runner:
             with started(self.inventory.environment, "e2e", arguments, log, errors) as process:
                 status = _follow(process, results, advance)
             complaint = last_words(errors)
-            with log.open("ab") as stream:
+            with naming(log), log.open("ab") as stream:
                 stream.write(errors.read_bytes())
 
         if status == _NOTHING_SELECTED:
             raise UserError(f"{self.name}: the selection matches no case")
         if status not in (0, 1) or not results.exists():
-            cause = complaint or last_words(log, 2) or "no message"
+            cause = complaint or last_words(log, 2).removeprefix(_MARK).strip() or "no message"
             raise UserError(f"{self.name}: the run stopped with status {status}: {cause} ({log})")
         run = read_run(results)
         self._check_toolchain(run)
@@ -81,6 +93,13 @@ class Runner:
             for package, version in self.inventory.backends[backend].toolchain.items():
                 if (ran := run.header.toolchain.get(package, version)) != version:
                     raise UserError(f"{self.name}: the run loaded {package} {ran}, not {version}")
+
+
+def clear_folder(folder: Path) -> None:
+    """Remove the IR and the log that an earlier `Runner` left there."""
+    for each in list(folder.glob("*/*")):
+        clear(each, parent=True)
+    _LOG.remove(_LOG.place(folder / "pytest.log"))
 
 
 def _follow(process: "subprocess.Popen[bytes]", results: Path, advance: Advance) -> int:

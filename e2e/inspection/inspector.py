@@ -2,7 +2,6 @@
 
 import functools
 import math
-import shutil
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
@@ -17,10 +16,13 @@ from e2e.inspection.report import HARNESS_ERROR, UNTRIED, Ending, Finding, Layer
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.pool import Pool
 from e2e.isolation.supervisor import Supervisor
+from e2e.ownership import keep
 from e2e.progress import Status
 from e2e.reduce.trials import case_info
 from e2e.results.records import Outcome, Result, Stage
 
+CASES, MODEL = "cases", "model"
+"""The folders for the failing operators, and for the IR of a failing model."""
 _WORKER = "e2e.inspection.worker"
 
 
@@ -77,7 +79,7 @@ class Inspector:
         finally:
             self._whole_is = ""
         if result.outcome is not Outcome.PASS:
-            supervisor.keep_artifacts(self.folder / "model")
+            supervisor.keep_artifacts(self.folder / MODEL)
         return Ending.of(result), result
 
     def _alone(self, kind: Kind, supervisor: Supervisor) -> Finding | None:
@@ -93,9 +95,10 @@ class Inspector:
         if ending.outcome == Outcome.PASS:
             kind.file.with_suffix(".pt").unlink(missing_ok=True)
             return None
-        (cases := self.folder / "cases").mkdir(parents=True, exist_ok=True)
-        for file in self.scratch.glob(f"{info.name}.*"):
-            shutil.move(file, cases)
+        files = list(self.scratch.glob(f"{info.name}.*"))
+        cases = keep(files, self.scratch, self.folder / CASES)
+        for file in files:
+            file.unlink()
         kept = str(cases / kind.file.name)
         rerun = Result(info.name, self.backend.name, Outcome.PASS, path=kept).rerun()
         message = ending.message.replace(str(kind.file), kept)

@@ -7,12 +7,16 @@ from dataclasses import asdict
 
 from e2e.inspection.rendering import render
 from e2e.inspection.report import FAULTS, Finding, Layer, Place, Report
+from e2e.ownership import FileKind, starts_with
 from e2e.results.records import Outcome
 from e2e.text import count, printable
 
 _MODULES_SHOWN, _MESSAGE_LINES = 3, 4
 _DECADES = range(-8, 3, 2)
 _LEFT, _WIDTH, _TOP, _HEIGHT = 56, 880, 12, 200
+_OTHERWISE = "was not written by `e2e inspect`"
+JSON = FileKind(_OTHERWISE, starts_with(r'\{\n  "format": 1,\n  "status": \d,\n  "case": '))
+PAGE = FileKind(_OTHERWISE, starts_with(r'(?s)<!doctype html>.*<p id="verdict" class="status-'))
 
 
 def as_json(report: Report) -> str:

@@ -12,11 +12,13 @@ from typing import Any
 from e2e.backend.discovery import BackendRef
 from e2e.cache.store import Store
 from e2e.errors import HarnessError, UserError
+from e2e.files import write_text
 from e2e.isolation import diagnostics
 from e2e.isolation.listing import CaseInfo, slow_imports
 from e2e.isolation.logbook import Logbook, Position
 from e2e.isolation.process import Died, OutOfMemory, TimedOut, WorkerProcess
 from e2e.isolation.skipping import Skipped
+from e2e.ownership import clear, keep
 from e2e.results.records import Outcome, Result, Stage
 
 _IMPORT_SECONDS = 600
@@ -45,6 +47,7 @@ class Supervisor:
         self._scratch = self._process.folder / "artifacts"
         self._logbook = Logbook(self._process.folder / "position")
         self._least_memory = 0
+        self._printed = ""
 
     def close(self) -> None:
         self._process.close()
@@ -96,8 +99,7 @@ class Supervisor:
         self._scratch.mkdir()
         self._least_memory = self._least_memory or self._process.memory()
         result = self._attempt(info, ref, not fresh, waiting)
-        if result.outcome is not Outcome.PASS and (log := self._process.log()):
-            (self._scratch / "stderr.txt").write_text(log, encoding="utf-8")
+        self._printed = "" if result.outcome is Outcome.PASS else self._process.log()
         # Code that gave a wrong answer may have written where it should not have.
         suspect = result.outcome is not Outcome.PASS and result.stage in (Stage.RUN, Stage.COMPARE)
         if suspect or self._process.memory() > self._least_memory + _GROWTH_BYTES:
@@ -117,14 +119,13 @@ class Supervisor:
         finally:
             self._process.discard()
 
-    def keep_artifacts(self, folder: Path) -> bool:
-        """Move what the last case wrote to `folder`; False if it wrote nothing."""
-        if not any(self._scratch.iterdir()):
-            return False
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(self._scratch, folder)
-        return True
+    def keep_artifacts(self, folder: Path) -> Path | None:
+        """Copy what the last case wrote, in place of an earlier copy. Gives where, if anything."""
+        if self._printed:
+            write_text(self._scratch / "stderr.txt", self._printed)
+        clear(folder)
+        files = [file for file in self._scratch.rglob("*") if file.is_file()]
+        return keep(files, self._scratch, folder) if files else None
 
     def _prepare(self, info: CaseInfo, backend: BackendRef) -> None:
         if (info.file, backend) in self._process.prepared:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from e2e.errors import HarnessError, UserError
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
+from e2e.ownership import clear
 from e2e.plugin.notices import notify
 from e2e.plugin.settings import Settings
 from e2e.results.allowances import varies
@@ -73,7 +73,8 @@ class CaseItem(pytest.Item):
         self.backend = backend
         self.record: Record | None = None
         self._context = context
-        self._kept: Path | None = None
+        self._ir = ""
+        """Where it was kept, or why it was not."""
         expectations = context.settings.expectations[backend, info.in_catalogue]
         self._known: Sequence[Known] = expectations.of(info.name, context.toolchains[backend])
         for tag in (info.area, *info.tags):
@@ -112,9 +113,8 @@ class CaseItem(pytest.Item):
 
     def _judge(self) -> Result:
         folder = Path(self.config.option.artifacts, self.info.name, file_name(self.backend))
-        shutil.rmtree(folder, ignore_errors=True)
         with contextlib.suppress(OSError):
-            folder.parent.rmdir()
+            clear(folder, parent=True)
         result = self._attempt(folder, fresh=False)
         # What came from the cache left no IR to keep.
         if not expects(result, self._known) or (
@@ -163,8 +163,12 @@ class CaseItem(pytest.Item):
                 notify(self.config, f"{self.name}: at {stage}, {seconds:.0f} s of {limit}")
 
         result = supervisor.run(self.info, self.backend, fresh=fresh, waiting=waiting)
-        if result.outcome is not Outcome.PASS and supervisor.keep_artifacts(folder):
-            self._kept = folder
+        if result.outcome is not Outcome.PASS:
+            try:
+                kept = supervisor.keep_artifacts(folder)
+                self._ir = f"{kept}{os.sep}" if kept else ""
+            except OSError as error:
+                self._ir = f"not kept: {error}"
         # As the results file will have it, and so the expectations.
         return replace(
             result, signature=storable(result.signature), message=storable(result.message)
@@ -189,8 +193,8 @@ class CaseItem(pytest.Item):
         if folder := self.config.option.expectations:
             options.append(f"--expectations={folder}")
         lines.append(f"  rerun:  {result.rerun(options)}")
-        if self._kept:
-            lines.append(f"  IR:     {self._kept}{os.sep}")
+        if self._ir:
+            lines.append(f"  IR:     {self._ir}")
         return "\n".join(lines)
 
 

@@ -1,7 +1,7 @@
 """The side of the plugin that the user sees: the header, the results file and the summary."""
 
+import contextlib
 import functools
-import os
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from e2e.plugin import summary
 from e2e.plugin.items import rerun_options
 from e2e.plugin.notices import CHANNEL, notify
 from e2e.plugin.settings import Settings
-from e2e.results.file import Writer, check_replaceable, now, read_run, write_run
+from e2e.results.file import RESULTS, Writer, now, read_run, write_run
 from e2e.results.lines import from_line
 from e2e.results.records import Header, Outcome, Record, Result, Skip
 
@@ -49,12 +49,13 @@ def clear_results(config: pytest.Config) -> None:
     if not config.option.results or config.option.collectonly:
         return
     path = Path(config.option.results)
+    claim = contextlib.ExitStack()
+    config.add_cleanup(claim.close)
     try:
-        check_replaceable(path)
-        if path.is_file():
-            os.truncate(path, 0)
+        claim.enter_context(RESULTS.claimed(path))
+        RESULTS.empty(path)
     except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from None
+        raise UserError(str(error)) from None
 
 
 class Reporting:

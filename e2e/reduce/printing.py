@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from e2e.files import replacing
 from e2e.reduce import literals, syntax
 from e2e.reduce.sketch import Call, Method, Sketch
 
@@ -27,7 +28,8 @@ class Printer:
 
     def save(self, folder: Path) -> None:
         if self.stored:
-            np.savez(folder / self._data_file, allow_pickle=False, **self.stored)
+            with replacing(folder / self._data_file) as draft:
+                np.savez(draft, allow_pickle=False, **self.stored)
 
     def uses(self, name: str) -> bool:
         """Whether the steps use `F` or `aten`."""

@@ -1,11 +1,10 @@
 """One reduction from start to end: confirm the failure, lift the case, shrink it, write it up."""
 
-import os
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from e2e.errors import HarnessError, UserError
+from e2e.errors import HarnessError
 from e2e.isolation.listing import CaseInfo
 from e2e.progress import Status
 from e2e.reduce import passes
@@ -33,18 +32,6 @@ class Reduced:
     sketch: Sketch | None
     """None if the case could not be rewritten as a sketch."""
     interrupted: bool = False
-
-
-def check_empty(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file; -o takes a new or empty folder")
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} is not empty; -o takes a new or empty folder")
-    home = next(each for each in (folder, *folder.absolute().parents) if each.exists())
-    if not home.is_dir():
-        raise UserError(f"cannot make {folder}: {home} is a file")
-    if not os.access(home, os.W_OK):
-        raise UserError(f"cannot write to {home}")
 
 
 def reduce_case(

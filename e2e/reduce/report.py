@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from e2e.files import write_text
 from e2e.isolation import diagnostics
 from e2e.reduce.blame import Blame
 from e2e.reduce.rendering import render
@@ -57,7 +58,7 @@ class Report:
 
     def write(self, folder: Path) -> None:
         for name in ("report.md", "details.md"):
-            (folder / name).write_text(render(f"{name}.jinja", report=self), encoding="utf-8")
+            write_text(folder / name, render(f"{name}.jinja", report=self))
 
     @property
     def verified(self) -> bool:

@@ -11,6 +11,7 @@ from e2e.backend.components import Component
 from e2e.backend.discovery import BackendRef
 from e2e.config import Config
 from e2e.errors import UserError
+from e2e.files import write_text
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.memory import limit_gb
 from e2e.isolation.supervisor import Supervisor
@@ -100,7 +101,7 @@ class Trials:
             # No module can have this name, so the file is never mistaken for an earlier one.
             file = Path(folder).resolve() / f"{name}-case.py"
             printer = Printer(sketch)
-            file.write_text(printer.case(name, "An attempt."), encoding="utf-8")
+            write_text(file, printer.case(name, "An attempt."))
             printer.save(file.parent)
             return self.run(case_info(name, file, seconds), backend, fresh=fresh)
 

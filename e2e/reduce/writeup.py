@@ -10,7 +10,9 @@ from pathlib import Path
 
 from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError
+from e2e.files import replacing, write_text
 from e2e.isolation.listing import CaseInfo
+from e2e.ownership import LIST
 from e2e.reduce import flags, repro, short_script, syntax, verify
 from e2e.reduce.blame import blame
 from e2e.reduce.evidence import Evidence, Standing
@@ -23,7 +25,7 @@ from e2e.text import code
 from e2e.toolchains.machine import cpu_name
 
 _MLIR_SHOWN = 6000
-_OWN_FILES = ("case.py", "repro.py", "report.md", "details.md", DATA_FILE)
+_OWN_FILES = ("case.py", "repro.py", "report.md", "details.md", DATA_FILE, LIST)
 
 
 class Writeup:
@@ -45,11 +47,10 @@ class Writeup:
         """Write `case.py`, `repro.py` and a first report. It takes no time, and runs nothing."""
         name, base = syntax.identifier(name), self._trials.backend.base
         printer = Printer(best.sketch)
-        self._folder.mkdir(parents=True, exist_ok=True)
         printer.save(self._folder)
         file = self._folder / "case.py"
         summary = f"{HEADLINES[best.result.outcome]} on {base}, at the {best.result.stage} stage."
-        file.write_text(printer.case(name, summary), encoding="utf-8")
+        write_text(file, printer.case(name, summary))
         self._best, self.report.failed = best, best.result
         self._write_script()
         calls = [
@@ -95,7 +96,7 @@ class Writeup:
         if best and isinstance(driver, repro.Driver):
             failed = self.report.failed
             script = repro.script(best.sketch, best.facts, failed, driver, self._seconds)
-            (self._folder / "repro.py").write_text(script, encoding="utf-8")
+            write_text(self._folder / "repro.py", script)
 
     def _try_short_script(self) -> bool:
         """If that shows the failure, it takes the place of the long one."""
@@ -104,7 +105,7 @@ class Writeup:
         text = best and short_script.script(best.sketch, best.facts, report.failed, stages)
         if not text:
             return False
-        file.write_text(text, encoding="utf-8")
+        write_text(file, text)
         if (ran := verify.run_script(self._folder, self._seconds)).shows(report.failed):
             report.script, report.short_script = ran, text
             return True
@@ -135,7 +136,8 @@ class Writeup:
             self._trials.supervisor.keep_artifacts(kept := Path(scratch, "kept"))
             for file in sorted(kept.glob("*"), reverse=True):
                 if file.is_file() and file.suffix != ".txt" and file.name not in _OWN_FILES:
-                    shutil.copyfile(file, self._folder / file.name)
+                    with replacing(self._folder / file.name) as draft:
+                        shutil.copyfile(file, draft)
                     texts[file.name] = file.read_text(encoding="utf-8", errors="replace")
         self.report.mlir = {
             name: text

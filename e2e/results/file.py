@@ -13,6 +13,7 @@ from typing import IO, Literal
 
 from e2e.errors import UserError
 from e2e.files import replacing
+from e2e.ownership import FileKind
 from e2e.results.lines import format_of, from_line, header_from_line, to_line
 from e2e.results.records import FORMAT, End, HarnessFailure, Header, Record, Result, Run, Skip
 
@@ -67,14 +68,6 @@ def write_run(path: Path, run: Run) -> None:
                 writer.add(record)
         if run.complete:
             writer.end(run.finished)
-
-
-def check_replaceable(path: Path) -> None:
-    """Refuse to write results over anything but earlier results, whole or damaged."""
-    if path.is_dir():
-        raise UserError(f"cannot write results to {path}: it is a folder")
-    if path.suffix == ".py" or (path.is_file() and not _starts_as_results(path)):
-        raise UserError(f"{path} is not a results file, so it is not overwritten: name another")
 
 
 def read_run(path: Path) -> Run:
@@ -138,6 +131,10 @@ def _starts_as_results(path: Path) -> bool:
     except DamagedFile:
         return False
     return bool(re.match(r'\s*\{.*"kind":\s*"run"', line)) or not path.stat().st_size
+
+
+RESULTS = FileKind("is not a results file", _starts_as_results)
+"""Whole or damaged."""
 
 
 def _abridged(result: Result) -> Result:

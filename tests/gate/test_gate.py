@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from e2e.cli import main
+from e2e.locks import locked
 from e2e.results.file import read_run
 from e2e.results.records import Verdict
 from tests.gate import toys
@@ -144,11 +144,10 @@ def test_two_toolchains_on_which_nothing_passes_give_no_verdict(gate, toy_runs):
 
 
 def test_two_gates_do_not_share_a_folder(gate):
-    Path("artifacts/gate").mkdir(parents=True)
-    with FileLock("artifacts/gate/lock"):
+    with locked(Path("artifacts/gate"), folder=True):
         status, out = gate("current")
     assert status == 2
-    assert "another gate is using" in out
+    assert "another command is writing artifacts/gate" in out
 
 
 def test_a_bug_in_the_gate_does_not_read_as_a_verdict(gate, monkeypatch):

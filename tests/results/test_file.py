@@ -8,7 +8,7 @@ import pytest
 from e2e.cli import main
 from e2e.errors import UserError
 from e2e.results import file
-from e2e.results.file import check_replaceable, read_run, write_run
+from e2e.results.file import RESULTS, read_run, write_run
 from e2e.results.records import Cause, HarnessFailure, Mismatch, Outcome, Skip, Stage, Unjudged
 
 HUGE = "9" * 400
@@ -134,7 +134,7 @@ def test_a_result_too_long_for_a_line_keeps_the_first_call_of_each_place(tmp_pat
 def test_only_results_may_be_overwritten(tmp_path, name, content, replaceable):
     (tmp_path / name).write_bytes(content)
     if replaceable:
-        assert check_replaceable(tmp_path / name) is None
+        assert RESULTS.check(tmp_path / name) is None
     else:
         with pytest.raises(UserError, match="is not a results file"):
-            check_replaceable(tmp_path / name)
+            RESULTS.check(tmp_path / name)
