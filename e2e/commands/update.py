@@ -1,6 +1,7 @@
 """`e2e update`: rewrite expectations from a run."""
 
 import argparse
+import contextlib
 import gc
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,8 @@ from e2e.backend.discovery import BackendRef, available_backends, choose_backend
 from e2e.backend.locations import expectations_file, is_installed
 from e2e.config import Config, load_config, read_text
 from e2e.errors import UserError
-from e2e.files import replacing
+from e2e.files import write_text
+from e2e.locks import locked
 from e2e.results.expectations import Expectations
 from e2e.results.expectations_file import parse_expectations
 from e2e.results.file import read_run
@@ -39,15 +41,18 @@ def _run(args: argparse.Namespace) -> int:
     if not results.results:
         raise UserError(f"{args.results} holds no results")
     recorded = results.header.expectations
-    drafts = _Drafts(results, args.expectations or (Path(recorded) if recorded else None))
+    chosen = args.expectations or (Path(recorded) if recorded else None)
     groups: dict[tuple[str, bool], list[Result]] = {}
     for result in results.results:
         groups.setdefault((result.backend, not result.path), []).append(result)
 
-    # Nothing is written until every file is known to be sound. A variant builds on its base.
-    order = sorted(groups, key=lambda group: len(_backend(group[0], drafts.config).ancestors))
-    lines = [line for group in order for line in drafts.update(*group, groups[group])]
-    drafts.write()
+    while True:
+        # Nothing is written until every file is known to be sound. A variant builds on its base.
+        drafts = _Drafts(results, chosen)
+        order = sorted(groups, key=lambda group: len(_backend(group[0], drafts.config).ancestors))
+        lines = [line for group in order for line in drafts.update(*group, groups[group])]
+        if drafts.write():
+            break
     if not results.complete:
         lines.append("The run was cut short; cases that it did not reach are left as they were.")
     for failure in results.faults:
@@ -64,6 +69,7 @@ class _Drafts:
         self.config = load_config(Path.cwd())
         self._run = run
         self._chosen = chosen
+        self._read: dict[Path, str] = {}
         self._texts: dict[Path, str] = {}
 
     def update(self, name: str, catalogue: bool, results: Sequence[Result]) -> Iterator[str]:
@@ -80,19 +86,24 @@ class _Drafts:
         loaded = header.backends.get(name, header.toolchain)
         toolchain = {tool: version for tool, version in header.toolchain.items() if tool in loaded}
         whole = self._run.complete and not (
-            header.partial or header.shard or header.tier == "smoke"
+            header.partial or header.shard or header.options or header.tier == "smoke"
         )
         text = self._text(path)
-        update = updated(text, path, results, toolchain, whole, inherited)
+        update = updated(text, path, results, toolchain, whole, inherited, header.options)
         if update.text != text:
             self._texts[path] = update.text
         return _report(path, update)
 
-    def write(self) -> None:
-        for path, text in self._texts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as draft:
-                draft.write_bytes(text.encode())
+    def write(self) -> bool:
+        """False, with nothing written, if someone has changed a file since it was read."""
+        with contextlib.ExitStack() as locks:
+            for folder in sorted({path.resolve().parent for path in self._texts}):
+                locks.enter_context(locked(folder, folder=True, wait=True))
+            if any(_stored(path) != text for path, text in self._read.items()):
+                return False
+            for path, text in self._texts.items():
+                write_text(path, text)
+        return True
 
     def _drafted(self, backend: BackendRef, catalogue: bool) -> Expectations:
         path = expectations_file(backend, self._chosen, self.config, catalogue)
@@ -102,7 +113,13 @@ class _Drafts:
         return parse_expectations(self._text(path), path).over(base)
 
     def _text(self, path: Path) -> str:
-        return self._texts.get(path) or (read_text(path) if path.exists() else "")
+        if path not in self._read:
+            self._read[path] = _stored(path)
+        return self._texts.get(path) or self._read[path]
+
+
+def _stored(path: Path) -> str:
+    return read_text(path) if path.exists() else ""
 
 
 def _backend(name: str, config: Config) -> BackendRef:

@@ -67,7 +67,8 @@ def _failing(expectations: Expectations, toolchain: Mapping[str, str]) -> dict[s
     """With a base's failures that a variant overrides: other programs may still end in them."""
     found = defaultdict(list)
     for entry in expectations.causes:
-        if entry.applies_to(toolchain) and set(entry.outcomes) - {Outcome.PASS, Outcome.INVALID}:
+        fails = set(entry.outcomes) - {Outcome.PASS, Outcome.INVALID}
+        if fails and entry.applies_to(toolchain) and not entry.options:
             for name in entry.cases:
                 found[name].append(entry)
     return dict(found)

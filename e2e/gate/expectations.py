@@ -21,7 +21,8 @@ class RunExpectations:
         """Whether they limit how wrong this answer may be."""
         backend = self._backend(result.backend)
         expectations = read_expectations(backend, self._chosen, self._config, not result.path)
-        known = expectations.of(result.case, self._run.header.toolchain)
+        header = self._run.header
+        known = expectations.of(result.case, header.toolchain, header.options)
         admitting = [each for each in known if each.admits(result.cause)]
         return bool(admitting) and all(result.case in each.severities for each in admitting)
 

@@ -76,7 +76,9 @@ class CaseItem(pytest.Item):
         self._ir = ""
         """Where it was kept, or why it was not."""
         expectations = context.settings.expectations[backend, info.in_catalogue]
-        self._known: Sequence[Known] = expectations.of(info.name, context.toolchains[backend])
+        self._known: Sequence[Known] = expectations.of(
+            info.name, context.toolchains[backend], rerun_options(self.config)
+        )
         for tag in (info.area, *info.tags):
             self.extra_keyword_matches.add(tag)
 

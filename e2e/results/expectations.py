@@ -1,7 +1,7 @@
 """Expectations: the known failures of one backend, grouped by cause."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,8 +29,13 @@ class Known:
     severities: Mapping[str, Severity] = field(default_factory=dict)
     """How wrong the answer of a case may be. One that is absent may be wrong in any degree."""
     inherited: int = 0
-    """1 if a variant has it from its base, 2 if from the base of that."""
+    """1 if a variant has it from its base, 2 if from the base of that.
+
+    It is also above 0 where a run with options has it from a cause without.
+    """
     fault: Fault | None = None
+    options: frozenset[str] = frozenset()
+    """If any, it holds only in a run with just these."""
 
     def applies_to(self, toolchain: Mapping[str, str]) -> bool:
         try:
@@ -83,11 +88,21 @@ class Expectations:
         inherited = [replace(known, inherited=known.inherited + 1) for known in base.causes]
         return replace(self, causes=[*self.causes, *inherited])
 
-    def of(self, case: str, toolchain: Mapping[str, str]) -> list[Known]:
-        """The ways in which the case is known to fail on this toolchain. None: it must pass."""
-        known = [k for k in self._by_case.get(case, ()) if k.applies_to(toolchain)]
-        nearest = min((k.inherited for k in known), default=0)
-        return [k for k in known if k.inherited == nearest]
+    def of(
+        self, case: str, toolchain: Mapping[str, str], options: Collection[str] = ()
+    ) -> list[Known]:
+        """The ways in which the case is known to fail in such a run. None: it must pass."""
+        known = [
+            k
+            for k in self._by_case.get(case, ())
+            if k.applies_to(toolchain) and (not k.options or k.options == set(options))
+        ]
+        nearest = min(((k.inherited, not k.options) for k in known), default=None)
+        return [
+            replace(k, inherited=k.inherited + 1) if options and not k.options else k
+            for k in known
+            if (k.inherited, not k.options) == nearest
+        ]
 
     @functools.cached_property
     def _by_case(self) -> Mapping[str, Sequence[Known]]:

@@ -25,9 +25,11 @@ _KEYS = (
     "reason",
     "link",
     "versions",
+    "options",
     "cases",
     "severity",
 )
+_OPTIONS = ("--static-shapes",)
 _SEVERITY = '{ call = 1, kinds = ["values", "non-finite", "type"], error = 0.5, elements = 9 }'
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -59,7 +61,10 @@ def parse_expectations(text: str, path: Path) -> Expectations:
 def _known(table: "_Table", overlay: bool, faults: Mapping[str, Fault]) -> Known:
     table.only(_KEYS)
     outcomes = table.choices("outcome", Outcome)
-    if not outcomes or (set(outcomes) == {Outcome.PASS} and not overlay):
+    options = frozenset(table.strings("options"))
+    if unknown := sorted(options.difference(_OPTIONS)):
+        table.fail("options", f"unknown option {unknown[0]!r}; there are: {', '.join(_OPTIONS)}")
+    if not outcomes or (set(outcomes) == {Outcome.PASS} and not (overlay or options)):
         table.fail("outcome", "a cause needs an `outcome` other than pass")
     loose = len(set(outcomes)) > 1 or Outcome.PASS in outcomes
     for key in ("cases",) if loose else ("stage", "signature", "cases"):
@@ -94,6 +99,7 @@ def _known(table: "_Table", overlay: bool, faults: Mapping[str, Fault]) -> Known
         versions,
         severities,
         fault=fault,
+        options=options,
     )
 
 

@@ -1,8 +1,8 @@
 """Rewriting an expectations file from results, leaving alone whatever they do not speak of."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -45,14 +45,16 @@ def updated(
     toolchain: Mapping[str, str],
     whole: bool,
     base: Expectations | None = None,
+    options: Collection[str] = (),
 ) -> Update:
     """The file's new text. Only a `whole` run may say that the file is now of its toolchain.
 
     A variant has a `base`. Its file, if it is new, holds only what differs from that.
+    Likewise a run with `options` records only how it differs from one without.
     """
     is_new = not text.strip()
     start = f"format = {FORMAT}\n" + "overlay = true\n" * (base is not None) if is_new else text
-    editor = _Editor(start, path, toolchain, base)
+    editor = _Editor(start, path, toolchain, base, frozenset(options))
     for result in sorted(results, key=lambda result: result.case):
         editor.consider(result)
     update = editor.update
@@ -71,21 +73,29 @@ class _Editor:
     """Decides what to change, result by result, and then goes over the text once."""
 
     def __init__(
-        self, text: str, path: Path, toolchain: Mapping[str, str], base: Expectations | None
+        self,
+        text: str,
+        path: Path,
+        toolchain: Mapping[str, str],
+        base: Expectations | None,
+        options: frozenset[str],
     ) -> None:
         self.update = Update()
         self._text = text
         self._toolchain = toolchain
         self._own = parse_expectations(text, path)
         self._all = self._own.over(base)
-        self._base = base if self._own.overlay else None
+        self._options = options
+        behind = [k for k in self._all.causes if k.inherited or k.options != options]
+        self._base = replace(self._all, causes=behind)
+        """What holds for a case that the causes which this run may edit do not name."""
         self._leaving: set[str] = set()
         self._joining: dict[Cause, list[Result]] = defaultdict(list)
         self._severities: dict[int, dict[str, Severity]] = defaultdict(dict)
         """New ones, by the `id` of their cause."""
 
     def consider(self, result: Result) -> None:
-        known = self._all.of(result.case, self._toolchain)
+        known = self._all.of(result.case, self._toolchain, self._options)
         passed = result.outcome is Outcome.PASS
         if result.verdict is Verdict.FLAKY:
             self.update.flaky.append(result)
@@ -94,7 +104,7 @@ class _Editor:
         elif not is_expected(result.cause, known) or _says_more(result, known):
             (self.update.fixed if passed else self.update.recorded).append(result)
             self._leaving.add(result.case)
-            inherited = self._base.of(result.case, self._toolchain) if self._base else []
+            inherited = self._base.of(result.case, self._toolchain, self._options)
             if not expects(result, inherited):
                 self._joining[_PASS if passed else result.cause].append(result)
         elif seen := allowances.allowance(result):
@@ -113,7 +123,11 @@ class _Editor:
         if versions:
             document.set_toolchain(versions)
         causes = zip(self._own.causes, document.causes, strict=True)
-        active = [(known, text) for known, text in causes if known.applies_to(self._toolchain)]
+        active = [
+            (known, text)
+            for known, text in causes
+            if known.applies_to(self._toolchain) and known.options == self._options
+        ]
         notes: dict[str, Notes] = {}
         for known, text in active:
             if not self._leaving.isdisjoint(known.cases):
@@ -133,7 +147,9 @@ class _Editor:
         document.causes = [text for text in document.causes if text not in dropped]
         for cause, joining in self._joining.items():
             fields = {name: str(part) for name, part in cause._asdict().items()}
-            text = document.new_cause({"outcome": "pass"} if cause == _PASS else fields)
+            fields = {"outcome": "pass"} if cause == _PASS else fields
+            scope = {"options": sorted(self._options)} if self._options else {}
+            text = document.new_cause({**fields, **scope})
             self._fill(text, Known([], [], [], []), joining, notes)
         self.update.comments = {name: list(each) for name, each in notes.items() if any(each)}
         return str(document)

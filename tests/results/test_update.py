@@ -2,7 +2,9 @@
 
 import re
 import stat
+import threading
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -297,3 +299,58 @@ def test_the_file_keeps_its_mode_and_its_link(project):
     record(result("A", REFUSED), backend="theirs")
     assert is_green(Path("shared.toml").read_text(), result("A", REFUSED))
     assert stat.S_IMODE(Path("shared.toml").stat().st_mode) == 0o664
+
+
+STATIC = ["--static-shapes"]
+
+
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([PASS, REFUSED, OTHER, WRONG]))))
+def test_a_run_with_options_changes_nothing_for_runs_without(steps):
+    text = START
+    for static, cause in steps:
+        options, seen = STATIC * static, result("A", cause)
+        before = parse_expectations(text, PATH)
+        text = updated(text, PATH, [seen], TOOLS, True, None, options).text
+        after = parse_expectations(text, PATH)
+        for other in (PASS, REFUSED, OTHER, WRONG):
+            assert expects(result("A", other), after.of("A", TOOLS, options)) == (other == cause)
+        assert not static or after.of("A", TOOLS) == before.of("A", TOOLS)
+
+
+def test_an_answer_that_is_worse_with_static_shapes_is_allowed_only_there(project):
+    mild, bad = result("A", WRONG, error=0.001), result("A", WRONG, error=0.5)
+    record(mild, backend="theirs")
+    header = Header(now(), {"iree": "4.0"}, options=STATIC)
+    write_run(Path("static.jsonl"), Run(header, [replace(bad, backend="theirs")]))
+    assert main(["update", "static.jsonl"]) == 0
+    known = parse_expectations(Path("expectations/theirs.toml").read_text(), PATH)
+    assert expects(bad, known.of("A", TOOLS, STATIC))
+    assert (expects(mild, known.of("A", TOOLS)), expects(bad, known.of("A", TOOLS))) == (
+        True,
+        False,
+    )
+    assert known.toolchain == TOOLS
+
+
+def test_a_cause_names_only_options_that_exist():
+    with pytest.raises(UserError, match="toml:5: unknown option '--static'"):
+        update(f'{CAUSE}options = ["--static"]\ncases = ["A"]\n')
+
+
+def test_updates_at_once_are_all_recorded(project, monkeypatch):
+    names = ["A", "B", "C", "D"]
+    all_have_read, waited = threading.Barrier(len(names), timeout=60), set()
+
+    def in_step(text, path, results, *rest):
+        if results[0].case not in waited:
+            waited.add(results[0].case)
+            all_have_read.wait()
+        return updated(text, path, results, *rest)
+
+    monkeypatch.setattr("e2e.commands.update.updated", in_step)
+    for name in names:
+        write_run(Path(name), Run(Header(now(), TOOLS), [result(name, REFUSED)]))
+    with ThreadPoolExecutor(len(names)) as threads:
+        assert list(threads.map(lambda name: main(["update", name]), names)) == [0] * len(names)
+    (cause,) = tomllib.loads(Path("expectations/backend.toml").read_text())["cause"]
+    assert sorted(cause["cases"]) == names
