@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import functools
-import tempfile
 from pathlib import Path
 
 from e2e.backend.discovery import choose_backends
@@ -20,6 +19,7 @@ from e2e.isolation.supervisor import Supervisor
 from e2e.locks import locked
 from e2e.ownership import clear, new_folder
 from e2e.progress import Status
+from e2e.scratch import scratch_folder
 from e2e.text import printable
 from e2e.toolchains.process import exit_on_sigterm
 
@@ -55,13 +55,13 @@ def run(args: argparse.Namespace) -> int:
             new_folder(folder) if args.output else locked(folder, folder=True),
             exit_on_sigterm(),
             Status() as status,
-            tempfile.TemporaryDirectory(prefix="e2e-inspect-") as scratch,
+            scratch_folder("inspect") as scratch,
             contextlib.closing(Pool(start, workers)) as pool,
         ):
             cases = pool.submit(lambda supervisor: supervisor.list_cases(files)).result()
             info = named(args.case, cases, args.file)
             _clear(folder, info.file)
-            report = Inspector(pool, info, backend, folder, Path(scratch).resolve(), status).run()
+            report = Inspector(pool, info, backend, folder, scratch, status).run()
             write_text(folder / _PAGE, as_page(report))
             write_text(folder / _JSON, as_json(report) + "\n")
     except HarnessError as error:

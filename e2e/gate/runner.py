@@ -4,7 +4,6 @@ import contextlib
 import json
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from e2e.ownership import FileKind, clear, starts_with
 from e2e.progress import Advance, step
 from e2e.results.file import read_run
 from e2e.results.records import Run
+from e2e.scratch import scratch_folder
 from e2e.toolchains.inventory import Inventory
 from e2e.toolchains.process import last_words, started
 
@@ -41,8 +41,8 @@ class Runner:
     def run(self, results: Path, tests: Tests = ()) -> Run:
         """Run the selection, or only these of its tests."""
         # The caller has claimed `results`, so the run itself would be refused that file.
-        with tempfile.TemporaryDirectory(prefix="e2e-results-") as scratch:
-            written = Path(scratch, results.name)
+        with scratch_folder("results") as scratch:
+            written = scratch / results.name
             try:
                 return self._run(f"Running {self.name}", written, tests, [])
             finally:
@@ -52,17 +52,17 @@ class Runner:
 
     def rerun(self, tests: Tests) -> Run:
         """Run these tests in a new process, with nothing taken from the cache."""
-        with tempfile.TemporaryDirectory(prefix="e2e-rerun-") as scratch:
-            results = Path(scratch, "results.jsonl")
+        with scratch_folder("rerun") as scratch:
+            results = scratch / "results.jsonl"
             return self._run(f"Running {self.name} again", results, tests, ["--no-cache"])
 
     def _run(self, title: str, results: Path, tests: Tests, extra: Sequence[str]) -> Run:
         if not (log := _LOG.place(self.folder / "pytest.log")).exists():
             write_text(log, _MARK + "\n")
-        with tempfile.TemporaryDirectory(prefix="e2e-run-") as scratch, step(title) as advance:
+        with scratch_folder("run") as scratch, step(title) as advance:
             arguments = ["run", *self.selection.rest, *extra]
             if tests:  # They are one shard's already.
-                only = Path(scratch, "only.txt")
+                only = scratch / "only.txt"
                 only.write_text("".join(f"{case}[{name}]\n" for case, name in tests), "utf-8")
                 arguments.append(f"--only={only}")
             elif self.selection.shard:
@@ -70,8 +70,8 @@ class Runner:
             arguments += [f"--results={results}", f"--artifacts={self.folder}"]
             arguments += [f"--backend={backend}" for backend in self.backends]
             # A cache of its own: the user's `--lf` is not disturbed, and cannot split the sides.
-            arguments += ["-o", f"cache_dir={Path(scratch, 'cache')}"]
-            errors = Path(scratch, "errors")
+            arguments += ["-o", f"cache_dir={scratch / 'cache'}"]
+            errors = scratch / "errors"
             with started(self.inventory.environment, "e2e", arguments, log, errors) as process:
                 status = _follow(process, results, advance)
             complaint = last_words(errors)

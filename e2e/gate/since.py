@@ -1,9 +1,7 @@
 """Since which release each of many failing cases has failed."""
 
-import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from e2e.errors import UserError
 from e2e.gate.plan import verify
@@ -11,6 +9,7 @@ from e2e.gate.runner import Runner
 from e2e.gate.selection import Selection
 from e2e.progress import note, step
 from e2e.results.records import Outcome
+from e2e.scratch import scratch_folder
 from e2e.toolchains.environment import prepare
 from e2e.toolchains.inventory import take_inventory
 from e2e.toolchains.releases import Release
@@ -83,7 +82,7 @@ def _outcomes(
     with step(f"Preparing {name}"):
         (side,) = take_inventory([prepare(parse_spec(release.spec))], [backend])
     verify(side, [backend])
-    with tempfile.TemporaryDirectory(prefix="e2e-since-") as scratch:
-        runner = Runner(name, side, [backend], Selection(rest=arguments), Path(scratch))
-        run = runner.run(Path(scratch, "results.jsonl"), [(case, backend) for case in cases])
+    with scratch_folder("since") as scratch:
+        runner = Runner(name, side, [backend], Selection(rest=arguments), scratch)
+        run = runner.run(scratch / "results.jsonl", [(case, backend) for case in cases])
     return {result.case: result.outcome for result in run.results}

@@ -6,12 +6,10 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from multiprocessing import Pipe, reduction
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -20,8 +18,9 @@ from e2e.backend.discovery import BackendRef
 from e2e.cache.store import Store
 from e2e.errors import HarnessError, UserError
 from e2e.isolation import diagnostics
-from e2e.isolation.output import read_output
+from e2e.isolation.output import limit_output, read_output
 from e2e.isolation.skipping import Skipped
+from e2e.scratch import end_with_command, make_scratch
 
 _POLL_SECONDS = 0.05
 _DESCENDANT_SECONDS = 0.5
@@ -57,7 +56,7 @@ class WorkerProcess:
         store: Store | None = None,
         preloaded: Sequence[str] = (),
     ) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="e2e-"))
+        self.folder = make_scratch("worker")
         self._log = self.folder / "log.txt"
         self._limit = memory_limit_gb * 2**30
         self._ready = False
@@ -77,6 +76,7 @@ class WorkerProcess:
                 env={**os.environ, **_ENVIRONMENT, **paths},
                 start_new_session=True,
             )
+        end_with_command(self._server.pid)
         self._control.send((list(backends), self._log, store, list(preloaded)))
 
     def ask(self, *request: Any, timeout: float, waiting: Callable[[], None] = lambda: None) -> Any:
@@ -151,6 +151,7 @@ class WorkerProcess:
                 return kind, value
             if process.status() == psutil.STATUS_ZOMBIE and not connection.poll():
                 raise EOFError  # A process that it forked is holding the connection open.
+            limit_output(self._log, process)
             now = time.monotonic()
             if now > deadline:
                 raise TimedOut

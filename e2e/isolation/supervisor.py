@@ -20,6 +20,7 @@ from e2e.isolation.process import Died, OutOfMemory, TimedOut, WorkerProcess
 from e2e.isolation.skipping import Skipped
 from e2e.ownership import clear, keep
 from e2e.results.records import Outcome, Result, Stage
+from e2e.scratch import check_room
 
 _IMPORT_SECONDS = 600
 _GROWTH_BYTES = 2**30
@@ -98,7 +99,13 @@ class Supervisor:
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir()
         self._least_memory = self._least_memory or self._process.memory()
-        result = self._attempt(info, ref, not fresh, waiting)
+        try:
+            result = self._attempt(info, ref, not fresh, waiting)
+        except (HarnessError, OSError):
+            check_room(self._process.folder)
+            raise
+        if result.outcome not in (Outcome.PASS, Outcome.MISMATCH):
+            check_room(self._process.folder)
         self._printed = "" if result.outcome is Outcome.PASS else self._process.log()
         # Code that gave a wrong answer may have written where it should not have.
         suspect = result.outcome is not Outcome.PASS and result.stage in (Stage.RUN, Stage.COMPARE)
@@ -203,4 +210,6 @@ class Supervisor:
             cause = f"took over {timeout:g} s"
         except OutOfMemory:
             cause = f"took over the memory limit of {self._memory_limit_gb:g} GB"
+        finally:
+            check_room(self._process.folder)
         raise UserError(f"{doing} {cause}\n{diagnostics.excerpt(self._process.log())}".rstrip())

@@ -1,7 +1,6 @@
 """Where cases and sketches are tried: every request goes to an isolated worker."""
 
 import itertools
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from e2e.reduce.printing import Printer
 from e2e.reduce.repro import Driver
 from e2e.reduce.sketch import Data, Facts, Sketch
 from e2e.results.records import Result
+from e2e.scratch import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,9 @@ class Trials:
     ) -> Result:
         """Print the sketch as a case file, and run that like any other."""
         name = f"Attempt{next(self._numbers)}"
-        with tempfile.TemporaryDirectory(prefix="e2e-attempt-") as folder:
+        with scratch_folder("attempt") as folder:
             # No module can have this name, so the file is never mistaken for an earlier one.
-            file = Path(folder).resolve() / f"{name}-case.py"
+            file = folder / f"{name}-case.py"
             printer = Printer(sketch)
             write_text(file, printer.case(name, "An attempt."))
             printer.save(file.parent)

@@ -1,22 +1,28 @@
 """Running what a report tells its reader to run, to see that it fails as the case does."""
 
+import contextlib
 import os
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
-import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from e2e.isolation import diagnostics
+from e2e.isolation.output import limit_output, read_output
 from e2e.reduce.failure import gist
 from e2e.results.endings import same_refusal
 from e2e.results.records import Outcome, Result
+from e2e.scratch import check_room, end_with_command, scratch_folder
 
 _IMPORT_SECONDS = 120
+_POLL_SECONDS = 0.05
 _NOUNS = {"output": "result", "input": "argument", "state": "state"}
 
 
@@ -62,12 +68,12 @@ def run_tool(command: Sequence[str], folder: Path, seconds: float) -> Ran | None
 
 
 def _run(command: Sequence[str], folder: Path, seconds: float) -> Ran:
-    with tempfile.TemporaryDirectory(prefix="e2e-repro-") as scratch:
-        log = Path(scratch, "log.txt")
+    with scratch_folder("repro") as scratch:
+        log = scratch / "log.txt"
         # The script runs elsewhere, and must find the same toolchain as the worker did.
         entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-        own = {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, entries))}
-        with log.open("wb") as stream:
+        own = {"TMPDIR": str(scratch), "PYTHONPATH": os.pathsep.join(map(os.path.abspath, entries))}
+        with log.open("ab") as stream:
             process = subprocess.Popen(
                 command,
                 cwd=folder,
@@ -77,12 +83,18 @@ def _run(command: Sequence[str], folder: Path, seconds: float) -> Ran:
                 stderr=stream,
                 start_new_session=True,
             )
+        deadline, status = time.monotonic() + seconds, None
         try:
-            status: int | None = process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            status = None
+            end_with_command(process.pid)
+            writer = psutil.Process(process.pid)
+            while status is None and time.monotonic() < deadline:
+                limit_output(log, writer)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    status = process.wait(_POLL_SECONDS)
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, 9)
                 process.wait()
-        return Ran(status, log.read_text(encoding="utf-8", errors="replace"))
+        if status:
+            check_room(scratch)
+        return Ran(status, read_output(log))

@@ -3,7 +3,6 @@
 import platform
 import shlex
 import shutil
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +20,7 @@ from e2e.reduce.report import HEADLINES, Report
 from e2e.reduce.search import Best
 from e2e.reduce.trials import Trials, case_info
 from e2e.results.records import Outcome, Result, Stage
+from e2e.scratch import scratch_folder
 from e2e.text import code
 from e2e.toolchains.machine import cpu_name
 
@@ -132,8 +132,8 @@ class Writeup:
     def _keep_ir(self) -> dict[str, str]:
         """Copy the backend's artifacts, but for logs and listings, and give the text of each."""
         texts = {}
-        with tempfile.TemporaryDirectory(prefix="e2e-ir-") as scratch:
-            self._trials.supervisor.keep_artifacts(kept := Path(scratch, "kept"))
+        with scratch_folder("ir") as scratch:
+            self._trials.supervisor.keep_artifacts(kept := scratch / "kept")
             for file in sorted(kept.glob("*"), reverse=True):
                 if file.is_file() and file.suffix != ".txt" and file.name not in _OWN_FILES:
                     with replacing(self._folder / file.name) as draft:

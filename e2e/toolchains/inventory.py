@@ -3,11 +3,11 @@
 import contextlib
 import json
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from e2e.scratch import scratch_folder
 from e2e.toolchains.environment import Environment
 from e2e.toolchains.origins import Package
 from e2e.toolchains.process import last_words, started
@@ -40,7 +40,7 @@ def take_inventory(environments: Sequence[Environment], backends: Sequence[str])
     with contextlib.ExitStack() as stack:
         probes = []
         for environment in environments:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="e2e-probe-")))
+            folder = stack.enter_context(scratch_folder("probe"))
             output, log = folder / "found.json", folder / "log"
             arguments = [str(output), str(environment.overlay or ""), *backends]
             process = started(environment, "e2e.toolchains.probe", arguments, log, log)

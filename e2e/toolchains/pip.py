@@ -15,6 +15,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from e2e.errors import UserError
+from e2e.scratch import end_with_command, scratch_folder
 
 
 class Download(NamedTuple):
@@ -68,19 +69,29 @@ def _download(item: dict[str, Any]) -> Download:
 
 def _pip(arguments: Sequence[str], python: Path | None) -> str:
     command = [sys.executable, "-P", "-m", "pip", *(["--python", str(python)] if python else [])]
-    done = subprocess.run(
-        [*command, "--disable-pip-version-check", "--no-input", *arguments],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    with (
+        scratch_folder("pip") as scratch,
+        subprocess.Popen(
+            [*command, "--disable-pip-version-check", "--no-input", *arguments],
+            env={**os.environ, "TMPDIR": str(scratch)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+        ) as done,
+    ):
+        try:
+            end_with_command(done.pid)
+            output, complaints = done.communicate()
+        finally:
+            done.kill()
     if done.returncode:
-        lines = [line for line in done.stderr.splitlines() if line.strip()]
+        lines = [line for line in complaints.splitlines() if line.strip()]
         errors = [line for line in lines if line.lower().startswith("error:")] or lines[-3:]
         brief = (re.sub(r"^ERROR: | \(from versions: .*\)", "", line) for line in errors)
         cause = "; ".join(brief) or f"exit status {done.returncode}"
         if "ResolutionImpossible" in cause and os.environ.get("PIP_CONSTRAINT"):
             cause += f" (PIP_CONSTRAINT is set, to {os.environ['PIP_CONSTRAINT']})"
         raise UserError(f"pip failed: {cause}")
-    return done.stdout
+    return output

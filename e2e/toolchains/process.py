@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from e2e.scratch import end_with_command, scratch_folder
 from e2e.toolchains.environment import Environment
 
 _GRACE_SECONDS = 10
@@ -18,19 +19,21 @@ def started(
     environment: Environment, module: str, arguments: Sequence[str], log: Path, errors: Path
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Run `python -m MODULE` in the environment, with its two output streams going to files."""
-    with log.open("ab") as stdout, errors.open("ab") as stderr:
-        process = subprocess.Popen(
-            [*environment.command(module), *arguments],
-            env=environment.variables(),
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-        )
-    try:
-        yield process
-    finally:
-        if process.poll() is None:
-            _stop(process)
+    with scratch_folder("child") as scratch:
+        with log.open("ab") as stdout, errors.open("ab") as stderr:
+            process = subprocess.Popen(
+                [*environment.command(module), *arguments],
+                env={**environment.variables(), "TMPDIR": str(scratch)},
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+            )
+        try:
+            end_with_command(process.pid)
+            yield process
+        finally:
+            if process.poll() is None:
+                _stop(process)
 
 
 def last_words(path: Path, lines: int = 3) -> str:
