@@ -58,7 +58,7 @@ class Collection:
             cases = supervisor.list_cases(settings.files, on_skip=self._skipped.__setitem__)
             if not self._skipped:  # Or the case may be in a file that is skipped.
                 check_names(config.option, settings, cases)
-        except (UserError, HarnessError) as error:
+        except (UserError, HarnessError, OSError) as error:
             self._collected.problem = str(error)
             return
         self._context = Context(settings, supervisor, toolchains, setups)
