@@ -11,6 +11,7 @@ import pytest
 
 from e2e.backend.locations import file_name
 from e2e.errors import HarnessError, UserError
+from e2e.files import CannotWrite
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
@@ -139,7 +140,7 @@ class CaseItem(pytest.Item):
             notify(self.config, f"{self.name}: {ending}; trying again in a fresh process")
         try:
             return self._attempt(folder, fresh=True)
-        except Skipped:
+        except (Skipped, CannotWrite):
             return first  # What was seen stands.
 
     def _is_unmeasured(self, result: Result) -> bool:

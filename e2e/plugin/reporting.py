@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import pytest
 
 from e2e.errors import UserError
+from e2e.files import naming
 from e2e.plugin import summary
 from e2e.plugin.items import rerun_options
 from e2e.plugin.notices import CHANNEL, notify
@@ -65,6 +67,8 @@ class Reporting:
         self._started = now()
         self._collected: Collected | None = None
         self._writer: Writer | None = None
+        self._unwritten = ""
+        """Why the results file stops early."""
         self._counts: dict[str, Counter[str]] = {ref.name: Counter() for ref in settings.backends}
         self._ended: set[tuple[str, str]] = set()
         self._skips: list[Skip] = []
@@ -130,10 +134,13 @@ class Reporting:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         collected = self._collected
         if self._writer and collected:
-            if len(self._ended) == collected.planned:
-                self._writer.end()
-            self._writer.close()
-            self._discount_skips(collected)
+            with self._writing():
+                if len(self._ended) == collected.planned:
+                    self._writer.end()
+                self._writer.close()
+                self._discount_skips(collected)
+        if self._unwritten:
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
         # More shards than cases leaves some shards empty, which is no mistake.
         empty = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
         if empty and collected and collected.is_run:
@@ -152,6 +159,8 @@ class Reporting:
             notes += summary.stale(self._settings, self._collected.cases)
         for line in notes:
             terminalreporter.write_line(line, yellow=True)
+        if self._unwritten:
+            terminalreporter.write_line(f"ERROR: {self._unwritten}", red=True)
         if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not self._collected.is_run:
             text = summary.nothing_selected(self._config.option, self._collected.cases)
             terminalreporter.write_line(f"ERROR: {text}", red=True)
@@ -162,7 +171,20 @@ class Reporting:
         elif isinstance(record, Result) and record.outcome is Outcome.PASS:
             self._qualified += [record] if record.unjudged or summary.is_weak(record) else []
         if self._writer:
-            self._writer.add(record)
+            with self._writing():
+                self._writer.add(record)
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """If the disk fills up, the run goes on, so that its verdicts are still shown."""
+        try:
+            with naming(Path(self._config.option.results)):
+                yield
+        except OSError as error:
+            writer, self._writer, self._unwritten = self._writer, None, str(error)
+            if writer:
+                with contextlib.suppress(OSError):
+                    writer.close()
 
     def _discount_skips(self, collected: Collected) -> None:
         """A reader that knows of no skips would miss their lines, and call the run cut short."""

@@ -46,6 +46,17 @@ def test_a_full_folder_is_named_and_left_as_it_was(toy, full, capsys, line, stat
     assert list(Path().iterdir()) == []
 
 
+def test_a_run_whose_results_find_no_room_still_shows_its_verdicts(toy, monkeypatch, capsys):
+    def add(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("e2e.results.file.Writer.add", add)
+    assert toy(f"{RUN} --results=run.jsonl") == 4
+    printed = capsys.readouterr().out
+    assert "Wrong[toy]: wrong output" in printed
+    assert "ERROR: cannot write run.jsonl: No space left on device" in printed
+
+
 @contextlib.contextmanager
 def no_file_grows():
     """In this process and its children, whose writes then fail as on a full disk."""
