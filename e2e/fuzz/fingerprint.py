@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from e2e.fuzz import features
 from e2e.reduce import syntax
-from e2e.reduce.failure import Wrong, gist
+from e2e.reduce.failure import Wrong, gist, names_its_fault
 from e2e.reduce.sketch import Facts, Sketch
-from e2e.results.records import Cause, Outcome, Stage
+from e2e.results.records import Cause
 
 OVERWRITTEN = "an argument or state that is only read is overwritten"
 # Any program has these between its other operators, and one serves as well as another.
@@ -36,13 +36,8 @@ class Fingerprint:
 
 
 def of_cause(cause: Cause) -> Fingerprint | None:
-    """None if the signature says too little.
-
-    That of a wrong answer names only places, and compiled code that dies gives a bare signal or a
-    general complaint, such as `out-of-bounds access`. A compiler's failed assertion is specific.
-    """
-    asserted = cause.stage is not Stage.RUN and ":" in cause.signature
-    if cause.outcome is Outcome.ERROR or (cause.outcome is Outcome.CRASH and asserted):
+    """None if the signature says too little."""
+    if names_its_fault(cause):
         signature = gist(_NAMED.sub("_", cause.signature))
         return Fingerprint(str(cause._replace(signature=signature)))
     return None

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from e2e.backend.discovery import BackendRef, listed_in_tables
 from e2e.errors import HarnessError
-from e2e.reduce.failure import gist
+from e2e.reduce.failure import same_elsewhere
 from e2e.results.records import Outcome, Result
 
 
@@ -49,9 +49,6 @@ class Evidence:
 
 
 def _same(one: Result, other: Result) -> bool:
-    """Stages and signals differ between backends, where one fault is met at different points."""
-    if one.outcome is not other.outcome:
-        return False
     if one.outcome is Outcome.MISMATCH:  # The details hold the wrong values themselves.
         return not set(one.mismatches).isdisjoint(other.mismatches)
-    return one.outcome is not Outcome.ERROR or gist(one.signature) == gist(other.signature)
+    return same_elsewhere(one.cause, other.cause)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from e2e.reduce import syntax
 from e2e.reduce.sketch import Sketch
-from e2e.results.endings import BEHIND_OPERAND
-from e2e.results.records import Cause, Mismatch, Outcome, Result
+from e2e.results.endings import BEHIND_OPERAND, same_ending
+from e2e.results.records import Cause, Mismatch, Outcome, Result, Stage
 
 # What a diagnostic may quote of the program: a node's metadata, names, sizes and offsets.
 _QUOTED = re.compile(r"\{'.*|\broot\.[\w.]+|\b(?:name|target)='.*|(?<=<)[\d?x]+|(?<![\w.])-?\d+\b")
@@ -21,6 +21,27 @@ def gist(signature: str) -> str:
 
 def same_cause(one: Cause, other: Cause) -> bool:
     return one[:2] == other[:2] and gist(one.signature) == gist(other.signature)
+
+
+def names_its_fault(cause: Cause) -> bool:
+    """A diagnostic does, and so does a compiler's failed assertion.
+
+    A wrong answer names only places, and compiled code that dies gives a bare signal or a general
+    complaint, such as `out-of-bounds access`.
+    """
+    asserted = cause.stage is not Stage.RUN and ":" in cause.signature
+    return cause.outcome is Outcome.ERROR or (cause.outcome is Outcome.CRASH and asserted)
+
+
+def same_elsewhere(one: Cause, other: Cause) -> bool:
+    """Whether two backends, or a backend and a script, may have been stopped by one fault.
+
+    They may meet it at different stages, as IREE lowers while it compiles. But only words that name
+    the fault can show that.
+    """
+    if one.outcome is other.outcome and names_its_fault(one) and names_its_fault(other):
+        return gist(one.signature) == gist(other.signature)
+    return same_cause(one, other) or same_ending(one, other)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import psutil
 
 from e2e.isolation import diagnostics
 from e2e.isolation.output import limit_output, read_output
-from e2e.reduce.failure import gist
+from e2e.reduce.failure import gist, same_elsewhere
 from e2e.results.endings import same_refusal
 from e2e.results.records import Outcome, Result
 from e2e.scratch import check_room, end_with_command, scratch_folder
@@ -45,15 +45,26 @@ class Ran:
         if failed.outcome is Outcome.TIMEOUT:
             return self.status is None or bool(re.search(r"^Timeout \(", self.output, re.MULTILINE))
         if failed.outcome is Outcome.CRASH:
-            # A wrapper script passes a signal on as an exit status.
-            signalled = self.status is not None and (self.status < 0 or self.status > 128)
-            return signalled or self.ending == failed.signature
+            return self._died_as(failed)
         found = [diagnostics.of_exception(Exception(), self.output)]
         # A traceback names an exception with its module, and a signature without.
         lines = re.sub(r"(?m)^(\w+\.)+(?=\w+:)", "", self.output).splitlines()
         found += map(diagnostics.normalise, lines)
         signature = failed.signature
         return same_refusal(found[0], signature) or gist(signature) in map(gist, found)
+
+    def _died_as(self, failed: Result) -> bool:
+        """A script tells no stage, so its signal and its last words must."""
+        if self.status is None:
+            return False
+        # A wrapper script passes a signal on as an exit status.
+        status = 128 - self.status if self.status > 128 else self.status
+        if failed.signature == "out of memory":  # Nothing stops a script before the system does.
+            return status < 0
+        ending = diagnostics.of_death(status, self.output)
+        return failed.signature == self.ending or (
+            status < 0 and same_elsewhere(failed.cause, failed.cause._replace(signature=ending))
+        )
 
 
 def run_script(folder: Path, seconds: float) -> Ran:

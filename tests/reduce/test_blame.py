@@ -10,7 +10,7 @@ from e2e.backend.components import components_of
 from e2e.backend.discovery import BackendRef, choose_backends
 from e2e.config import Config
 from e2e.reduce.blame import blame
-from e2e.reduce.evidence import Evidence, others_to_ask
+from e2e.reduce.evidence import Evidence, Standing, others_to_ask
 from e2e.results.records import Mismatch, Outcome, Result, Stage
 
 WRONG = Result("A", "", Outcome.MISMATCH, Stage.COMPARE, "output result")
@@ -81,6 +81,34 @@ def test_the_evidence_does_not_decide(backend):
 
 def test_other_wrong_values_are_not_a_shared_fault():
     assert len(blamed("iree-llvm-cpu", f"{WHEEL} {IREE}", others=OTHERWISE).suspects) == 2
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "shared"),
+    [
+        ("crash lower SIGSEGV", "crash run SIGSEGV", False),
+        ("crash compile SIGSEGV", "crash run SIGABRT", False),
+        ("crash compile SIGFPE", "crash compile SIGABRT", False),
+        ("crash compile SIGABRT: Assertion a", "crash compile SIGABRT: Assertion b", False),
+        ("timeout compile no result", "timeout run no result", False),
+        ("timeout compile no result", "timeout compile no result", True),
+        ("crash run SIGSEGV", "crash run SIGABRT", True),
+        ("crash lower SIGABRT: LLVM ERROR: a", "crash compile SIGABRT: LLVM ERROR: a", True),
+    ],
+)
+def test_two_deaths_are_one_fault_only_by_their_stage_or_their_words(ours, theirs, shared):
+    def death(text):
+        outcome, stage, signature = text.split(maxsplit=2)
+        return Result("A", "ours", Outcome(outcome), Stage(stage), signature)
+
+    evidence = Evidence(death(ours), ["theirs"], lambda _: death(theirs))
+    assert (evidence.standing("theirs") is Standing.SAME) == shared
+
+
+def test_a_crash_at_another_stage_does_not_clear_the_runtime():
+    crash = Result("A", "", Outcome.CRASH, Stage.COMPILE, "SIGSEGV")
+    found = blamed("on-fx", "refbackend linalg-iree", crash, replace(crash, stage=Stage.RUN))
+    assert "their runtime" in found.suspects
 
 
 def test_the_flags_that_a_failure_needs_are_blamed():

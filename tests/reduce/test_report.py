@@ -29,6 +29,14 @@ def test_a_script_must_fail_for_the_same_reason(failed, ran):
     assert not Ran(0, ran.output).shows(failed)
 
 
+def test_a_script_that_dies_of_something_else_shows_nothing():
+    asserted = Result("A", "b", Outcome.CRASH, Stage.LOWER, "SIGABRT: LLVM ERROR: no parent")
+    assert Ran(-6, "LLVM ERROR: no parent").shows(asserted)
+    assert Ran(134, "LLVM ERROR: no parent").shows(asserted)
+    assert not Ran(-6, "LLVM ERROR: no type").shows(asserted)
+    assert not Ran(-9, "").shows(asserted)
+
+
 def test_text_stays_text(tmp_path):
     hostile = "```\n<img src=x> [link](x) **bold**\n````"
     report = Report(Result("A", "b", Outcome.ERROR, Stage.LOWER, hostile, hostile), {"v": "`<b>`"})
