@@ -78,10 +78,12 @@ def run(arrays):
 """
 
 REFBACKEND_COMPILE = """
+import ctypes
 from torch_mlir.execution_engine import ExecutionEngine
 from torch_mlir.passmanager import PassManager
 passes = {passes}
 PassManager.parse(passes, mlir.context).run(mlir.operation)
+ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
 engine = ExecutionEngine(mlir)
 """
 REFBACKEND_RUN = """

@@ -4,6 +4,7 @@ import copy
 import ctypes
 import importlib
 import io
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -115,6 +116,7 @@ class _Lowered:
 
 class _Jit:
     def __init__(self, module: Any, functions: Sequence[str]) -> None:
+        _settle_symbols(module)
         self._engine = ExecutionEngine(module)
         self._returned: list[list[Any]] = []
         self._callbacks = []  # Compiled code holds bare pointers to these.
@@ -133,6 +135,23 @@ class _Jit:
         if not self._returned:
             raise RuntimeError("the compiled function returned no results")
         return self._returned.pop(), arrays
+
+
+def _settle_symbols(module: Any) -> None:
+    """The JIT links to whatever the process has loaded. This leaves it C's libraries and no other.
+
+    One of those is libgcc, which has what a CPU has no instruction for, such as f64 to f16.
+    """
+    if sys.platform != "linux":
+        return
+    own = [ctypes.CDLL(name, ctypes.RTLD_GLOBAL) for name in ("libgcc_s.so.1", "libm.so.6")]
+    process = ctypes.CDLL(None)
+    for operation in module.body.operations:
+        if operation.operation.name == "llvm.func" and not len(operation.regions[0].blocks):
+            symbol = ir.StringAttr(operation.attributes["sym_name"]).value
+            if hasattr(process, symbol) and not any(hasattr(each, symbol) for each in own):
+                # As the JIT says it, in a process where nothing lends the symbol.
+                raise RuntimeError(f"JIT session error: Symbols not found: [ {symbol} ]")
 
 
 def _callback(types: list[str], returned: list[list[Any]]) -> Any:

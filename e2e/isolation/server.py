@@ -5,6 +5,7 @@ It runs no case and no compiler: a child forked after IREE, a parallel torch ope
 """
 
 import contextlib
+import ctypes
 import gc
 import importlib
 import os
@@ -58,6 +59,9 @@ def _import_toolchain(backends: Sequence[BackendRef], preloaded: Sequence[str]) 
     """Returns what is wrong, if anything."""
     gc.disable()
     warnings.simplefilter("ignore")  # They would bury the compilers' diagnostics.
+    if sys.platform == "linux":
+        # Some backends make it visible to every JIT in the process, so all get it from the start.
+        ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
     try:
         _factories(backends)
         from e2e.isolation import worker  # noqa: F401
