@@ -1,11 +1,12 @@
 """torch-mlir's method decorators."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import torch
 
-from e2e.authoring.sizes import Declared, declared, is_dynamic
+from e2e.authoring.sizes import Declared, declared, is_declaration
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Annotation = tuple[Sequence[Any], torch.dtype, bool]
@@ -31,11 +32,18 @@ def annotate_args(annotations: Sequence[Annotation | None]) -> Callable[[Method]
             case None:
                 dynamic.append({})
             case [[*sizes], _, *_]:
-                dynamic.append(declared({d: s for d, s in enumerate(sizes) if is_dynamic(s)}))
+                dynamic.append(declared({d: s for d, s in enumerate(sizes) if is_declaration(s)}))
             case _:
                 raise TypeError(f"an annotation is None or (sizes, dtype, True), not {annotation}")
 
     def decorate(method: Method) -> Method:
+        parameters = inspect.signature(method).parameters.values()
+        if not any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
+            # A plain function has no `self`, and takes the annotations after the first.
+            count = sum(parameter.name != "self" for parameter in parameters)
+            for number, dims in enumerate(dynamic[count:], count + 1):
+                if dims:
+                    raise TypeError(f"{method.__name__} has no parameter for annotation {number}")
         setattr(method, _ATTRIBUTE, tuple(dynamic))
         return method
 

@@ -12,17 +12,46 @@ Declared = Mapping[int, Any]
 
 
 def declared(dynamic: Dynamic) -> Declared:
-    if isinstance(dynamic, list | tuple) and all(isinstance(dim, int) for dim in dynamic):
+    if isinstance(dynamic, list | tuple) and all(map(_is_index, dynamic)):
         return dict.fromkeys(dynamic)
     if not isinstance(dynamic, Mapping) or not all(
-        isinstance(dim, int) and is_dynamic(size) for dim, size in dynamic.items()
+        _is_index(dim) and is_declaration(size) for dim, size in dynamic.items()
     ):
         raise TypeError("dynamic takes a list of int, or a dict from int to a torch.export.Dim")
-    return {dim: size if tracing.is_named_dim(size) else None for dim, size in dynamic.items()}
+    sizes = {dim: size for dim, size in dynamic.items() if not tracing.is_static_hint(size)}
+    if any(map(tracing.is_bounded_hint, sizes.values())):
+        raise TypeError('a dynamic size with a range needs a name, as in Dim("n", max=64)')
+    return {dim: size if tracing.is_named_dim(size) else None for dim, size in sizes.items()}
 
 
-def is_dynamic(size: Any) -> bool:
+def _is_index(dim: object) -> bool:
+    return isinstance(dim, int) and not isinstance(dim, bool)
+
+
+def is_declaration(size: Any) -> bool:
     return tracing.is_dim(size) or bool(size == -1)
+
+
+def exists(dim: int, rank: int) -> bool:
+    return -rank <= dim < rank
+
+
+def of_tensor(name: str, rank: int, *declarations: Declared) -> Declared:
+    """What they say of the dimensions that one tensor has, counted from the first."""
+    dims: dict[int, Any] = {}
+    for dim, size in (item for each in declarations for item in each.items()):
+        if not exists(dim, rank):
+            continue
+        earlier = dims.get(dim % rank)
+        if earlier and size and _spelled(earlier) != _spelled(size):
+            both = f"{_spelled(earlier)} and {_spelled(size)}"
+            raise InvalidCase(f"dimension {dim % rank} of `{name}` is declared both {both}")
+        dims[dim % rank] = size or earlier
+    return dict(sorted(dims.items()))
+
+
+def _spelled(dim: Any) -> str:
+    return f"{dim.__name__} (from {dim.min} to {dim.max})"
 
 
 def is_fixed(size: int, dim: Any) -> bool:

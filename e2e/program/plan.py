@@ -21,6 +21,7 @@ from e2e.program.tensor_call import TensorCall
 from e2e.program.workarounds.scheduled import Scheduled
 from e2e.program.workarounds.state_as_buffers import StateAsBuffers
 from e2e.program.workarounds.strict_export import strictly_exported
+from e2e.reference.arguments import check_dimensions
 from e2e.reference.calls import Trace
 from e2e.reference.factory import seed
 from e2e.reference.history import built_in
@@ -52,6 +53,7 @@ def plan(
     workarounds: Workarounds,
     static_shapes: bool = False,
 ) -> Plan:
+    check_dimensions(case.dynamic, [(call.method, call.arguments) for call in trace.calls])
     state = [value for value in trace.calls[0].before.values() if isinstance(value, Tensor)]
     scheduled = Scheduled.of([call.mode for call in trace.calls], state)
     if scheduled.values and Workaround.TRACED_STEP not in workarounds.declined:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from e2e.authoring import sizes
 from e2e.authoring.annotations import annotated_dims
+from e2e.errors import InvalidCase
 from e2e.reference.contents import Contents, Opens
 from e2e.reference.values import replica, storage_of
 from e2e.torch_internals import eager
@@ -45,6 +46,8 @@ class Arguments:
     """The last of those names."""
     uses: Sequence[Use]
     sources: Sequence[Source]
+    ranks: Mapping[str, tuple[int, sizes.Declared]]
+    """For each parameter that holds tensors, their highest rank and what it is annotated with."""
 
     @property
     def aliased(self) -> bool:
@@ -102,9 +105,9 @@ class Given:
         live: list[Tensor] = []
         for members in groups.values():
             name = members[0]
-            declared = {**sizes.declared(dynamic), **self._annotated[layout.paths[name][0]]}
+            annotated = self._annotated[layout.paths[name][0]]
             base, views = _common_base([tensors[member] for member in members])
-            dims = {dim: declared[dim] for dim in range(base.dim()) if dim in declared}
+            dims = sizes.of_tensor(name, base.dim(), sizes.declared(dynamic), annotated)
             if any(views):
                 name, dims = f"base({', '.join(members)})", {}
             for member, view in zip(members, views, strict=True):
@@ -113,7 +116,30 @@ class Given:
             live.append(base)
         sizes.solve({source.name: (source.value.shape, source.dynamic) for source in sources})
         ordered = [uses[name] for name in tensors]
-        return Arguments(layout, self.names, self._keywords, ordered, sources), live
+        ranks = {
+            self.names[root]: (tensors[name].dim(), self._annotated[root])
+            for name in sorted(tensors, key=lambda name: tensors[name].dim())
+            for root in layout.paths[name][:1]
+        }
+        return Arguments(layout, self.names, self._keywords, ordered, sources, ranks), live
+
+
+def check_dimensions(dynamic: sizes.Dynamic, calls: Sequence[tuple[str, Arguments]]) -> None:
+    """A declared dimension must exist in some call, or the case is quietly a static one."""
+    ranks: dict[tuple[str, str], int] = defaultdict(int)
+    annotations = {}
+    for method, arguments in calls:
+        for name, (rank, annotated) in arguments.ranks.items():
+            ranks[method, name] = max(ranks[method, name], rank)
+            annotations[method, name] = annotated
+    for dim in sizes.declared(dynamic):
+        if not sizes.exists(dim, max(ranks.values(), default=0)):
+            raise InvalidCase(f"`dynamic` names dimension {dim}, which no tensor argument has")
+    for (method, name), annotated in annotations.items():
+        for dim in annotated:
+            # Some of torch-mlir's cases annotate a scalar as `[-1]`. It is one value either way.
+            if not sizes.exists(dim, max(ranks[method, name], 1)):
+                raise InvalidCase(f"`{name}` has no dimension {dim}, which is annotated as dynamic")
 
 
 def _describe(

@@ -97,6 +97,16 @@ def is_named_dim(size: Any) -> bool:
     return is_dim(size) and hasattr(size, "__name__")
 
 
+def is_static_hint(size: Any) -> bool:
+    return is_dim(size) and bool(size == torch.export.Dim.STATIC)
+
+
+def is_bounded_hint(size: Any) -> bool:
+    """As `Dim.AUTO(max=8)` is."""
+    bounds = [getattr(size, bound, None) for bound in ("min", "max")]
+    return is_dim(size) and not is_named_dim(size) and bounds != [None, None]
+
+
 def linear_form(dim: Any) -> tuple[Any, int, int]:
     """The root, the factor and the offset of a named `Dim` such as `4 * n + 1`."""
     if not hasattr(dim, "root"):

@@ -82,10 +82,54 @@ def test_a_call_that_breaks_the_declaration_is_invalid(refusal, cases, x, y, sai
     assert said in refusal()
 
 
-@pytest.mark.parametrize("dynamic", [{0: 4}, {"x": Dim.AUTO}, 0, [Dim.AUTO]])
+@pytest.mark.parametrize("dynamic", [{0: 4}, {"x": Dim.AUTO}, 0, [Dim.AUTO], [True]])
 def test_what_declares_nothing_is_refused(cases, dynamic):
     with pytest.raises(TypeError, match="dynamic takes a list of int, or a dict"):
         function_case(lambda tu: tu.rand(4), dynamic=dynamic)(torch.nn.functional.relu)
+
+
+@pytest.mark.parametrize(
+    ("dynamic", "dims"),
+    [
+        ([-3, -2], [[0, 1], []]),
+        ([-1], [[2], [0]]),
+        ([2], [[2], []]),
+        ({0: Dim.STATIC, 1: Dim.AUTO}, [[1], []]),
+    ],
+)
+def test_each_argument_gets_the_dimensions_that_it_has(run, dynamic, dims):
+    @function_case(lambda tu: (tu.rand(2, 3, 4), tu.rand(5)), dynamic=dynamic)
+    def Sums(x, y):
+        return x.sum() + y
+
+    assert run(backend := Peeking()).outcome == "pass"
+    assert [list(shape or ()) for shape in backend.shapes[0]] == dims
+
+
+@pytest.mark.parametrize(
+    ("dynamic", "annotated", "said"),
+    [
+        ([2], [4, 4], "`dynamic` names dimension 2, which no tensor argument has"),
+        ([-3], [4, 4], "`dynamic` names dimension -3"),
+        ([], [4, 4, -1], "`x` has no dimension 2, which is annotated as dynamic"),
+        ({-2: Dim("a")}, [Dim("b"), 4], "dimension 0 of `x` is declared both a"),
+        ({0: 3 * Dim("a")}, [-1, 4], "dimension 0 of `x` is 4, but is declared 3*a"),
+    ],
+)
+def test_no_declaration_is_dropped(refusal, cases, dynamic, annotated, said):
+    @function_case(lambda tu: tu.rand(4, 4), dynamic=dynamic)
+    @annotate_args([None, (annotated, torch.float32, True)])
+    def Declared(x):
+        return x + 1
+
+    assert said in refusal()
+
+
+def test_what_cannot_be_declared_is_refused_at_once():
+    with pytest.raises(TypeError, match="with a range needs a name"):
+        annotate_args([None, ([Dim.AUTO(max=8)], torch.float32, True)])
+    with pytest.raises(TypeError, match="has no parameter for annotation 2"):
+        annotate_args([None, None, ([-1], torch.float32, True)])(lambda self, x: x)
 
 
 def test_a_numpy_minus_one_is_dynamic_too():
