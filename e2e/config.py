@@ -23,6 +23,10 @@ class Variant:
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "Variant":
+        if unknown := table.keys() - {"base", "flags", *VARIANT_SETTINGS}:
+            raise ValueError(f"a variant has no setting `{min(unknown)}`")
+        if isinstance(table.get("flags"), str):
+            raise ValueError("the flags of a variant are a list")
         settings = {name: table[name] for name in VARIANT_SETTINGS if name in table}
         return cls(table["base"], tuple(table.get("flags", ())), settings)
 
@@ -96,7 +100,9 @@ def load_config(start: Path) -> Config:
         limit = settings.get(key, 1)
         if isinstance(limit, bool) or not 0 < limit < sys.float_info.max:
             raise UserError(f"{path}: `{key}` in [tool.e2e] must be a positive number")
-    folder = path.parent / settings["expectations"] if settings.get("expectations") else None
+    if settings.get("expectations") == "":
+        raise UserError(f"{path}: `expectations` in [tool.e2e] must name a folder")
+    folder = path.parent / settings["expectations"] if "expectations" in settings else None
     cache_limit = settings.get("cache-limit-gb", Config.cache_limit_gb)
     return Config(variants, folder, settings.get("memory-limit-gb"), cache_limit)
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from e2e.config import Config, load_config
+from e2e.config import Config, Variant, load_config
 from e2e.errors import UserError
 
 
@@ -36,3 +36,15 @@ def test_a_limit_is_a_positive_number(tmp_path, limit):
     (tmp_path / "pyproject.toml").write_text(f"[tool.e2e]\nmemory-limit-gb = {limit}\n")
     with pytest.raises(UserError, match="must be a positive number"):
         load_config(tmp_path)
+
+
+def test_an_empty_folder_name_is_refused(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.e2e]\nexpectations = ""\n')
+    with pytest.raises(UserError, match="must name a folder"):
+        load_config(tmp_path)
+
+
+@pytest.mark.parametrize("row", [{"flag": ["-O3"]}, {"flags": "-O3"}])
+def test_a_tables_variant_has_only_the_settings_of_a_variant(row):
+    with pytest.raises(ValueError, match="a variant"):
+        Variant.of({"base": "refbackend", **row})

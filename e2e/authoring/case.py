@@ -13,6 +13,9 @@ from e2e.authoring.utils import TestUtils
 from e2e.authoring.workarounds import Workaround
 from e2e.results.records import TIERS
 
+# A tag becomes a mark of the test, and pytest acts on these.
+_PYTESTS_MARKS = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings")
+
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -66,6 +69,11 @@ class Case:
             items = getattr(self, option)
             if not isinstance(items, list | tuple) or not all(isinstance(i, str) for i in items):
                 raise TypeError(f"{self.name}: {option} takes a list of str")
+        for tag in self.tags:
+            if tag in _PYTESTS_MARKS or not tag or tag.startswith("_"):
+                raise ValueError(f"{self.name}: pytest does not take {tag!r} for a plain tag")
+        if not (self.check is None or callable(self.check)):
+            raise TypeError(f"{self.name}: check takes a function of the results")
         try:
             declared(self.dynamic)
         except TypeError as error:

@@ -77,6 +77,8 @@ def training_case(
 ) -> Callable[[Function], Function]:
     """Register `f(step, tu)`, a scenario that calls `step(*inputs, target)` for each batch."""
     _require_callable(model_factory=model_factory, loss=loss, optimizer=optimizer)
+    optional = {"schedule": schedule, "before_step": before_step}
+    _require_callable(**{name: hook for name, hook in optional.items() if hook is not None})
     if not isinstance(accumulate, int) or accumulate < 1:
         raise ValueError("accumulate is the number of batches for each step: 1 or more")
 
@@ -107,7 +109,8 @@ def _decorator(
         raise TypeError(f"no option is called {unknown[0]!r}: {', '.join(Options.__annotations__)}")
     rest: dict[str, Any] = dict(options)
     params = rest.pop("params", {"": {}})
-    if not (isinstance(params, Mapping) and params):
+    entries = params.values() if isinstance(params, Mapping) else ()
+    if not entries or not all(isinstance(values, Mapping) for values in entries):
         raise TypeError("params maps each name suffix to a dict of keyword arguments")
 
     def decorate(function: Function) -> Function:

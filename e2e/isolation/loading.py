@@ -19,6 +19,7 @@ from e2e.errors import HarnessError, UserError
 from e2e.isolation import upstream
 from e2e.isolation.diagnostics import users_traceback
 from e2e.isolation.listing import CaseInfo
+from e2e.isolation.marks import marked_tags
 from e2e.isolation.skipping import Skipped, skip_reason
 from e2e.reference.factory import seed
 
@@ -39,7 +40,8 @@ def list_cases(files: Sequence[Path]) -> list[CaseInfo]:
         if file in _skipped:
             continue
         source = case.description or _source(home, line)
-        about = case.tier, case.tags, case.timeout_seconds, source, case.operator, case.direction
+        tags = (*case.tags, *marked_tags(case.name, case.definition))
+        about = case.tier, tags, case.timeout_seconds, source, case.operator, case.direction
         infos.append(CaseInfo(case.name, file, line, *about))
     return infos
 

@@ -3,6 +3,7 @@
 import sys
 
 from e2e.errors import UserError
+from e2e.isolation.marks import reason_to_skip
 
 
 class Skipped(UserError):
@@ -24,9 +25,5 @@ def skip_reason(error: BaseException) -> str | None:
 
 
 def skip_if_marked(name: str, function: object) -> None:
-    """Honour `pytest.mark.skip` and `pytest.mark.skipif` on a case's function."""
-    for mark in getattr(function, "pytestmark", ()):
-        conditions = [*mark.args, mark.kwargs.get("condition")]
-        if mark.name == "skip" or (mark.name == "skipif" and any(conditions)):
-            given = mark.args[0] if mark.name == "skip" and mark.args else "no reason given"
-            raise Skipped(name, mark.kwargs.get("reason", given))
+    if (reason := reason_to_skip(name, function)) is not None:
+        raise Skipped(name, reason or "no reason given")

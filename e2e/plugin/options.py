@@ -35,10 +35,16 @@ def add_options(add: Callable[..., object]) -> None:
         action="store_true",
         help="with --tier full, also run real models, which are downloaded from Hugging Face",
     )
-    add("--results", metavar="FILE", help="write the results here, as JSON Lines")
-    add("--expectations", metavar="DIR", help="the folder of BACKEND.toml files to go by")
+    add("--results", type=_path, metavar="FILE", help="write the results here, as JSON Lines")
+    add(
+        "--expectations",
+        type=_path,
+        metavar="DIR",
+        help="the folder of BACKEND.toml files to go by",
+    )
     add(
         "--artifacts",
+        type=_path,
         default="artifacts",
         metavar="DIR",
         help="where failures keep their IR (default: artifacts)",
@@ -46,16 +52,28 @@ def add_options(add: Callable[..., object]) -> None:
     add("--shard", type=_shard, metavar="I/N", help="run only part I of N, counting from 1")
     add(
         "--upstream",
+        type=_path,
         metavar="CHECKOUT",
         help="run the cases of a torch-mlir checkout in place of the catalogue",
     )
-    add("--static-shapes", action="store_true", help="compile sizes annotated -1 as static")
-    add("--cache-dir", metavar="DIR", help="where to keep the cache (default: the user's cache)")
+    add("--static-shapes", action="store_true", help="compile dynamic sizes as static")
+    add(
+        "--cache-dir",
+        type=_path,
+        metavar="DIR",
+        help="where to keep the cache (default: the user's cache)",
+    )
     add("--no-cache", action="store_true", help="export and compile everything afresh")
     # Between our own commands and the plugin.
     add("--e2e-run", action="store_true", help=argparse.SUPPRESS)
     add("--with-catalogue", action="store_true", help=argparse.SUPPRESS)
     add("--only", type=_lines, help=argparse.SUPPRESS)
+
+
+def _path(text: str) -> str:
+    if not text:  # As from a shell variable that is not set.
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
 
 
 def _shard(text: str) -> tuple[int, int]:

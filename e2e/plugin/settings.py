@@ -2,7 +2,7 @@
 
 import difflib
 import fnmatch
-from argparse import Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from e2e.config import Config, load_config
 from e2e.errors import UserError
 from e2e.isolation import upstream
 from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
+from e2e.plugin.options import add_options
 from e2e.results.expectations import Expectations
 
 
@@ -43,15 +44,18 @@ def read_settings(config: pytest.Config) -> Settings | None:
     if not config.option.e2e_run:
         paths = [found for path in paths if (found := _cases_at(path, config))]
         if not paths and config.option.upstream is None:
+            _refuse_idle_options(config.option)
             return None
     option = config.option
+    _refuse_unmet_options(option)
     named = paths if option.file_or_dir else []
     if option.upstream is not None:
         others = named or ([CATALOGUE] if option.with_catalogue else [])
         paths = [*others, *upstream.suite_files(folder / option.upstream)]
     files = case_files(paths or [CATALOGUE], option.tier)
+    files = [file for file in files if file in named or not _ignored(file, option, folder)]
     if not files:
-        raise UserError(f"no case files in {', '.join(given)}")
+        raise UserError(f"no case files in {', '.join(given) or 'the catalogue'}")
 
     project = load_config(folder)
     backends = choose_backends(config.option.backend, project)
@@ -92,6 +96,39 @@ def check_names(option: Namespace, settings: Settings, cases: Sequence[CaseInfo]
         tests = [name, *(f"{name}[{backend.name}]" for backend in settings.backends)]
         if by_name[name].file != file or test not in tests:
             raise UserError(f"{file} has no test {test} on the backends of this run")
+
+
+def _refuse_idle_options(option: Namespace) -> None:
+    parser = ArgumentParser()
+    actions: list[Action] = []
+    add_options(lambda *names, **how: actions.append(parser.add_argument(*names, **how)))
+    for action in actions:
+        if getattr(option, action.dest) != action.default:
+            raise UserError(f"{action.option_strings[0]} is for cases, and this run names none")
+
+
+def _refuse_unmet_options(option: Namespace) -> None:
+    if option.checkpoints and option.tier != "full":
+        raise UserError("--checkpoints needs --tier full")
+    if getattr(option, "runxfail", False):
+        raise UserError(
+            "--runxfail would show known failures as passes; to see them fail, give "
+            "--expectations an empty folder"
+        )
+    if getattr(option, "trace", False):
+        raise UserError("--trace cannot step through a case, which runs in another process")
+
+
+def _ignored(file: Path, option: Namespace, folder: Path) -> bool:
+    """By pytest's `--ignore` and `--ignore-glob`, as we find the case files and not pytest."""
+    patterns = [str(folder.resolve() / pattern) for pattern in option.ignore_glob or ()]
+    return any(
+        file.is_relative_to((folder / path).resolve()) for path in option.ignore or ()
+    ) or any(
+        fnmatch.fnmatch(str(each), pattern)
+        for each in (file, *file.parents)
+        for pattern in patterns
+    )
 
 
 def _cases_at(path: Path, config: pytest.Config) -> Path | None:
