@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.config import Config, Variant
 from e2e.errors import UserError
 
@@ -61,6 +62,7 @@ class BackendRef:
         """Import the backend, and so its compiler."""
         if self.base == self.target and str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))  # What is named by its path need not be installed.
+        NEIGHBOURS.shared.add(re.split("[.:]", self.target)[0])
         try:
             found = importlib.metadata.EntryPoint(self.base, self.target, GROUP).load()
             if not isinstance(found, Mapping):

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from e2e.authoring import registry
 from e2e.authoring.case import Case
+from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.errors import HarnessError, UserError
 from e2e.isolation import upstream
 from e2e.isolation.diagnostics import users_traceback
@@ -48,6 +49,8 @@ def list_cases(files: Sequence[Path]) -> list[CaseInfo]:
 
 def find_case(info: CaseInfo) -> Case:
     load(info.file)
+    if not upstream.is_upstream(info.file):
+        NEIGHBOURS.enter(_root(info.file))  # A case may import as it runs.
     if info.name not in registry.CASES:
         raise HarnessError(f"{info.file} no longer registers {info.name}")
     return registry.CASES[info.name]
@@ -82,10 +85,8 @@ def _import(file: Path) -> None:
     if upstream.is_upstream(file):
         upstream.import_file(file)
         return
-    root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
+    NEIGHBOURS.enter(root := _root(file))
     parts = [part for part in file.relative_to(root).with_suffix("").parts if part != "__init__"]
-    if str(root) not in sys.path:
-        sys.path.append(str(root))
     if all(part.isidentifier() for part in parts) and _is_under(parts[0], root):
         importlib.import_module(".".join(parts))
         return
@@ -95,6 +96,12 @@ def _import(file: Path) -> None:
     assert spec and spec.loader
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+
+
+@functools.cache
+def _root(file: Path) -> Path:
+    """The folder that holds the file, or its package."""
+    return next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
 
 
 def _is_under(top: str, root: Path) -> bool:
