@@ -27,7 +27,7 @@ def loaded_version(distribution: str, module_name: str) -> str:
 
     Metadata counts only while it lists the loaded file as it is: distributions of IREE overwrite
     each other's files. Files that no distribution owns, such as a build directory's, have the
-    release or commit that they name, or else a digest of their code, as in `local+41eb4ae1b0fc`.
+    release or commit that they name, or else a digest of their content, as in `local+41eb4ae1b0fc`.
     """
     module = importlib.import_module(module_name)
     file = Path(module.__file__ or next(iter(module.__path__)))
@@ -46,7 +46,7 @@ def loaded_version(distribution: str, module_name: str) -> str:
         return with_commit
     if re.fullmatch(r"[\d.]+", version := str(own or "local").partition("+")[0]):
         return version
-    return f"{version}+{fingerprint([file.parent if depth else file], only_code=True)}"
+    return f"{version}+{fingerprint([file.parent if depth else file])}"
 
 
 def _with_commit(version: str) -> str:

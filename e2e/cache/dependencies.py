@@ -14,6 +14,7 @@ import types
 from collections.abc import Collection, Iterator, Mapping
 
 from e2e.authoring import registry
+from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.cache.code import Code, Manifest
 
 # Read as text, since parsing a file of thousands of lines takes as long as running a case.
@@ -26,14 +27,16 @@ def manifest(code: Code, case: str, left_out: Collection[str]) -> Manifest | Non
     digests = code.digests(code.loaded().difference(left_out))
     if digests is None or (home := registry.REGISTERED_IN.get(case)) is None:
         return digests
-    holders, sources = _counted(home, len(sys.modules), len(registry.REGISTERED_IN))
+    holders, sources = _counted(
+        home, (len(sys.modules), len(registry.REGISTERED_IN), NEIGHBOURS.entered)
+    )
     parts = {package: code.part_of(package, sources) for package in holders & digests.keys()}
     whole = {package: digest for package, digest in digests.items() if package not in parts}
     return {**whole, **{package: part for package, part in parts.items() if part}}
 
 
 @functools.lru_cache(maxsize=64)
-def _counted(home: str, _modules: int, _cases: int) -> tuple[set[str], set[str]]:
+def _counted(home: str, _imported: object) -> tuple[set[str], set[str]]:
     """The top-level packages that hold case files, and their files that count for one of them."""
     case_files = set(registry.REGISTERED_IN.values())
     holders = {name.partition(".")[0] for name in case_files}

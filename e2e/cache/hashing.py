@@ -6,7 +6,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,15 +14,26 @@ from e2e.cache.store import Store, key_of
 
 # File times are coarse: a file this young could be written again without a change of time.
 _SETTLED_NS = 2 * 10**9
+_NEVER_READ = ("__pycache__", ".git")
+_MARK_A_TOOLS_FOLDER = {"CACHEDIR.TAG", "pyvenv.cfg"}
 
 
 class File(NamedTuple):
     path: str
     status: os.stat_result
 
+    @property
+    def stamp(self) -> str:
+        """`cp -p` and archives restore the modification time; nothing restores the change time."""
+        path, status = self
+        return f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
-def files_under(path: str, skip: Callable[[str], bool] = lambda name: False) -> Iterator[File]:
-    """Follows links, as a CMake build links to its sources, and leaves out Python's caches."""
+
+def files_under(top: str) -> Iterator[File]:
+    """Follows links, as a CMake build links to its sources.
+
+    Leaves out git's folder, the caches of Python and other tools, and virtual environments.
+    """
     seen = set()
 
     def walk(path: str) -> Iterator[File]:
@@ -32,18 +43,13 @@ def files_under(path: str, skip: Callable[[str], bool] = lambda name: False) -> 
                 yield File(path, status)
             elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
                 seen.add((status.st_dev, status.st_ino))
-                for child in sorted(os.listdir(path)):  # noqa: PTH208
-                    if child != "__pycache__" and not skip(child):
-                        yield from walk(f"{path}{os.sep}{child}")
+                children = sorted(os.listdir(path))  # noqa: PTH208
+                if path == top or _MARK_A_TOOLS_FOLDER.isdisjoint(children):
+                    for child in children:
+                        if child not in _NEVER_READ:
+                            yield from walk(f"{path}{os.sep}{child}")
 
-    return walk(path)
-
-
-def is_code(file: File) -> bool:
-    """Python files, libraries and programs."""
-    name = file.path.rpartition(os.sep)[2]
-    executable = bool(file.status.st_mode & stat.S_IXUSR)
-    return name.endswith((".py", ".dylib")) or ".so" in name or executable
+    return walk(top)
 
 
 def file_digests(files: Iterable[File], memory: Store | None, label: object) -> dict[str, str]:
@@ -54,9 +60,8 @@ def file_digests(files: Iterable[File], memory: Store | None, label: object) -> 
     key = key_of("digests", label)
     known = json.loads((memory and memory.read(key)) or "{}")
     digests, settled = {}, {}
-    for path, status in files:
-        # `cp -p` and archives restore the modification time; nothing restores the change time.
-        stamp = f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    for file in files:
+        (path, status), stamp = file, file.stamp
         digests[path] = known.get(stamp) or _read(path)
         if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
             settled[stamp] = digests[path]

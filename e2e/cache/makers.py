@@ -3,36 +3,32 @@
 import functools
 import hashlib
 import io
-import os
 import pickle
 import platform
 import re
-from collections.abc import Iterator
+import sys
 from pathlib import Path, PurePath
 
-from e2e.cache.hashing import File, file_digests
-from e2e.cache.store import Store
+from e2e.cache.named import Named, existing
 
-_SEPARATORS = re.compile(r"""[\s=,;:@(){}'"]+""")
 _CPU_FACTS = re.compile(r"^(?:model name|flags|Features|CPU part)\s*:.*", re.MULTILINE)
 
 
-def describe(maker: object, memory: Store) -> object:
+def describe(maker: object) -> object:
     """Its class, its attributes, the files that they name, and the tools that it says it has.
 
-    None if that cannot be told: an attribute cannot be pickled, or names a folder.
+    None if that cannot be told: an attribute cannot be pickled, or names a folder or too much.
     """
     pickler = _Pickler(stream := io.BytesIO())
     try:
         pickler.dump(maker.__getstate__())
         tools = dict(getattr(maker, "toolchain", dict)())
-        paths = sorted({p for text in pickler.texts for p in _paths(text) if os.path.exists(p)})  # noqa: PTH110
-        if not all(Path(path).is_file() for path in paths):
-            return None
-        named = [File(path, Path(path).stat()) for path in paths]
-        files = file_digests(named, memory, ("named", paths)) if named else {}
     except Exception:
         return None
+    named = Named().follow(pickler.texts)
+    if not named.complete or not all(Path(path).is_file() for path in existing(pickler.texts)):
+        return None
+    files = named.states, Named().follow(_loose_modules(maker)).states
     kind = f"{type(maker).__module__}:{type(maker).__qualname__}"
     return kind, hashlib.sha256(stream.getvalue()).hexdigest(), files, tools
 
@@ -58,7 +54,13 @@ class _Pickler(pickle.Pickler):
         return repr(value)
 
 
-def _paths(text: str) -> Iterator[str]:
-    """Each part of a flag that could be a path: `--library=my lib.bc`, `--pass{spec=a.mlir}`."""
-    yield from (text, text.partition("=")[2], *_SEPARATORS.split(text))
-    yield text[2:] if re.match(r"-\w", text) else ""
+def _loose_modules(maker: object) -> list[str]:
+    """The files of its classes that are in no package. Their data lies wherever they say."""
+    modules = (sys.modules.get(kind.__module__) for kind in type(maker).__mro__)
+    return [
+        file
+        for module in modules
+        if (file := getattr(module, "__file__", None))
+        and not getattr(module, "__package__", "")
+        and getattr(module, "__name__", "") not in sys.stdlib_module_names
+    ]

@@ -9,9 +9,13 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from e2e.authoring import registry
+from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.authoring.workarounds import Workarounds
-from e2e.cache import dependencies, makers
+from e2e.cache import dependencies, distributions, makers
 from e2e.cache.code import Code
+from e2e.cache.environment import Environment
+from e2e.cache.patchers import patchers
 from e2e.cache.store import Store, key_of
 from e2e.cache.tables import table_digest
 
@@ -25,6 +29,16 @@ class Cache:
     code: Code
     compilers: Collection[str]
     """The packages of all backends in this process. Each counts only for the stages that use it."""
+    environment: Environment = field(default_factory=Environment)
+    _patchers: dict[object, set[str]] = field(default_factory=dict)
+
+    def patching(self, backend: object) -> set[str]:
+        """The compilers and packages of cases that count for every stage, as they patch PyTorch."""
+        now = id(backend), len(registry.REGISTERED_IN), NEIGHBOURS.entered
+        if now not in self._patchers:
+            cases = {module.partition(".")[0] for module in registry.REGISTERED_IN.values()}
+            self._patchers[now] = patchers() & {*self.compilers, *cases} - {"e2e"}
+        return self._patchers[now]
 
 
 def compiler_packages(maker: object) -> set[str]:
@@ -64,7 +78,7 @@ class Stages:
 
     def made_by(self, maker: object, stage: str, key: object, make: Callable[[], Value]) -> Value:
         """What a backend, or a part of one, made of the program."""
-        if self.cache is None or not (described := makers.describe(maker, self.cache.store)):
+        if self.cache is None or not (described := makers.describe(maker)):
             return make()
         settings = key_of(stage, described, key, makers.host_cpu() if stage == "compile" else "")
         self._asked[settings] += 1  # Two requests with one key are still for two things.
@@ -99,9 +113,15 @@ class Stages:
         dump: Callable[[Value], bytes],
         load: Callable[[bytes], Value],
     ) -> Value:
-        if not (digests := cache.code.digests(["torch", *tools])):
+        if not (digests := cache.code.digests({"torch", *tools, *cache.patching(self.backend)})):
             return make()
-        key = key_of(stage, self.program, settings, digests, sys.version, platform.machine())
+        host = (
+            sys.version,
+            platform.machine(),
+            distributions.installed(),
+            cache.environment.digest(),
+        )
+        key = key_of(stage, self.program, settings, digests, host, cache.store.scope)
         if data := cache.store.read(key):
             # Which code a program calls is known only once it has run, so its entry lists it.
             manifest, workarounds, payload = pickle.loads(data)

@@ -24,10 +24,12 @@ _SLACK = 0.05
 class Store:
     folder: Path
     limit_bytes: int
+    scope: str = ""
+    """What was compiled in one scope is not used in another. Each side of a gate has its own."""
     _added: int = 0
 
     @classmethod
-    def open(cls, chosen: Path | None, limit_gb: float) -> "Store | None":
+    def open(cls, chosen: Path | None, limit_gb: float, scope: str = "") -> "Store | None":
         """None if the default folder cannot be written, as in a container without a home."""
         folder = (chosen or platformdirs.user_cache_path("torch-e2e")).resolve() / "entries-1"
         try:
@@ -36,7 +38,7 @@ class Store:
             if chosen is None:
                 return None
             raise UserError(f"cannot keep a cache in {chosen}: {error.strerror}") from None
-        return cls(folder, int(limit_gb * 2**30))
+        return cls(folder, int(limit_gb * 2**30), scope)
 
     def read(self, key: str) -> bytes | None:
         """None for an entry that is missing or damaged."""

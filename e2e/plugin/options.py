@@ -67,6 +67,7 @@ def add_options(add: Callable[..., object]) -> None:
     # Between our own commands and the plugin.
     add("--e2e-run", action="store_true", help=argparse.SUPPRESS)
     add("--with-catalogue", action="store_true", help=argparse.SUPPRESS)
+    add("--cache-scope", default="", help=argparse.SUPPRESS)
     add("--only", type=_lines, help=argparse.SUPPRESS)
 
 

@@ -73,7 +73,7 @@ def read_settings(config: pytest.Config) -> Settings | None:
     )
     cache = Path(option.cache_dir) if option.cache_dir else None
     idle = option.no_cache or option.collectonly
-    store = None if idle else Store.open(cache, project.cache_limit_gb)
+    store = None if idle else Store.open(cache, project.cache_limit_gb, option.cache_scope)
     return Settings(files, named, single, backends, expectations, project, narrowed, store)
 
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from e2e.cache.fingerprint import fingerprint
+from e2e.cache.store import key_of
 from e2e.scratch import scratch_folder
 from e2e.toolchains.environment import Environment
 from e2e.toolchains.origins import Package
@@ -33,6 +35,14 @@ class Inventory:
     defaults: Sequence[str] = ()
     error: str = ""
     """Why no backend could be tried."""
+
+    def digest(self, backends: Sequence[str]) -> str:
+        """Of all that these backends load, and of how they are set up."""
+        chosen = [self.backends[name] for name in backends]
+        paths = {
+            Path(p) for each in chosen for found in each.packages.values() for p in found.paths
+        }
+        return key_of(fingerprint(paths), [dict(each.setup) for each in chosen])[:12]
 
 
 def take_inventory(environments: Sequence[Environment], backends: Sequence[str]) -> list[Inventory]:

@@ -1,17 +1,24 @@
 """What goes into the key of a stage, for anyone's backend."""
 
+import functools
+import importlib
+import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 from e2e import Pipeline, function_case
 from e2e.cache import makers
 from e2e.cache.code import Code
+from e2e.cache.environment import Environment
 from e2e.cache.stages import Cache
 from e2e.cache.store import Store
 from e2e.isolation.replay import Uncompiled
 from e2e_backends.fronts import Fx, Turbine
 from e2e_backends.runtimes import Iree, RefBackend
+from e2e_backends.torch_export import TorchExport
+from tests.gate import toys
 
 MADE = []
 
@@ -105,3 +112,56 @@ def test_a_file_that_a_flag_names_counts_by_its_content(reused, file, flag):
 @pytest.mark.parametrize("flag", ["--search=cache", lambda: None])
 def test_what_cannot_be_told_apart_is_not_cached(reused, flag):
     assert [reused(Caching(flag)), reused(Caching(flag))] == [[], []]
+
+
+def test_a_file_that_is_named_inside_another_counts(reused):
+    toys.write(Path(), {"spec/a.mlir": '// b\ninclude "my b.inc"', "spec/my b.inc": "use=c.bc"})
+    Path("c.bc").write_bytes(b"\0one")
+    backend = Caching("--spec=spec/a.mlir")
+    assert [reused(backend), reused(backend)] == [[], ["compile"]]
+    Path("c.bc").write_bytes(b"\0two")
+    assert reused(backend) == []
+
+    toys.write(Path(), {"spec/a.mlir": "search many", **{f"many/{n}": "" for n in range(300)}})
+    assert [reused(backend), reused(backend)] == [[], []]
+
+
+def test_a_file_that_a_backends_source_names_counts(monkeypatch, tmp_path):
+    source = f"from {__name__} import Caching\nclass Loose(Caching): RULES = 'rules.txt'"
+    toys.write(tmp_path, {"own/loose_backend.py": source, "own/rules.txt": "one"})
+    monkeypatch.syspath_prepend(tmp_path / "own")
+    backend = importlib.import_module("loose_backend").Loose()
+    before = makers.describe(backend)
+    (tmp_path / "own/rules.txt").write_text("two")
+    after = makers.describe(backend)
+    del sys.modules["loose_backend"]
+    assert before and after and before != after
+
+
+def test_the_environment_counts_but_for_what_a_terminal_sets(reused, monkeypatch):
+    assert reused(Caching()) == []
+    monkeypatch.setenv("TMUX_PANE", "another")
+    assert reused(Caching()) == ["compile"]
+    monkeypatch.setenv("MY_COMPILER_OPTIONS", "-O3")
+    assert [reused(Caching()), reused(Caching())] == [[], ["compile"]]
+
+
+@pytest.mark.parametrize("value", ["--rules=rules/a.txt", "rules"])
+def test_what_a_variable_names_counts(tmp_path, monkeypatch, value):
+    monkeypatch.chdir(toys.write(tmp_path, {"rules/a.txt": "one"}))
+    monkeypatch.setenv("MY_COMPILER_OPTIONS", value)
+    before = Environment().digest()
+    assert Environment().digest() == before
+    Path("rules/a.txt").write_text("another")
+    assert Environment().digest() != before
+
+
+def test_a_compiler_that_patches_pytorch_counts_for_exports(reused, monkeypatch):
+    backends = [TorchExport() for _ in range(3)]
+    assert [reused(backends[0]), reused(backends[1])] == [[], ["export"]]
+    theirs = {"__name__": "torch_mlir.patches", "export": torch.export.export}
+    exec("def patched(*args, **options): return export(*args, **options)", theirs)
+    monkeypatch.setattr(
+        torch.export, "export", functools.wraps(theirs["export"])(theirs["patched"])
+    )
+    assert reused(backends[2]) == []
