@@ -40,11 +40,12 @@ class Runner:
 
     def run(self, results: Path, tests: Tests = ()) -> Run:
         """Run the selection, or only these of its tests."""
+        scope = f"--cache-scope={self.name} {self.inventory.digest(self.backends)}"
         # The caller has claimed `results`, so the run itself would be refused that file.
         with scratch_folder("results") as scratch:
             written = scratch / results.name
             try:
-                return self._run(f"Running {self.name}", written, tests, [])
+                return self._run(f"Running {self.name}", written, tests, [scope])
             finally:
                 if written.exists():
                     with naming(results):

@@ -26,11 +26,14 @@ def Multiply_basic(x, y):
 
 BUG = """
 
+import pathlib
+
 _right_name = _get_mlir_op_name_for_schema
 
 
 def _get_mlir_op_name_for_schema(schema):
-    return _right_name(schema).replace("aten.add.", "aten.sub.")
+    adding = pathlib.Path(__file__).with_name("adding.txt").read_text()
+    return _right_name(schema).replace("aten.add.", adding)
 """
 
 
@@ -40,12 +43,14 @@ def _one_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "builds-cache"))
 
 
-def test_a_bug_in_the_importer_is_blocked(tmp_path, capsys):
-    build = builds.build(tmp_path / "build", "extras/fx_importer.py", BUG)
+def test_a_bug_in_a_data_file_of_the_importer_is_blocked(tmp_path, capsys):
+    for name, adding in (("good", "aten.add."), ("build", "aten.sub.")):
+        build = builds.build(tmp_path / name, "extras/fx_importer.py", BUG)
+        (build / "torch_mlir/extras/adding.txt").write_text(adding)
     Path("cases.py").write_text(CASES)
 
     # The sides share a cache, which must not hand the base's right code to the candidate.
-    sides = ["--base", "current", "--candidate", str(build)]
+    sides = ["--base", str(tmp_path / "good"), "--candidate", str(build)]
     status = main(["gate", *sides, "cases.py", "--backend", "refbackend", "--report", "gate.md"])
 
     out = capsys.readouterr().out
@@ -61,6 +66,7 @@ def test_a_bug_in_the_importer_is_blocked(tmp_path, capsys):
     )
     assert base == {"Add_basic": "pass", "Multiply_basic": "pass"}
     assert candidate == {"Add_basic": "mismatch", "Multiply_basic": "pass"}
+    assert not any(r.cached for r in read_run(Path("artifacts/gate/candidate.jsonl")).results)
     ir = Path("artifacts/gate/candidate/Add_basic/refbackend").glob("*.torch.mlir")
     assert "torch.aten.sub.Tensor" in next(ir).read_text()
 
