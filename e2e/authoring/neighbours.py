@@ -71,7 +71,7 @@ def _folder_of(spec: ModuleSpec | None) -> Path | None:
     """The entry of the import path that a top-level module comes from."""
     if not isinstance(spec, ModuleSpec):
         return None
-    places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
+    places = spec.submodule_search_locations or ([spec.origin or ""] if spec.has_location else [])
     return next((_parent(place) for place in places if place), None)
 
 

@@ -27,7 +27,10 @@ class Code:
     """Made before the imports that it is to speak for."""
 
     def __init__(self, store: Store) -> None:
-        self._memory = usual_memory() or store
+        # By path, since one distribution may have several of the packages.
+        self._contents = functools.cache(
+            functools.partial(contents, memory=usual_memory() or store)
+        )
         self._started = time.time_ns()
         self._packages = functools.cache(self._read)
         self._loaded: tuple[object, set[str]] = (None, set())
@@ -68,7 +71,7 @@ class Code:
         try:
             for number, home in enumerate(homes):
                 for path in installed_with(Path(home)):
-                    found = contents(path, self._memory)
+                    found = self._contents(path)
                     files |= {f"{number}/{name}": each for name, each in found.items()}
         except OSError:
             return _Package("", {})

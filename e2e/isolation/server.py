@@ -94,8 +94,11 @@ def _factories(backends: Sequence[BackendRef]) -> list[Any]:
 def _open_cache(store: Store, code: Code, backends: Sequence[BackendRef]) -> "Cache":
     from e2e.cache.stages import Cache, compiler_packages
 
-    code.digests(code.loaded())  # Here, so that no worker has to.
-    return Cache(store, code, {p for f in _factories(backends) for p in compiler_packages(f)})
+    cache = Cache(store, code, {p for f in _factories(backends) for p in compiler_packages(f)})
+    # Here, so that no worker has to.
+    code.digests(code.loaded())
+    cache.environment.digest()
+    return cache
 
 
 def _fork(
