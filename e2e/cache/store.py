@@ -13,7 +13,7 @@ import platformdirs
 from e2e.errors import UserError
 from e2e.files import DRAFT, replacing
 
-_KEY = re.compile("[0-9a-f]{64}")
+_KEY = re.compile(f"({re.escape(DRAFT)}-[0-9a-f]+-)?[0-9a-f]{{64}}")
 _CHECKSUM_BYTES = 32
 _DRAFT_SECONDS = 3600
 # The folder is measured again each time that a process has added this share of the limit.
@@ -69,7 +69,7 @@ class Store:
         with contextlib.suppress(OSError), os.scandir(self.folder) as listing:
             for entry in listing:
                 with contextlib.suppress(OSError):
-                    if _KEY.search(entry.name):
+                    if _KEY.fullmatch(entry.name):
                         entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.name))
         total = 0
         for used, size, name in sorted(entries, reverse=True):

@@ -19,7 +19,7 @@ from e2e.isolation.supervisor import Supervisor
 from e2e.ownership import keep
 from e2e.progress import Status
 from e2e.reduce.trials import case_info
-from e2e.results.records import Outcome, Result, Stage
+from e2e.results.records import LAYER, Outcome, Result, Stage
 
 CASES, MODEL = "cases", "model"
 """The folders for the failing operators, and for the IR of a failing model."""
@@ -61,7 +61,8 @@ class Inspector:
         report.findings = [finding for each in alone if (finding := each.result())]
         if result and result.outcome in (Outcome.PASS, Outcome.MISMATCH):
             report.call = result.mismatches[0].call if result.mismatches else result.calls
-            self._look_inside(report, survey.operations[report.call - 1])
+            wrong = any(mismatch.what != LAYER for mismatch in result.mismatches)
+            self._look_inside(report, survey.operations[report.call - 1], wrong)
         return report
 
     def _survey(self, supervisor: Supervisor) -> Survey | str:
@@ -104,10 +105,10 @@ class Inspector:
         message = ending.message.replace(str(kind.file), kept)
         return Finding(*about, replace(ending, message=message), kept, rerun)
 
-    def _look_inside(self, report: Report, operations: Sequence[Operation]) -> None:
+    def _look_inside(self, report: Report, operations: Sequence[Operation], wrong: bool) -> None:
+        """`wrong` is whether the model's own results, arguments or state are."""
         if not operations:
             return
-        wrong = report.model.outcome == Outcome.MISMATCH
         ends = [operations[position] for position in layer_ends(operations)]
         layers = None
         try:

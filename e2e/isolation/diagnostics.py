@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from e2e.results.records import Result
+from e2e.results.records import LAYER, NOT_OBSERVED, Result, Unjudged
 
 _LENGTH = 240
 _EXCERPT_LINES, _EXCERPT_WIDTH = 40, 400
@@ -97,7 +97,9 @@ def message(headline: str, text: str) -> str:
 def without_layers(verdict: Result, cause: str) -> Result:
     """The verdict on a program, saying why its layers could not be judged."""
     line = f"its layers were not judged, as the program that returns them failed: {cause}"
-    return replace(verdict, message="\n  ".join(filter(None, [verdict.message, line])))
+    unjudged = [*verdict.unjudged, Unjudged(1, LAYER, "all", 0, NOT_OBSERVED, cause)]
+    message = "\n  ".join(filter(None, [verdict.message, line]))
+    return replace(verdict, message=message, unjudged=unjudged)
 
 
 def is_ours(file: Path) -> bool:

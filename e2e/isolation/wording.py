@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from e2e.judge.compare import NOT_OBSERVED, RANDOMNESS, ROUNDING, TIES, UNINITIALISED
-from e2e.results.records import LAYER, Mismatch, Unjudged
+from e2e.judge.compare import RANDOMNESS, ROUNDING, TIES, UNINITIALISED
+from e2e.results.records import LAYER, NOT_OBSERVED, Mismatch, Unjudged
 
 _NOUNS = {"output": "output", "input": "argument", "state": "state", LAYER: "layer"}
 _SHOWN = 8

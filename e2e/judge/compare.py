@@ -19,11 +19,11 @@ from e2e.judge.ties import Answers, find_answers
 from e2e.reference.archive import page_out
 from e2e.reference.calls import Trace
 from e2e.reference.values import UNOBSERVED, Number, Place, as_tensor, identical
-from e2e.results.records import LAYER, Elements, Mismatch, Unjudged
+from e2e.results.records import LAYER, NOT_OBSERVED, Elements, Mismatch, Unjudged
 
 MISSING = "is missing from the compiled program"
 ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
-UNINITIALISED, NOT_OBSERVED = "uninitialised memory", "not observed"
+UNINITIALISED = "uninitialised memory"
 # Fewer random values than this may equal those before them by chance.
 _ENOUGH_DRAWS = 32
 

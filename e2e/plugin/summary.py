@@ -9,7 +9,7 @@ from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
 from e2e.isolation.memory import share_gb
 from e2e.plugin.settings import Settings
 from e2e.results.expectations import version_of
-from e2e.results.records import Outcome, Record, Result, Skip, Verdict
+from e2e.results.records import LAYER, Outcome, Record, Result, Skip, Verdict
 from e2e.text import count, printable
 
 Toolchains = Mapping[str, Mapping[str, str]]
@@ -82,13 +82,14 @@ def unjudged(passes: Sequence[Result]) -> Iterator[str]:
     lines = []
     for result in sorted((r for r in passes if r.unjudged), key=lambda result: result.key):
         places: Counter[str] = Counter()
-        for each in result.unjudged:
+        for each in (each for each in result.unjudged if each.what != LAYER):
             noun = "argument" if each.what == "input" else each.what
             places[f"{noun} {each.name} ({each.cause})"] += each.count
         shown = ", ".join(place for place, _ in places.most_common(_MOST_PLACES))
         more = f" and {len(places) - _MOST_PLACES} more" * (len(places) > _MOST_PLACES)
-        values = count(places.total(), "value")
-        lines.append(f"{result.case}[{result.backend}]: {values} in {shown}{more}")
+        parts = [f"{count(places.total(), 'value')} in {shown}{more}"] if places else []
+        parts += [f"its layers ({each.detail})" for each in result.unjudged if each.what == LAYER]
+        lines.append(f"{result.case}[{result.backend}]: {', and '.join(parts)}")
     if lines:
         yield f"{count(len(lines), 'test')} passed with values that were not judged:"
         yield from _bounded(lines)

@@ -15,7 +15,7 @@ from e2e.results.endings import BEHIND_OPERAND
 from e2e.results.records import Outcome, Result
 from e2e.text import code
 
-_NOUNS = {"output": "", "input": "the argument ", "state": "the module's "}
+_NOUNS = {"output": "", "input": "the argument ", "state": "the module's ", "layer": "the layer "}
 HEADLINES = {
     Outcome.MISMATCH: "Wrong answer",
     Outcome.ERROR: "Refusal",

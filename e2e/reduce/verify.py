@@ -23,7 +23,7 @@ from e2e.scratch import check_room, end_with_command, scratch_folder
 
 _IMPORT_SECONDS = 120
 _POLL_SECONDS = 0.05
-_NOUNS = {"output": "result", "input": "argument", "state": "state"}
+_NOUNS = {"output": "result", "input": "argument", "state": "state", "layer": "layer"}
 
 
 @dataclass(frozen=True)

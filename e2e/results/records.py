@@ -12,6 +12,8 @@ TIERS = ("smoke", "default", "full")
 MAX_SHARDS = 100_000
 LAYER = "layer"
 """The `what` of a value inside a call, beside `output`, `input` and `state`."""
+NOT_OBSERVED = "not observed"
+"""The `cause` of what is unjudged since it could not be seen."""
 CAUTION = "caution"
 """The key, in a backend's setup, of a doubt that its runtime has about itself."""
 

@@ -28,3 +28,9 @@ def test_a_pass_that_would_miss_over_a_percent_says_so():
         "  Blind[cpu]: 50.0%",
         "  Blunt[cpu]: 2.3%",
     ]
+
+
+def test_a_pass_says_that_its_layers_were_not_judged():
+    layers = Unjudged(1, "layer", "all", 0, "not observed", "SIGABRT")
+    lines = summary.unjudged([Result("Deep", "cpu", Outcome.PASS, unjudged=[layers])])
+    assert list(lines)[1] == "  Deep[cpu]: its layers (SIGABRT)"

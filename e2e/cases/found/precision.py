@@ -85,3 +85,9 @@ def CompareOnes_basic(x: Tensor) -> Tensor:
 def ErfcTail_basic(x: Tensor) -> Tensor:
     """It exists to be precise where `1 - erf(x)` is 0."""
     return x.erfc()
+
+
+@function_case(lambda tu: tu.rand(2, 4096, low=0.5).half())
+def RmsNormLong_f16(x: Tensor) -> Tensor:
+    """The squares must be added up in f32: in f16, a sum of over 2,048 stops growing."""
+    return F.rms_norm(x, [4096])
