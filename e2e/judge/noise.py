@@ -17,6 +17,7 @@ _LUCKY = 1 / 200
 """The share of a tensor's elements that may have moved much less than the others, by chance."""
 _SMALL = 1 / 10
 """The share of a tensor's elements that may be sums which cancel."""
+_SMALLEST = 8
 _CEILINGS = {torch.float64: 5e-4, torch.float32: 5e-4, torch.float16: 3e-2}
 
 
@@ -119,8 +120,15 @@ def _only_unlucky(
 
 
 def _typical_move(expected: Tensor, other: Tensor) -> float:
-    moves = (in_double(sample(other)) - in_double(sample(expected))).abs()
-    return float(moves[moves > 0].median().nan_to_num(0, 0))
+    """Of a small element, if those move about as far as any, as sums that cancel do. Else 0."""
+    values = in_double(sample(expected))
+    moves = (in_double(sample(other)) - values).abs()
+    moves, sizes = moves[moved := (moves > 0) & moves.isfinite()], values[moved].abs()
+    if len(moves) < _SMALLEST:
+        return 0
+    smallest = sizes.topk(max(_SMALLEST, len(moves) // 50), largest=False).indices
+    small, usual = float(moves[smallest].median()), float(moves.median())
+    return min(small, usual) if 4 * small >= usual else 0
 
 
 def median(expected: Tensor, actual: Tensor) -> float | None:

@@ -104,10 +104,11 @@ def find_answers(reruns: Reruns, actual: Run) -> Answers | None:
             return answers
         # Rounding may keep every run from agreeing, and the nearest is then the likeliest.
         nearest, choices = samples[counts.index(min(counts))]
-        as_eager = _differences(reruns.first, actual) < min(counts)
+        known = any(wish.binding for wish in wishes.values())
+        as_eager = not known and _differences(reruns.first, actual) < min(counts)
         reruns.answer_as(None if as_eager else choices.seed, wishes)
         runs, vary = [run for run, _ in samples], functools.partial(_vary, reruns, wishes)
-        answers = Answers(reruns.first if as_eager else nearest, [*runs, reruns.first], vary)
+        answers = Answers(reruns.first if as_eager else nearest, runs, vary)
         further = wishes | dict(_wishes(samples, actual))
         if further == wishes:
             break

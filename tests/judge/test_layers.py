@@ -133,7 +133,7 @@ def test_a_program_without_modules_has_its_products_for_layers(run):
             x = x + F.linear(x, weight)
         return x
 
-    assert run(Products("linear", 4)).signature == "layer linear #4"
+    assert run(Products("linear", 4)).message.endswith("wrong:\n    layer linear #4")
 
 
 def test_a_training_step_has_layers_too(run):

@@ -99,7 +99,7 @@ def test_an_error_as_large_as_the_sensitivity_is_seen(run, dtype, rows):
     least = run(Altered()).sensitivity
     assert torch.finfo(dtype).eps / 2 < least < (4 if rows > 1 else 100) * torch.finfo(dtype).eps
     for factor in (1 - 1.2 * least, 1 + 1.2 * least):
-        scaled = Altered(lambda results, f=factor: [(results[0].float() * f).to(dtype)])
+        scaled = Altered(lambda r, f=factor: [(r[0].float() * f).to(dtype), *r[1:]])
         assert run(scaled).outcome == "mismatch"
 
 
@@ -157,3 +157,11 @@ def test_a_long_scenario_is_run_again_only_in_its_first_calls_unless_in_doubt(ru
     result = run(Rounds())
     assert (result.outcome, "call 16 of 20" in result.message) == (outcome, bool(error))
     assert (sum(int(each.calls) == 20 for each in made) > 2) == bool(error)
+
+
+def test_one_small_result_that_has_lost_its_digits_is_not_put_down_to_chance(run):
+    x = torch.linspace(0.01, 9, 2000).half()
+    x[0] = 0.0004
+    function_case(lambda tu: x.clone())(torch.log1p)
+    wrong = x.log1p().index_fill(0, torch.tensor(0), 0.0008)
+    assert "1 of 2000 values differ" in run(Altered(lambda _: [wrong])).message
