@@ -139,6 +139,8 @@ class _Calling:
 class _Following(Reruns):
     """Runs of eager that go on from compiled code's values."""
 
+    follows = True
+
     def __init__(self, inside: Inside, given: Values) -> None:
         super().__init__(inside.case, inside.trace)
         self._inside, self._given = inside, given

@@ -147,7 +147,7 @@ class _Run:
         if refusal:
             return self._mismatch(found, refusal) if found.mismatches else refusal
         self.verdict = self._judged(found)
-        if not _needs_layers(trace, found):
+        if self._case.tolerance or not _needs_layers(trace, found):
             return self.verdict
         del reruns, replay
         return self._by_layer(recorded, trace, found, self.verdict)

@@ -128,7 +128,7 @@ def evaluate(
         args, kwargs = changed(args), {name: changed(value) for name, value in kwargs.items()}
         with _doubles_by_default() if wide else contextlib.nullcontext():
             result = operator.function(*args, **kwargs)
-    except (RuntimeError, IndexError):
+    except Exception:
         return []
     return [*tensors_in(result), *operator.targets(args, kwargs)]
 

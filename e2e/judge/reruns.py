@@ -36,6 +36,9 @@ _ROUNDINGS, _DRAWS = 12, 4
 
 
 class Reruns:
+    follows = False
+    """Whether the runs take compiled code's values in place of their own as they go."""
+
     def __init__(self, case: Case, trace: Trace) -> None:
         self._case, self._trace = case, trace
         self._trains = bool(trace.calls[0].mode.groups)
@@ -46,7 +49,8 @@ class Reruns:
 
     def rounded(self, number: int) -> Iterator[Run]:
         """Runs that round in other ways, each of them honest, at least as far as this call."""
-        return filter(None, (self._kept(number, n, Rounding(n)) for n in range(_ROUNDINGS)))
+        runs = (self._kept(number, n, Rounding(n, self.follows)) for n in range(_ROUNDINGS))
+        return filter(None, runs)
 
     def exact(self, number: int) -> Run | None:
         """A run that rounds only what the calls leave behind."""

@@ -39,8 +39,12 @@ _LAST_PLACES = 8
 class Rounding(OperatorMode):
     """One of many ways to round. Each odd number is the opposite of the one before."""
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, follows: bool = False) -> None:
+        """If it `follows` compiled code, that may have gone on with more digits than it showed."""
         super().__init__()
+        self._follows = follows
+        self._shown: set[Hashable] = set()
+        """The memory in half precision that compiled code's values have been copied to."""
         self._salt, self._sign = number // 2 << 32, (-1) ** number
         self._to_zero = number % 4 == 2
         self._casts: dict[int, tuple[Tensor, int, Tensor]] = {}
@@ -72,7 +76,8 @@ class Rounding(OperatorMode):
 
         # Sums are exact on whole numbers, and otherwise too seldom to be worth a slow run.
         fractions = operator.name in _LONG_SUMS and _has_fractions(outputs[min(floats.values())])
-        exact = [] if fractions else again(_widened, wide=True)
+        shown = operator.is_pointwise and not self._shown.isdisjoint(map(eager.memory_of, inputs))
+        exact = [] if fractions else again(self._unrounded if shown else _widened, wide=True)
         inexact = {n: _inexact(outputs[n], exact[n] if exact else None) for n in floats.values()}
         if operator.name in _REMAINDERS and outputs[0].element_size() > 2:
             inexact = {n: outputs[n].frac() != 0 for n in inexact}
@@ -113,6 +118,8 @@ class Rounding(OperatorMode):
         result = operator.function(*args, **kwargs)
         if is_float(source) and is_float(result) and epsilon(result.dtype) > epsilon(source.dtype):
             self._casts[id(result)] = result, eager.write_count(result), result.clone()
+            if self._follows and operator.name == "copy":
+                self._shown.add(eager.memory_of(result))
             values = in_double(source).expand(result.shape)
             size = values.abs() * epsilon(result.dtype) / (2 if result.dtype in HALVES else 1)
             self._replace(result, values, size, in_double(result) != values)
@@ -146,6 +153,11 @@ class Rounding(OperatorMode):
         if self._to_zero:  # Noise may as well be exactly 0, where no random move would end.
             new = new.masked_fill((new - output).abs() >= output.abs(), 0)
         output.copy_(new.where(mask & finite(new) & finite(output), output))
+
+    def _unrounded(self, tensor: Tensor) -> Tensor:
+        """In float64, with digits that it may have had before it was rounded."""
+        wide = _widened(tensor)
+        return self._shaken(wide, epsilon(tensor.dtype) / 2) if tensor.dtype in HALVES else wide
 
     def _shaken(self, tensor: Tensor, step: float) -> Tensor:
         return self._moved(tensor, step * tensor.abs()) if is_float(tensor) else tensor

@@ -188,3 +188,33 @@ def test_a_layer_may_break_ties_otherwise(run):
     other = run(Planted("1", otherwise))
     assert other.outcome == "pass", other.message
     assert run(Planted("1", lambda result, x: result + 4)).outcome == "mismatch"
+
+
+def test_compiled_code_may_go_on_with_more_digits_than_a_layer_showed(run):
+    class Difference(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.left, self.right, self.last = nn.Linear(8, 256), nn.Linear(8, 256), nn.ReLU()
+
+        def forward(self, x):
+            return self.last(self.left(x) - self.right(x))
+
+    class Fused(Altered):
+        def compile(self, program):
+            net, given = program.module, []
+
+            def unrounded(layer):
+                return F.linear(given[-1].float(), layer.weight.float(), layer.bias.float())
+
+            net.left.register_forward_pre_hook(lambda _, args: given.append(args[0]))
+            net.last.register_forward_hook(
+                lambda *_: (unrounded(net.left) - unrounded(net.right)).relu().to(BF16)
+            )
+            return super().compile(program)
+
+    @register_test_case(lambda: Difference().to(BF16))
+    def Cancels(module, tu):
+        module(tu.rand(8, 8).to(BF16))
+
+    result = run(Fused())
+    assert (result.outcome, result.message) == ("pass", "")
