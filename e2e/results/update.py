@@ -163,7 +163,7 @@ class _Editor:
             else:
                 widest = allowances.widest(admitting[0].severities[result.case], seen)
                 self._severities[id(admitting[0])][result.case] = widest
-        elif unmeasured := [each for each in admitting if each.lacks_severity(result.case)]:
+        elif unmeasured := [each for each in admitting if _measures(result, each)]:
             self.update.measured.append(result)
             for each in unmeasured:
                 known_so_far = each.severities.get(result.case, seen)
@@ -183,6 +183,12 @@ class _Editor:
         if lost or any(known.severities.get(case) != each for case, each in severities.items()):
             text.set_severities({c: allowances.to_toml(severities[c]) for c in sorted(severities)})
         return bool(known.cases and not staying and not joining)
+
+
+def _measures(result: Result, known: Known) -> bool:
+    """Whether it tells what the cause lacks. An older results file counts no elements."""
+    tells = result.suspect is not None or result.case not in known.severities
+    return tells and known.lacks_severity(result.case)
 
 
 def _says_more(result: Result, known: Sequence[Known]) -> bool:
