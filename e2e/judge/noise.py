@@ -10,6 +10,7 @@ from torch import Tensor
 
 from e2e.judge.closeness import in_double
 from e2e.judge.pieces import pieces, piecewise, sample, sample_size
+from e2e.reference.ledger import HALVES
 
 _MARGIN, _HALF_MARGIN = 4, 8
 """How many times the furthest move that was seen is allowed. Half precision moves by less."""
@@ -87,8 +88,10 @@ def _still_wrong(
     at = wrong.nonzero(as_tuple=True) if wrong.dim() else wrong
     wanted, given, moved = expected[at], actual[at], other[at]
     if expected.is_floating_point() or expected.is_complex():
-        wanted, given, moved = map(in_double, (wanted, given, moved))
-        explained = (given - wanted).abs() <= margin * (moved - wanted).abs()
+        # Half precision shows a move as whole last places, though it may be half a place less.
+        nearer = moved.nextafter(wanted) if expected.dtype in HALVES else moved
+        wanted, given, moved, nearer = map(in_double, (wanted, given, moved, nearer))
+        explained = (given - wanted).abs() <= margin * ((moved + nearer) / 2 - wanted).abs()
         explained &= moved.isfinite() & wanted.isfinite()
         # At the edge of a function's domain, rounding decides whether there is a number at all.
         explained |= (given == moved) | (given.isnan() & moved.isnan())

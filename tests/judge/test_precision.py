@@ -165,3 +165,11 @@ def test_one_small_result_that_has_lost_its_digits_is_not_put_down_to_chance(run
     function_case(lambda tu: x.clone())(torch.log1p)
     wrong = x.log1p().index_fill(0, torch.tensor(0), 0.0008)
     assert "1 of 2000 values differ" in run(Altered(lambda _: [wrong])).message
+
+
+def test_five_last_places_are_not_excused_by_runs_that_move_by_one(run):
+    x = torch.linspace(0.0674, 9, 400).half()
+    function_case(lambda tu: x.clone())(lambda x: x.sinh())
+    wrong = x.sinh()
+    wrong[0] -= 5 * 2**-14
+    assert "1 of 400 values differ" in run(Altered(lambda _: [wrong])).message
