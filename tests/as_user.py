@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 from e2e.backend.discovery import available_backends
-from e2e.backend.locations import read_expectations
+from e2e.backend.expectation_paths import read_expectations
 from e2e.config import Config
 from e2e.results.file import read_run
 

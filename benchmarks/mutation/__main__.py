@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from e2e.backend.discovery import choose_backends
-from e2e.backend.locations import read_expectations
+from e2e.backend.expectation_paths import read_expectations
 from e2e.commands.arguments import add_workers, how_many_workers
 from e2e.config import load_config
 from e2e.errors import UserError

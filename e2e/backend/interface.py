@@ -1,6 +1,5 @@
 """What a backend is given, and what it gives back (docs/backends.md)."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Protocol, TypeVar
 from torch import Tensor, nn
 
 from e2e.authoring.workarounds import Workaround, Workarounds
-from e2e.backend.pipeline import Pipeline
 from e2e.backend.stage_log import StageLog
 from e2e.cache.stages import Stages
 from e2e.errors import HarnessError
@@ -118,12 +116,6 @@ def declined_workarounds(backend: Backend) -> list[str]:
     if unknown := sorted(set(wanted) - set(Workaround)):
         raise ValueError(_unknown(unknown[0]))
     return [str(kind) for kind in Workaround if kind not in wanted]
-
-
-def driver_files(backend: Backend) -> set[Path]:
-    """The source files of a backend's own classes, as opposed to those of its compiler."""
-    parts = [backend.front, backend.runtime] if isinstance(backend, Pipeline) else [backend]
-    return {Path(inspect.getsourcefile(type(part)) or "") for part in parts}
 
 
 def _unknown(name: str) -> str:

@@ -9,17 +9,16 @@ import functools
 import importlib.util
 import re
 import sys
-import sysconfig
 import types
 from collections.abc import Collection, Iterator, Mapping
 
 from e2e.authoring import registry
 from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.cache.code import Code, Manifest
+from e2e.libraries import is_library
 
 # Read as text, since parsing a file of thousands of lines takes as long as running a case.
 _IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s*(\([^)]*\)|.*)|import\w*(\([^)]*\)|.*)")
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def manifest(code: Code, case: str, left_out: Collection[str]) -> Manifest | None:
@@ -44,7 +43,7 @@ def _counted(home: str, _imported: object) -> tuple[set[str], set[str]]:
         name: file
         for name, module in list(sys.modules.items())
         if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
-        and (name.partition(".")[0] in holders or not file.startswith(_INSTALLED))
+        and (name.partition(".")[0] in holders or not is_library(file))
     }
     others = case_files - {home}
     waiting = [name for name in files if name not in others]

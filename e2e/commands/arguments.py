@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import difflib
 import math
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,8 +44,7 @@ def add_workers(parser: argparse.ArgumentParser, default: int | None) -> None:
 
 
 def how_many_workers(asked: int | None, config: Config) -> int:
-    fitting = memory.most_workers(config.memory_limit_gb, memory.available_gb())
-    return asked or min(len(os.sched_getaffinity(0)), fitting, _MOST_WORKERS)
+    return asked or min(memory.workers_that_fit(config.memory_limit_gb), _MOST_WORKERS)
 
 
 def _workers(text: str) -> int | None:

@@ -6,7 +6,7 @@ import functools
 from pathlib import Path
 
 from e2e.backend.discovery import choose_backends
-from e2e.backend.locations import file_name
+from e2e.backend.expectation_paths import file_name
 from e2e.commands.arguments import add_case, add_workers, files_with, how_many_workers, named
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError

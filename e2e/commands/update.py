@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from e2e.backend.discovery import BackendRef, available_backends, choose_backends
-from e2e.backend.locations import expectations_file, is_installed
+from e2e.backend.expectation_paths import expectations_file
 from e2e.config import Config, load_config, read_text
 from e2e.errors import UserError
 from e2e.files import write_text
+from e2e.libraries import is_installed
 from e2e.locks import locked
 from e2e.results.expectations import Expectations
 from e2e.results.expectations_file import parse_expectations
@@ -76,7 +77,7 @@ class _Drafts:
         """Returns the report."""
         backend = _backend(name, self.config)
         path = expectations_file(backend, self._chosen, self.config, catalogue)
-        if is_installed(path):
+        if is_installed(path.resolve()):
             raise UserError(
                 f"{path} belongs to an installed package: "
                 "copy its folder, and name the copy with --expectations DIR"

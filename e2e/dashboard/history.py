@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from e2e.dashboard.digest import MEASURES, Digest, digest_all
-from e2e.dashboard.follow import follow
+from e2e.dashboard.open_regressions import follow
+from e2e.dashboard.run_arrays import MEASURES, Digest, digest_all
 from e2e.dashboard.sources import SUFFIXES, LeftOut, find_sources
 from e2e.dashboard.timeline import ABSENT, Ending, History, PastRun
 from e2e.errors import UserError

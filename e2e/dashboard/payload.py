@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from e2e.dashboard.digest import MEASURES
+from e2e.dashboard.run_arrays import MEASURES
 from e2e.dashboard.status import Statuses, toolchain_spans, unfitness
 from e2e.dashboard.timeline import ABSENT, Change, Ending, History
 from e2e.results.changes import Kind, State

@@ -13,9 +13,9 @@ from e2e.results.changes import (
     is_one_ending,
 )
 from e2e.results.diff import Change, diff_runs
-from e2e.results.endings import shows_undefined_behaviour
 from e2e.results.evidence import Coverage, obstacles_in
 from e2e.results.records import Mismatch, Outcome, Result, Run, Verdict
+from e2e.results.same_failure import shows_undefined_behaviour
 from e2e.results.severity import kind_of
 
 # A fault that comes and goes may be on both sides. One side gets this many more runs to show it.

@@ -5,10 +5,11 @@ from functools import cached_property
 from pathlib import Path
 
 from e2e.backend.discovery import BackendRef, choose_backends
-from e2e.backend.locations import OWN_FOLDER, expectations_file, is_installed, read_expectations
+from e2e.backend.expectation_paths import OWN_FOLDER, expectations_file, read_expectations
 from e2e.config import Config, load_config
 from e2e.errors import UserError
 from e2e.gate.report import Item, Quoted
+from e2e.libraries import is_installed
 from e2e.results.records import Result, Run
 
 
@@ -33,7 +34,7 @@ class RunExpectations:
             expectations_file(self._backend(name), self._chosen, self._config, catalogue)
             for name, catalogue in groups
         )
-        installed = sorted({file.parent for file in files if is_installed(file)})
+        installed = sorted({file.parent for file in files if is_installed(file.resolve())})
         update = ["e2e", "update", str(results)]
         words = "to record the candidate's outcomes"
         if not installed:

@@ -1,14 +1,13 @@
 """From what a tool printed or raised to a signature: the cause in one line, equal everywhere."""
 
-import importlib.util
 import re
 import signal
 import textwrap
 import traceback
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
+from e2e.libraries import is_programs
 from e2e.results.records import LAYER, NOT_OBSERVED, Result, Unjudged
 
 _LENGTH = 240
@@ -102,21 +101,10 @@ def without_layers(verdict: Result, cause: str) -> Result:
     return replace(verdict, message=message, unjudged=unjudged)
 
 
-def is_ours(file: Path) -> bool:
-    """Whether a source file is of the harness or of a built-in backend. Cases are neither."""
-    package = Path(__file__).parents[1]
-    backends = importlib.util.find_spec("e2e_backends")
-    homes = [package, *map(Path, (backends and backends.submodule_search_locations) or ())]
-    return any(map(file.is_relative_to, homes)) and not file.is_relative_to(package / "cases")
-
-
 def users_traceback(error: BaseException) -> str:
     """The lines of the user's own code that led to an exception, and the exception."""
     frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not is_ours(Path(frame.filename))
-        and not re.search(r"^<|/(torch|importlib)/", frame.filename)
+        frame for frame in traceback.extract_tb(error.__traceback__) if is_programs(frame.filename)
     ]
     lines = [f"{frame.filename}:{frame.lineno}: {frame.line}" for frame in frames[-5:]]
     return "\n".join([*lines, "".join(traceback.format_exception_only(error)).rstrip()])

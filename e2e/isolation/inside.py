@@ -26,7 +26,7 @@ from e2e.reference.archive import Archive
 from e2e.reference.calls import Trace
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.instance import free_instances
-from e2e.reference.ledger import Ledger
+from e2e.reference.provenance import Provenance
 from e2e.reference.values import Place
 from e2e.results.records import LAYER
 
@@ -144,9 +144,9 @@ class _Following(Reruns):
     def __init__(self, inside: Inside, given: Values) -> None:
         super().__init__(inside.case, inside.trace)
         self._inside, self._given = inside, given
-        self._ledger: Ledger | None = Ledger()
-        run = self._repeat(lambda _: self._ledger or contextlib.nullcontext())
-        self._ledger = None
+        self._provenance: Provenance | None = Provenance()
+        run = self._repeat(lambda _: self._provenance or contextlib.nullcontext())
+        self._provenance = None
         replaced = ["output"] if inside.case.check_only else []
         self.first = [
             {p: v for p, v in places.items() if p not in call.random and p[0] not in replaced}
@@ -161,7 +161,7 @@ class _Following(Reruns):
             def visit(name: str, value: Tensor, wanted: bool) -> None:
                 if (given := taps.fitting(self._given[len(seen) - 1], name, value)) is None:
                     return
-                if not self._ledger or self._ledger.random_elements(value) is None:
+                if not self._provenance or self._provenance.random_elements(value) is None:
                     seen[-1][LAYER, name] = archive.copy(value)
                 if 0 not in value.stride():
                     with torch.no_grad():

@@ -1,5 +1,6 @@
 """How much memory a case may take, so that all workers together fit the machine."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,6 +35,11 @@ def limit_gb(chosen: float | None, workers: int = 1, available: float | None = N
         return chosen
     share = share_gb(available_gb() if available is None else available, workers)
     return round(min(MOST_GB, max(LEAST_GB, share)), 1)
+
+
+def workers_that_fit(chosen: float | None) -> int:
+    """What `-n auto` means: one for each core that this process may use, if memory allows."""
+    return min(len(os.sched_getaffinity(0)), most_workers(chosen, available_gb()))
 
 
 def most_workers(chosen: float | None, available: float) -> int:

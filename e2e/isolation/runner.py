@@ -1,6 +1,7 @@
 """One case on one backend, in this process: from the eager run to a result."""
 
 import contextlib
+import inspect
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,27 +9,29 @@ from pathlib import Path
 
 from e2e.authoring.case import Case
 from e2e.authoring.workarounds import Workarounds
-from e2e.backend.interface import Backend, Executable, Program, declined_workarounds, driver_files
+from e2e.backend.interface import Backend, Executable, Program, declined_workarounds
+from e2e.backend.pipeline import Pipeline
 from e2e.backend.stage_log import StageLog
 from e2e.cache.stages import Cache, Stages
 from e2e.errors import HarnessError, InvalidCase
 from e2e.isolation import diagnostics, locations, wording
 from e2e.isolation.inside import Inside
-from e2e.isolation.leftovers import first_leftover
-from e2e.isolation.logbook import Position
 from e2e.isolation.replay import Replay, Uncompiled
 from e2e.isolation.skipping import skip_if_marked, skip_reason
+from e2e.isolation.stage_file import Position
+from e2e.isolation.unlowered import first_unlowered
 from e2e.judge.checks import check_eager
-from e2e.judge.compare import MISSING, ROUNDING, Judgement, judge
+from e2e.judge.compare import ROUNDING, Judgement, judge
 from e2e.judge.reruns import Reruns
+from e2e.libraries import is_ours
 from e2e.program.layers import Layers
 from e2e.program.plan import Plan, plan
 from e2e.reference.calls import Trace
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.instance import free_instances
 from e2e.reference.trace import record
-from e2e.results.endings import BEHIND_OPERAND, names_only_an_operand
-from e2e.results.records import Outcome, Result, Stage
+from e2e.results.records import Mismatch, Outcome, Result, Stage
+from e2e.results.same_failure import BEHIND_OPERAND, names_only_an_operand
 from e2e.torch_internals import dynamo, source_lines
 
 # Raised by a line of the harness or of a driver, these mean a bug there, not a refusal.
@@ -76,6 +79,17 @@ def _needs_layers(trace: Trace, found: Judgement) -> bool:
     if found.void not in (None, ROUNDING) or any(m.kind == "type" for m in found.mismatches):
         return False
     return found.void == ROUNDING or bool(trace.halves)
+
+
+def _driver_files(backend: Backend) -> set[Path]:
+    """The source files of a backend's own classes, as opposed to those of its compiler."""
+    parts = [backend.front, backend.runtime] if isinstance(backend, Pipeline) else [backend]
+    return {Path(inspect.getsourcefile(type(part)) or "") for part in parts}
+
+
+def _is_missing(mismatch: Mismatch, replay: Replay) -> bool:
+    place, number = (mismatch.what, mismatch.name), mismatch.call - 1
+    return place in replay.expected[number] and place not in replay.actual[number]
 
 
 class _Run:
@@ -219,7 +233,7 @@ class _Run:
         log = self._log()
         signature = diagnostics.of_exception(error, log)
         place = locations.source_line(f"{error}\n{log}")
-        if names_only_an_operand(signature) and (left := first_leftover(self._failed_ir(error))):
+        if names_only_an_operand(signature) and (left := first_unlowered(self._failed_ir(error))):
             signature = f"failed to legalize operation '{left.operator}'{BEHIND_OPERAND}"
             place = f"{left.operator} was not lowered\n{locations.source_line(left.line)}"
         text = diagnostics.excerpt(place, f"{type(error).__name__}: {error}", log)
@@ -228,7 +242,7 @@ class _Run:
     def _our_bug(self, error: Exception) -> BaseException | None:
         """A tool may have wrapped what a patch of ours raised in an exception of its own."""
         raiser = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
-        ours = raiser in driver_files(self._backend) or diagnostics.is_ours(raiser)
+        ours = raiser in _driver_files(self._backend) or is_ours(raiser)
         if ours and isinstance(error, _BUGS):
             return error
         return next((e for e in diagnostics.causes(error) if isinstance(e, HarnessError)), None)
@@ -254,7 +268,7 @@ class _Run:
         except Exception:
             return None
         found = judge(self._case, trace, reruns, replay.expected, replay.actual)
-        wrong = [m for m in found.mismatches if not m.detail.endswith(MISSING)]
+        wrong = [m for m in found.mismatches if not _is_missing(m, replay)]
         if not wrong:
             return None
         return self._invalid(Stage.COMPARE, *wording.of_unrepeatable(wrong, trace.draws_on_host))

@@ -15,9 +15,9 @@ from e2e.errors import HarnessError, UserError
 from e2e.files import write_text
 from e2e.isolation import diagnostics
 from e2e.isolation.listing import CaseInfo, slow_imports
-from e2e.isolation.logbook import Logbook, Position
 from e2e.isolation.process import Died, OutOfMemory, TimedOut, WorkerProcess
 from e2e.isolation.skipping import Skipped
+from e2e.isolation.stage_file import Position, StageFile
 from e2e.ownership import clear, keep
 from e2e.results.records import Outcome, Result, Stage
 from e2e.scratch import check_room
@@ -46,7 +46,7 @@ class Supervisor:
         self._memory_limit_gb = memory_limit_gb
         self._static_shapes = static_shapes
         self._scratch = self._process.folder / "artifacts"
-        self._logbook = Logbook(self._process.folder / "position")
+        self._stage_file = StageFile(self._process.folder / "position")
         self._least_memory = 0
         self._printed = ""
 
@@ -152,13 +152,21 @@ class Supervisor:
         cached: bool,
         waiting: Callable[[Stage, float], None],
     ) -> Result:
-        self._logbook.write(start := Position())
+        self._stage_file.write(start := Position())
 
         def tell() -> None:
             with contextlib.suppress(pickle.UnpicklingError, EOFError):  # It is being written.
-                waiting(self._logbook.read().stage, time.monotonic() - start.when)
+                waiting(self._stage_file.read().stage, time.monotonic() - start.when)
 
-        request = ("run", info, backend, self._scratch, self._logbook, self._static_shapes, cached)
+        request = (
+            "run",
+            info,
+            backend,
+            self._scratch,
+            self._stage_file,
+            self._static_shapes,
+            cached,
+        )
         try:
             result: Result = self._process.ask(*request, timeout=info.timeout_seconds, waiting=tell)
             return result
@@ -176,7 +184,7 @@ class Supervisor:
         except TimedOut:
             outcome, verb, signature = Outcome.TIMEOUT, "timed out", "no result in time"
             detail = f"no result after {info.timeout_seconds:g} s"
-        seen = self._logbook.read()
+        seen = self._stage_file.read()
         stage, seconds = seen.stage, seen.seconds_now()
         if seen.verdict:
             result = diagnostics.without_layers(seen.verdict, f"{verb} at {stage}: {detail}")
@@ -191,7 +199,7 @@ class Supervisor:
 
     def _refuse_own_growth(self) -> None:
         """Memory that the eager run and the comparison took says nothing of a compiler."""
-        seen = self._logbook.read()
+        seen = self._stage_file.read()
         growth = seen.growth.after(seen.stage, int(self._memory_limit_gb * 2**30))
         if growth.harness >= growth.backend and not seen.verdict:
             raise HarnessError(

@@ -24,10 +24,10 @@ from e2e.cache.stages import Cache
 from e2e.errors import UserError
 from e2e.isolation import loading
 from e2e.isolation.listing import CaseInfo
-from e2e.isolation.logbook import Logbook
 from e2e.isolation.output import read_output
 from e2e.isolation.runner import run_case
 from e2e.isolation.skipping import skip_reason
+from e2e.isolation.stage_file import StageFile
 from e2e.reference.calls import Trace
 from e2e.reference.trace import record
 from e2e.results.records import Result
@@ -98,7 +98,7 @@ class _Worker:
         info: CaseInfo,
         backend: BackendRef,
         folder: Path,
-        logbook: Logbook,
+        stage_file: StageFile,
         static_shapes: bool,
         cached: bool,
     ) -> Result:
@@ -116,7 +116,7 @@ class _Worker:
                 case,
                 self._load(backend),
                 folder,
-                tell=logbook.enter,
+                tell=stage_file.enter,
                 static_shapes=static_shapes,
                 log=lambda: read_output(self._log),
                 cache=self._cache if cached else None,

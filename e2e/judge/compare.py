@@ -21,7 +21,6 @@ from e2e.reference.calls import Trace
 from e2e.reference.values import UNOBSERVED, Number, Place, as_tensor, identical
 from e2e.results.records import LAYER, NOT_OBSERVED, Elements, Mismatch, Unjudged
 
-MISSING = "is missing from the compiled program"
 ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
 UNINITIALISED = "uninitialised memory"
 # Fewer random values than this may equal those before them by chance.
@@ -96,7 +95,7 @@ class _Comparison:
         for number, actual in enumerate(self._actual):
             for place, value in self._expected[number].items():
                 if place not in actual:
-                    self._wrong(number, place, MISSING, "type")
+                    self._wrong(number, place, "is missing from the compiled program", "type")
                 elif actual[place] is UNOBSERVED:
                     self._unobserved(number, place, value)
                 elif place not in self._weights or value is not actual[place]:
@@ -212,7 +211,13 @@ class _Comparison:
             detail = describe.differences("values", wrong, wanted, given)
             kind = "non-finite" if lost else "values"
             self._count(wrong, judged & _nearly_wrong(wanted, given, rtol, atol))
-            self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", kind)
+            self._wrong(
+                number,
+                place,
+                f"{describe.type_of(wanted)}: {detail}",
+                kind,
+                index=describe.first(wrong),
+            )
             return False
         if not _is_float(wanted):
             return True
@@ -271,7 +276,9 @@ class _Comparison:
         rtol = min(error / 2, 0.5)
         far = piecewise(differing, wanted, given)
         self._count(judged & far, judged & _nearly_wrong(wanted, given))
-        self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", "values", rtol=rtol)
+        self._wrong(
+            number, place, f"{describe.type_of(wanted)}: {detail}", "values", index=index, rtol=rtol
+        )
         return False
 
     def _count(self, wrong: Tensor, nearly: Tensor) -> None:
@@ -319,7 +326,14 @@ class _Comparison:
         if wrong.any():
             detail = describe.differences("changes", wrong, change, actual)
             self._count(wrong, change != actual)
-            self._wrong(number, place, f"{describe.type_of(wanted)}: {detail}", "values")
+            self._wrong(
+                number,
+                place,
+                f"{describe.type_of(wanted)}: {detail}",
+                "values",
+                index=describe.first(wrong),
+                change=True,
+            )
 
     def _earlier(self, number: int, place: Place, like: Tensor) -> tuple[Tensor, Tensor] | None:
         """What eager and compiled code each had in a place before the call."""

@@ -21,7 +21,7 @@ def type_of(value: Any) -> str:
 
 
 def differences(noun: str, wrong: Tensor, expected: Tensor, actual: Tensor) -> str:
-    (index,) = _first(wrong, 1)
+    index = first(wrong)
     where = f", first at {_position(index)}" if index else ""
     return (
         f"{int(wrong.sum())} of {wrong.numel()} {noun} differ{where}: "
@@ -56,6 +56,10 @@ def extent(chosen: Tensor) -> Elements:
         *(flat[n::32].any() for n in range(32)),
     ]
     return Elements(count, f"{sum(int(mark) << n for n, mark in enumerate(marks)):x}")
+
+
+def first(chosen: Tensor) -> tuple[int, ...]:
+    return _first(chosen, 1)[0]
 
 
 def _first(chosen: Tensor, count: int) -> list[tuple[int, ...]]:

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from e2e.judge.closeness import in_double
-from e2e.reference.ledger import ALLOCATIONS, memory_length
+from e2e.reference.provenance import ALLOCATIONS, memory_length
 from e2e.torch_internals import eager
 from e2e.torch_internals.operators import Operator, OperatorMode, tensors_in
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from e2e.judge.closeness import in_double
 from e2e.judge.pieces import pieces, piecewise, sample, sample_size
-from e2e.reference.ledger import HALVES
+from e2e.reference.provenance import HALVES
 
 _MARGIN, _HALF_MARGIN = 4, 8
 """How many times the furthest move that was seen is allowed. Half precision moves by less."""

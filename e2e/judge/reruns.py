@@ -20,7 +20,7 @@ from e2e.judge.rounding import Rounding
 from e2e.reference.archive import page_out
 from e2e.reference.calls import Trace
 from e2e.reference.instance import Instance, free_instances
-from e2e.reference.ledger import ALLOCATIONS
+from e2e.reference.provenance import ALLOCATIONS
 from e2e.reference.values import Place, as_tensor, plain
 from e2e.torch_internals import eager, tracing
 from e2e.torch_internals.operators import Operator, OperatorMode

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from e2e.judge.closeness import in_double
 from e2e.judge.exact import CASTS, MOVES, can_repeat, epsilon, evaluate, finite, is_float
-from e2e.reference.ledger import HALVES
+from e2e.reference.provenance import HALVES
 from e2e.torch_internals import eager
 from e2e.torch_internals.operators import Operator, OperatorMode, tensors_in
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from e2e.backend.locations import file_name
+from e2e.backend.expectation_paths import file_name
 from e2e.errors import HarnessError, UserError
 from e2e.files import CannotWrite
 from e2e.isolation.listing import CaseInfo
@@ -18,11 +18,11 @@ from e2e.isolation.supervisor import Supervisor
 from e2e.ownership import clear
 from e2e.plugin.notices import notify
 from e2e.plugin.settings import Settings
-from e2e.results.allowances import varies
-from e2e.results.endings import same_ending
 from e2e.results.expectations import Known, expects, worsening
 from e2e.results.lines import storable
 from e2e.results.records import HarnessFailure, Outcome, Record, Result, Skip, Stage, Verdict
+from e2e.results.same_failure import same_ending
+from e2e.results.severity_limits import varies
 
 _FIRST_NOTICE_SECONDS, _NOTICE_EVERY_SECONDS = 10, 30
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from e2e.backend.discovery import BackendRef, choose_backends
-from e2e.backend.locations import read_expectations
+from e2e.backend.expectation_paths import read_expectations
 from e2e.cache.store import Store
 from e2e.config import Config, load_config
 from e2e.errors import UserError

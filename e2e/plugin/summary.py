@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from e2e.backend.locations import file_name
+from e2e.backend.expectation_paths import file_name
 from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
 from e2e.isolation.memory import share_gb
 from e2e.plugin.settings import Settings

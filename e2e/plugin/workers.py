@@ -1,6 +1,6 @@
-"""`-n auto` starts no more workers than the memory can hold."""
+"""`-n auto` starts as many workers as any other command would."""
 
-from collections.abc import Generator
+import os
 
 import pytest
 
@@ -9,11 +9,11 @@ from e2e.errors import UserError
 from e2e.isolation import memory
 
 
-@pytest.hookimpl(wrapper=True, optionalhook=True)
-def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int, int]:
-    cores = yield
+@pytest.hookimpl(tryfirst=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
+    if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+        return None  # xdist's own hook reads it.
     try:
-        chosen = load_config(config.invocation_params.dir).memory_limit_gb
+        return memory.workers_that_fit(load_config(config.invocation_params.dir).memory_limit_gb)
     except UserError:
-        return cores  # It is reported with the other settings.
-    return min(cores, memory.most_workers(chosen, memory.available_gb()))
+        return None  # It is reported with the other settings.

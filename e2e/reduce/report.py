@@ -11,8 +11,8 @@ from e2e.reduce.blame import Blame
 from e2e.reduce.rendering import render
 from e2e.reduce.sketch import Step
 from e2e.reduce.verify import Ran
-from e2e.results.endings import BEHIND_OPERAND
 from e2e.results.records import Outcome, Result
+from e2e.results.same_failure import BEHIND_OPERAND
 from e2e.text import code
 
 _NOUNS = {"output": "", "input": "the argument ", "state": "the module's ", "layer": "the layer "}

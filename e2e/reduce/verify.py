@@ -17,8 +17,8 @@ import psutil
 from e2e.isolation import diagnostics
 from e2e.isolation.output import limit_output, read_output
 from e2e.reduce.failure import gist, same_elsewhere
-from e2e.results.endings import same_refusal
 from e2e.results.records import Outcome, Result
+from e2e.results.same_failure import same_refusal
 from e2e.scratch import check_room, end_with_command, scratch_folder
 
 _IMPORT_SECONDS = 120

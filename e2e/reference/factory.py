@@ -11,7 +11,7 @@ from e2e.authoring.case import Case
 from e2e.authoring.utils import TestUtils
 from e2e.errors import InvalidCase
 from e2e.reference.control_flow import uncompiled
-from e2e.reference.moments import Copies, Moment, Rewind, ordinary
+from e2e.reference.snapshots import Copies, Rewind, Snapshot, ordinary
 from e2e.reference.variables import Variables
 from e2e.torch_internals import eager
 
@@ -51,7 +51,7 @@ def _dry_run(case: Case, root: nn.Module) -> None:
     def note() -> None:
         scene = variables.look()
         live = ordinary(scene.values())
-        rewind.note(Moment(scene, live, Copies().of(live)))
+        rewind.note(Snapshot(scene, live, Copies().of(live)))
 
     sizes = {id(module): _size(module) for module in variables.modules.values()}
     note()

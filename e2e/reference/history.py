@@ -14,7 +14,7 @@ from torch import Tensor
 from e2e.errors import InvalidCase
 from e2e.reference.calls import Carried
 from e2e.reference.contents import Contents, identity
-from e2e.reference.moments import Moment, same
+from e2e.reference.snapshots import Snapshot, same
 from e2e.reference.state import find_slots
 from e2e.reference.values import storage_of
 from e2e.reference.variables import Variable
@@ -24,26 +24,26 @@ _MANY_BYTES, _WEIGHT_BYTES = 8 * 2**20, 2**10
 
 
 class History:
-    def __init__(self, start: Moment, calls: Sequence[tuple[Moment, Moment]]) -> None:
-        """`calls` has the moment before and the moment after each."""
+    def __init__(self, start: Snapshot, calls: Sequence[tuple[Snapshot, Snapshot]]) -> None:
+        """`calls` has the snapshot before and the snapshot after each."""
         self._calls = calls
-        self._moments = [start, *itertools.chain(*calls)]
+        self._snapshots = [start, *itertools.chain(*calls)]
         self._changes = [before.changes(after) for before, after in calls]
         self._by_calls = set().union(*self._changes)
         self._between = {
             name
-            for earlier, later in zip(self._moments[::2], self._moments[1::2], strict=False)
+            for earlier, later in zip(self._snapshots[::2], self._snapshots[1::2], strict=False)
             for name in earlier.changes(later)
             if name in earlier.copies
         }
-        variables = {variable: None for m in self._moments for variable in m.scene.held}
+        variables = {variable: None for m in self._snapshots for variable in m.scene.held}
         self.varying = list(filter(self._varies, variables))
         """The variables that each entry must be given as its call found them."""
         self._loose = {name for v in self.varying for held in self._held(v) for name in held.paths}
         self._carried = set(filter(self._moves, self._loose))
         self._slots = [name for name in find_slots(start.scene) if name not in self._loose]
-        scenes = {name for moment in self._moments for name in moment.scene.values()}
-        self._training = {name for m in self._moments for name in m.copies if name not in scenes}
+        scenes = {name for snapshot in self._snapshots for name in snapshot.scene.values()}
+        self._training = {name for m in self._snapshots for name in m.copies if name not in scenes}
         self.written = frozenset(self._by_calls & {*self._slots, *self._training})
         self.kept = [
             n for n in self._slots if isinstance(start.copies[n], Tensor) or n in self.written
@@ -76,14 +76,14 @@ class History:
             and (added := [c & self._names(variable) for c in self._changes])
             and any(added)
             and sum(map(len, added)) == len(set().union(*added))
-            and not set().union(*added) & (depending | self._moments[0].copies.keys())
+            and not set().union(*added) & (depending | self._snapshots[0].copies.keys())
         ]
 
-    def state(self, moment: Moment) -> dict[str, Any]:
+    def state(self, snapshot: Snapshot) -> dict[str, Any]:
         names = {*self.kept, *self._training}
         return {
             name: value
-            for name, value in moment.copies.items()
+            for name, value in snapshot.copies.items()
             if name in names or (name in self._carried and isinstance(value, Tensor))
         }
 
@@ -125,7 +125,7 @@ class History:
         return [(variable, self._calls[number][0].scene.of(variable)) for variable in self.varying]
 
     def _held(self, variable: Variable) -> Iterator[Contents]:
-        return filter(None, (moment.scene.of(variable) for moment in self._moments))
+        return filter(None, (snapshot.scene.of(variable) for snapshot in self._snapshots))
 
     def _names(self, variable: Variable) -> set[str]:
         return {name for held in self._held(variable) for name in held.paths}
@@ -144,14 +144,16 @@ class History:
 
     def _outgrows(self, name: str, nested: bool) -> bool:
         """Whether a buffer that stood in for it could not hold all of its values."""
-        values = [moment.copies[name] for moment in self._moments if name in moment.copies]
+        values = [snapshot.copies[name] for snapshot in self._snapshots if name in snapshot.copies]
         tensors = [value for value in values if isinstance(value, Tensor)]
         if len(tensors) < len(values):
             return any(tensor.dim() for tensor in tensors)
         return nested and len({(tensor.shape, tensor.dtype) for tensor in tensors}) > 1
 
     def _moves(self, name: str) -> bool:
-        first, *rest = [moment.copies[name] for moment in self._moments if name in moment.copies]
+        first, *rest = [
+            snapshot.copies[name] for snapshot in self._snapshots if name in snapshot.copies
+        ]
         return name in self._by_calls or not all(same(first, value) for value in rest)
 
     def _cannot_carry(

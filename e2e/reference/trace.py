@@ -15,7 +15,7 @@ from e2e.authoring.training import TrainingStep
 from e2e.authoring.utils import TestUtils
 from e2e.authoring.workarounds import Workaround
 from e2e.errors import InvalidCase
-from e2e.reference import whereabouts
+from e2e.reference import stray_tensors
 from e2e.reference.archive import Archive, page_out
 from e2e.reference.arguments import Given
 from e2e.reference.calls import Call, Trace
@@ -26,9 +26,9 @@ from e2e.reference.dropout import Masks
 from e2e.reference.factory import host_generators, instantiate, seed, variables_of
 from e2e.reference.history import History, changed_array, new_array
 from e2e.reference.interception import Interception
-from e2e.reference.ledger import Ledger
 from e2e.reference.mode import Mode
-from e2e.reference.moments import Copies, Moment, Rewind, same
+from e2e.reference.provenance import Provenance
+from e2e.reference.snapshots import Copies, Rewind, Snapshot, same
 from e2e.reference.state import training_state
 from e2e.reference.values import Observation, identical, storage_of
 from e2e.reference.variables import Variable
@@ -106,14 +106,18 @@ class Recorder:
         self.memos: Sequence[Variable] = ()
         self._case, self._dry_run = case, dry_run
         self._archive = Archive()
-        self._ledger, self._copies, self._rewind = Ledger(), Copies(self._archive.copy), Rewind()
-        self._operations = Operations(self._ledger.saw_function)
+        self._provenance, self._copies, self._rewind = (
+            Provenance(),
+            Copies(self._archive.copy),
+            Rewind(),
+        )
+        self._operations = Operations(self._provenance.saw_function)
         self._calls: list[Call] = []
-        self._moments: list[tuple[Moment, Moment]] = []
+        self._snapshots: list[tuple[Snapshot, Snapshot]] = []
         self._results: list[_Watch] = []
         self._depending: set[str] = set()
         self._hurry = self._called = self._passes_code = self._draws_on_host = False
-        self._start = self._moment()
+        self._start = self._snapshot()
         state = [held.values() for v, held in self._start.scene.held.items() if v.is_state]
         self._operations.add([state, training_state(self.module)])
 
@@ -135,12 +139,12 @@ class Recorder:
                 self._case.scenario(self.module, TestUtils())
             if self._copies.missed_a_write():
                 raise _MissedWrite
-            self.history = History(self._start, self._moments)
+            self.history = History(self._start, self._snapshots)
             self.history.check()
             self.memos = self.history.memos(self._depending) if keep_memos else ()
             return self._finish()
         finally:
-            self._rewind.note(Moment(self.variables.look(), {}, {}))
+            self._rewind.note(Snapshot(self.variables.look(), {}, {}))
             ours = set(map(id, self.variables.modules.values()))
             self._rewind.run(
                 variable
@@ -149,12 +153,12 @@ class Recorder:
             )
 
     def _call(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        ledger, modules = self._ledger, self.variables.modules
+        provenance, modules = self._provenance, self.variables.modules
         target = target_of(modules, method)
         function = target.forward if isinstance(target, nn.Module) else target
         given = Given(function, args, kwargs, self.variables.opens)
         passed = [*given.contents.leaves.values(), *given.contents.opened.values()]
-        before = self._moment(passed)
+        before = self._snapshot(passed)
         arguments, sources = given.capture(self._case.dynamic, share=False)
         watch = _Watch(
             {s.name: live for s, live in zip(arguments.sources, sources, strict=True)},
@@ -163,10 +167,10 @@ class Recorder:
         overlapping = len(set(map(storage_of, sources))) < len(sources)
         shared = given.capture(self._case.dynamic, share=True) if overlapping else None
         mode, generator, on_host = Mode.of(modules), torch.get_rng_state(), host_generators()
-        masks = Masks(drawing=ledger.sharing_draws)
+        masks = Masks(drawing=provenance.sharing_draws)
 
         self._operations.add([method, given.contents.leaves])
-        ledger.begin(sources, [*_tensors(before.live), *_settings(self.module)])
+        provenance.begin(sources, [*_tensors(before.live), *_settings(self.module)])
         own_masks = Workaround.DROPOUT_MASKS in self._case.without
         with (
             self._refusing_gradients({**before.live, **watch.live}),
@@ -174,18 +178,18 @@ class Recorder:
             self._operations,
             contextlib.nullcontext() if own_masks else masks,
             ControlFlow(),
-            ledger,
+            provenance,
         ):
             returned = target(*args, **kwargs)
 
         self._called |= not isinstance(target, _Property)
         self._draws_on_host |= host_generators() != on_host
         result, left = Contents([("result", returned)], self.variables.opens), given.now()
-        after = self._moment([*passed, *left.leaves.values(), *left.opened.values()])
+        after = self._snapshot([*passed, *left.leaves.values(), *left.opened.values()])
         old, changes = given.contents.values(), before.changes(after)
         stored = {k: v for k, v in left.values().items() if not same(old.get(k), v)}
         self._refuse_arrays(given.contents, left, before, after)
-        if not (ledger.count or changes or stored) and (
+        if not (provenance.count or changes or stored) and (
             isinstance(target, _Property) or not result.paths
         ):
             return returned  # It only found something, such as a layer, or changed a setting.
@@ -196,7 +200,7 @@ class Recorder:
         _refuse_results(result)
         named = [result.leaves, old, stored, before.live, after.live]
         self._refuse_unaccounted(named, masks.drawn, returned)
-        self._depending |= {name for name in changes if ledger.depends(after.live[name])}
+        self._depending |= {name for name in changes if provenance.depends(after.live[name])}
         self._passes_code |= any(isinstance(each, (*CALLABLES, nn.Module)) for each in passed)
         # Sharing memory matters only to a call that writes to it.
         if shared and written:
@@ -219,12 +223,12 @@ class Recorder:
             place: mask
             for place, value in places.items()
             if (isinstance(value, Tensor) or place[1] in {*result.paths, *stored, *changes})
-            and (mask := ledger.random_elements(value)) is not None
+            and (mask := provenance.random_elements(value)) is not None
         }
         observed = Observation(self._archive.copies(result.leaves), copies, {})
         touched = frozenset(("input", n) for n in (*map(call.source_name, written), *stored))
         self._calls.append(replace(call, after=observed, random=random, written=touched))
-        self._moments.append((before, after))
+        self._snapshots.append((before, after))
         self._copies.hurried = self._hurry and len(self._calls) > _CAREFUL_CALLS
         self._results.append(_Watch(result.leaves, observed.output))
         page_out()
@@ -235,7 +239,7 @@ class Recorder:
             raise InvalidCase("the scenario never calls the module")
         history, calls = self.history, []
         for number, (call, results) in enumerate(zip(self._calls, self._results, strict=True)):
-            before, after = self._moments[number]
+            before, after = self._snapshots[number]
             stored = history.stored(number)
             state = history.state(after) | {name: after.copies[name] for name in stored}
             calls.append(
@@ -262,20 +266,20 @@ class Recorder:
             history.written,
             history.weights,
             self._operations.digest(),
-            frozenset(self._ledger.operators),
-            self._ledger.allocates,
-            frozenset(self._ledger.halves),
+            frozenset(self._provenance.operators),
+            self._provenance.allocates,
+            frozenset(self._provenance.halves),
             self._dry_run,
             needs_rehearsal=bool(history.varying) or self._passes_code,
             draws_on_host=self._draws_on_host,
         )
 
-    def _moment(self, passed: Iterable[Any] = ()) -> Moment:
+    def _snapshot(self, passed: Iterable[Any] = ()) -> Snapshot:
         scene = self.variables.look(passed)
         live = scene.values() | training_state(self.module)
-        moment = Moment(scene, live, self._copies.of(live))
-        self._rewind.note(moment)
-        return moment
+        snapshot = Snapshot(scene, live, self._copies.of(live))
+        self._rewind.note(snapshot)
+        return snapshot
 
     @contextlib.contextmanager
     def _noticing_parameters(self) -> Iterator[None]:
@@ -305,11 +309,11 @@ class Recorder:
                 )
 
     def _refuse_arrays(
-        self, given: Contents, left: Contents, before: Moment, after: Moment
+        self, given: Contents, left: Contents, before: Snapshot, after: Snapshot
     ) -> None:
         """NumPy values in the arguments, and new ones that may come from a tensor's values."""
         name = changed_array(given, left)
-        if self._ledger.depends(None):
+        if self._provenance.depends(None):
             name = name or new_array(given.leaves, left.leaves)
             for variable, new in after.scene.held.items():
                 old = before.scene.of(variable)
@@ -326,11 +330,11 @@ class Recorder:
         if isinstance(self.module, TrainingStep):
             state = Contents([("", list(self.module.loop.optimizer.state.values()))])
             named = [*named, state.leaves]
-        suspects = self._ledger.unaccounted(
+        suspects = self._provenance.unaccounted(
             [*masks, *(t for each in named for t in _tensors(each))]
         )
         roots = {"module": self.module, "result": [result]}
-        if suspects and (found := whereabouts.find(suspects, roots)):
+        if suspects and (found := stray_tensors.find(suspects, roots)):
             raise InvalidCase(
                 f"a call {suspects[found[0]]} `{found[1]}`, where it cannot be compared; "
                 "keep it in an attribute of the module, or pass it as an argument"

@@ -3,7 +3,6 @@
 import dis
 import functools
 import inspect
-import re
 import sys
 import types
 from collections import OrderedDict
@@ -14,6 +13,7 @@ from typing import Any
 from torch import nn
 
 from e2e.authoring.training import Loop
+from e2e.libraries import is_installed
 from e2e.reference.contents import CALLABLES, Contents, is_open
 from e2e.torch_internals import eager
 
@@ -22,7 +22,6 @@ ABSENT: Any = object()
 
 _ATTRIBUTE = "the attribute"
 _MODULE_INTERNALS = frozenset(vars(nn.Module()))
-_INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _LIBRARIES = {*sys.stdlib_module_names, "torch", "numpy"}
 
 
@@ -222,7 +221,7 @@ def _is_users(module: str, package: str) -> bool:
     if top == "e2e":
         return module.startswith("e2e.cases")
     file = getattr(sys.modules.get(module), "__file__", None) or ""
-    return top == package or not (top in _LIBRARIES or _INSTALLED.search(file))
+    return top == package or not (top in _LIBRARIES or is_installed(file))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from enum import Enum
 from typing import NamedTuple
 
-from e2e.results.endings import same_ending
 from e2e.results.records import Cause, Outcome, Result, Stage, Verdict
+from e2e.results.same_failure import same_ending
 from e2e.results.severity import (
     as_in_older_files,
     is_garbage,

@@ -10,8 +10,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from e2e.errors import UserError
-from e2e.results.endings import same_ending
 from e2e.results.records import Cause, Fault, Outcome, Result, Stage
+from e2e.results.same_failure import same_ending
 from e2e.results.severity import Severity, why_worse
 
 

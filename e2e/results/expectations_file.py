@@ -11,7 +11,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from e2e.config import parse_toml, read_text
 from e2e.errors import UserError
-from e2e.results import allowances
+from e2e.results import severity_limits
 from e2e.results.expectations import Expectations, Known
 from e2e.results.faults import FOLDER, load_faults
 from e2e.results.records import Fault, Outcome, Stage
@@ -80,7 +80,7 @@ def _known(table: "_Table", overlay: bool, faults: Mapping[str, Fault]) -> Known
     for case, values in table.get("severity", dict, {}).items():
         if case in _KEYS and not isinstance(values, dict):
             table.fail(case, f"`{case}` must stand above [cause.severity]")
-        if (severity := allowances.from_toml(values)) is None:
+        if (severity := severity_limits.from_toml(values)) is None:
             table.fail(case, f"the severity of {case} must have the form {_SEVERITY}")
         severities[case] = severity
     fault = None

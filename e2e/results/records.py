@@ -67,6 +67,10 @@ class Mismatch:
     kind: str = ""
     """`values`; `non-finite`, if NaN or an infinity stands where eager has none; or `type`, if the
     shape or dtype is wrong, or the value is missing or extra. Empty in older files."""
+    index: Sequence[int] | None = None
+    """The first wrong element, or the furthest of a tensor that is wrong as a whole."""
+    change: bool = False
+    """Whether the value is close to eager's, and what is wrong is how the call changed it."""
     rtol: float | None = None
     """For a tensor that is wrong only as a whole: a tolerance that its furthest element fails."""
 

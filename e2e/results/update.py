@@ -8,12 +8,12 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from e2e.errors import UserError
-from e2e.results import allowances
+from e2e.results import severity_limits
 from e2e.results.editing import CauseText, Document
-from e2e.results.endings import BEHIND_OPERAND, names_only_an_operand
 from e2e.results.expectations import Expectations, Known, expects, is_expected, worsening
 from e2e.results.expectations_file import FORMAT, parse_expectations
 from e2e.results.records import Cause, Outcome, Result, Verdict
+from e2e.results.same_failure import BEHIND_OPERAND, names_only_an_operand
 from e2e.results.severity import Severity
 from e2e.results.toml_text import Notes
 
@@ -107,7 +107,7 @@ class _Editor:
             inherited = self._base.of(result.case, self._toolchain, self._options)
             if not expects(result, inherited):
                 self._joining[_PASS if passed else result.cause].append(result)
-        elif seen := allowances.allowance(result):
+        elif seen := severity_limits.limit_of(result):
             self._measure(result, seen, known)
 
     def versions(self, whole: bool) -> dict[str, str]:
@@ -161,13 +161,13 @@ class _Editor:
             if admitting[0].inherited:
                 self._joining[result.cause].append(result)
             else:
-                widest = allowances.widest(admitting[0].severities[result.case], seen)
+                widest = severity_limits.widest(admitting[0].severities[result.case], seen)
                 self._severities[id(admitting[0])][result.case] = widest
         elif unmeasured := [each for each in admitting if _measures(result, each)]:
             self.update.measured.append(result)
             for each in unmeasured:
                 known_so_far = each.severities.get(result.case, seen)
-                self._severities[id(each)][result.case] = allowances.widest(known_so_far, seen)
+                self._severities[id(each)][result.case] = severity_limits.widest(known_so_far, seen)
 
     def _fill(
         self, text: CauseText, known: Known, joining: Sequence[Result], notes: dict[str, Notes]
@@ -178,10 +178,12 @@ class _Editor:
         staying = set(known.cases) - self._leaving
         severities = {case: each for case, each in known.severities.items() if case in staying}
         severities |= self._severities[id(known)]
-        severities |= {r.case: seen for r in joining if (seen := allowances.allowance(r))}
+        severities |= {r.case: seen for r in joining if (seen := severity_limits.limit_of(r))}
         lost = not self._leaving.isdisjoint(known.severities)
         if lost or any(known.severities.get(case) != each for case, each in severities.items()):
-            text.set_severities({c: allowances.to_toml(severities[c]) for c in sorted(severities)})
+            text.set_severities(
+                {c: severity_limits.to_toml(severities[c]) for c in sorted(severities)}
+            )
         return bool(known.cases and not staying and not joining)
 
 

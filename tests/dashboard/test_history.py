@@ -1,6 +1,6 @@
 import pytest
 
-from e2e.dashboard import digest
+from e2e.dashboard import run_arrays
 from e2e.dashboard.history import load_history
 from e2e.results.changes import Kind
 from e2e.results.file import write_run
@@ -59,7 +59,7 @@ def test_reading_in_several_processes_gives_the_same_history(tmp_path, monkeypat
     runs = [night(n, [end("A", message=f"day {n}"), passes("B")]) for n, end in enumerate(ends, 1)]
     write_history(tmp_path, *runs)
     at_once = load_history([tmp_path])
-    monkeypatch.setattr(digest, "FILES_PER_BATCH", 2)
+    monkeypatch.setattr(run_arrays, "FILES_PER_BATCH", 2)
     in_batches = load_history([tmp_path])
     assert changes(in_batches) == changes(at_once)
     for history in (at_once, in_batches):
@@ -79,5 +79,5 @@ def test_reading_in_several_processes_gives_the_same_history(tmp_path, monkeypat
 def test_a_stage_from_the_cache_has_no_time(load, cached, timed):
     seconds = {"export": 0.1, "compile": 0.2, "run": 0.3}
     history = load(night(1, [passes("A", seconds=seconds, cached=cached)]))
-    measures = zip(digest.MEASURES, history.measures[0, 0], strict=True)
+    measures = zip(run_arrays.MEASURES, history.measures[0, 0], strict=True)
     assert [name for name, known in measures if known] == timed

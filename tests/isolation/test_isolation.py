@@ -12,7 +12,7 @@ import pytest
 from e2e.backend.discovery import choose_backends
 from e2e.config import Config
 from e2e.errors import HarnessError
-from e2e.isolation.logbook import Growth
+from e2e.isolation.stage_file import Growth
 from e2e.isolation.supervisor import Supervisor
 from e2e.results.records import Stage
 from tests.as_user import e2e, start, write

@@ -1,8 +1,8 @@
 import pytest
 
 from e2e.isolation.diagnostics import normalise
-from e2e.results.endings import same_ending
 from e2e.results.records import Cause, Elements, Mismatch, Outcome, Result, Stage
+from e2e.results.same_failure import same_ending
 from e2e.results.severity import Severity, kind_of, why_worse
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from e2e.backend.discovery import choose_backends
-from e2e.backend.locations import read_expectations
+from e2e.backend.expectation_paths import read_expectations
 from e2e.cli import main
 from e2e.config import Config, Variant
 from e2e.results.expectations import expects

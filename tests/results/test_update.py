@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from e2e.backend.discovery import choose_backends
-from e2e.backend.locations import read_expectations
+from e2e.backend.expectation_paths import read_expectations
 from e2e.cli import main
 from e2e.config import load_config
 from e2e.errors import UserError

@@ -1,10 +1,8 @@
 """Naming the operation that is running: its module, its source line and its key."""
 
 import re
-import sysconfig
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -12,15 +10,13 @@ from torch import Tensor
 
 from e2e.authoring.case import Case
 from e2e.inspection.records import Key, Site
-from e2e.isolation.diagnostics import is_ours
+from e2e.libraries import is_library, is_ours
 from e2e.reduce.sketch import Origin
 from e2e.reduce.worker.origins import Origins, origin_at, stack
 from e2e.reference.calls import Trace
 from e2e.reference.instance import Instance
 from e2e.torch_internals.operators import tensors_in
 
-_INSTALLED = re.compile(r"^<|[/\\](site|dist)-packages[/\\]")
-_STANDARD = sysconfig.get_path("stdlib")
 _NO_VALUE = re.compile(r"empty(_\w+)?$|\.(requires_grad_|__set__)$|\.(grad|_base)\.__get__$")
 
 
@@ -32,7 +28,7 @@ class Sites(Origins):
 
     def here(self) -> Site:
         origin = self.among(frames := _frames_of_the_call())
-        caller = self._caller(frames) if _INSTALLED.search(origin.file) else None
+        caller = self._caller(frames) if is_library(origin.file) else None
         return Site(origin.file, origin.line, origin.text, origin.role, self._path(frames), caller)
 
     def start_call(self) -> None:
@@ -58,8 +54,7 @@ class Sites(Origins):
     @staticmethod
     def _caller(frames: Sequence[FrameType]) -> Origin | None:
         for file, line in ((frame.f_code.co_filename, frame.f_lineno) for frame in frames):
-            library = _INSTALLED.search(file) or file.startswith(_STANDARD)
-            if not (library or is_ours(Path(file))):
+            if not (is_library(file) or is_ours(file)):
                 return origin_at(file, line)
         return None
 

@@ -2,13 +2,10 @@
 
 import contextlib
 import difflib
-import functools
 import inspect
 import linecache
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from types import FrameType
 from typing import Any
 from unittest import mock
@@ -17,7 +14,7 @@ from torch import Tensor, nn
 
 from e2e.authoring import registry
 from e2e.authoring.case import Case
-from e2e.isolation import diagnostics
+from e2e.libraries import is_programs
 from e2e.program.tensor_call import TensorCall
 from e2e.reduce.sketch import Origin, Step
 from e2e.reduce.worker.recording import Functions, Operators
@@ -26,8 +23,6 @@ from e2e.reference.calls import Trace
 from e2e.reference.dropout import Masks
 from e2e.reference.instance import Instance
 from e2e.torch_internals import trees
-
-_LIBRARY = re.compile(rf"^<|/torch/|^{re.escape(str(Path(contextlib.__file__).parent))}/(?!site-)")
 
 
 class Origins:
@@ -42,7 +37,9 @@ class Origins:
 
         def noting(module: nn.Module, *args: Any, **kwargs: Any) -> None:
             initialise(module, *args, **kwargs)
-            frame = next((frame for frame in stack() if _users(frame.f_code.co_filename)), None)
+            frame = next(
+                (frame for frame in stack() if is_programs(frame.f_code.co_filename)), None
+            )
             if frame and type(module).__hash__ is object.__hash__:
                 self._births[module] = origin_at(
                     frame.f_code.co_filename, frame.f_lineno, "the layer at"
@@ -60,7 +57,7 @@ class Origins:
         layer, role = None, "the case at"
         for frame in frames:
             file = frame.f_code.co_filename
-            if _users(file):
+            if is_programs(file):
                 return origin_at(file, frame.f_lineno)
             if "/torch/optim/" in file:
                 role = "the optimizer of the case at"
@@ -121,11 +118,6 @@ def stack() -> Iterator[FrameType]:
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         yield frame
-
-
-@functools.cache
-def _users(file: str) -> bool:
-    return not _LIBRARY.search(file) and not diagnostics.is_ours(Path(file))
 
 
 def origin_at(file: str, line: int, role: str = "") -> Origin:

@@ -36,7 +36,7 @@ class _Memory:
     """For memory that a call found somewhere unknown, how often it had been written."""
 
 
-class Ledger(OperatorMode):
+class Provenance(OperatorMode):
     """Enter it around each call, after `begin`."""
 
     def __init__(self) -> None:

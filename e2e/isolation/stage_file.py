@@ -50,7 +50,7 @@ class Position:
         return {**self.seconds, self.stage.value: round(own, 4)}
 
 
-class Logbook:
+class StageFile:
     """A worker's last position, in a file: a message for each stage would wake the supervisor."""
 
     def __init__(self, path: Path) -> None:

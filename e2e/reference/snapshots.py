@@ -46,12 +46,12 @@ class Copies:
 
 
 @dataclass(frozen=True)
-class Moment:
+class Snapshot:
     scene: Scene
     live: Mapping[str, Any]
     copies: Mapping[str, Any]
 
-    def changes(self, later: "Moment") -> set[str]:
+    def changes(self, later: "Snapshot") -> set[str]:
         """The values that `later` has, and that are new or no longer the same."""
         return {k for k, v in later.copies.items() if not same(self.copies.get(k), v)}
 
@@ -69,12 +69,12 @@ class Rewind:
         self._scenes: list[Scene] = []
         self._undo: list[Callable[[], object]] = []
 
-    def note(self, moment: Moment) -> None:
-        for variable, held in moment.scene.held.items():
+    def note(self, now: Snapshot) -> None:
+        for variable, held in now.scene.held.items():
             if variable not in self._first:
                 absent = next(filter(None, (scene.of(variable) for scene in self._scenes)), None)
-                self._first[variable] = absent or held, moment.copies
-        self._scenes.append(moment.scene)
+                self._first[variable] = absent or held, now.copies
+        self._scenes.append(now.scene)
 
     def note_module(self, root: nn.Module) -> None:
         """Also what is not in any variable: modes, gradients and the training loop."""

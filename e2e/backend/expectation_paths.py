@@ -1,7 +1,5 @@
 """Where a backend's expectations are kept."""
 
-import site
-import sysconfig
 from pathlib import Path
 
 from e2e.backend.discovery import BackendRef
@@ -37,12 +35,6 @@ def read_expectations(
     base = backend.parent
     inherited = read_expectations(base, chosen, config, catalogue) if base else None
     return own.over(inherited) if own else inherited or Expectations()
-
-
-def is_installed(path: Path) -> bool:
-    """Whether a file belongs to an installed package, where no update may write."""
-    homes = [sysconfig.get_path("purelib"), site.getusersitepackages(), *site.getsitepackages()]
-    return any(path.resolve().is_relative_to(Path(home).resolve()) for home in homes)
 
 
 def file_name(backend: str) -> str:

@@ -18,7 +18,7 @@ _KEYS = {"call", "kinds", "error", "elements", "where"}
 _ANYWHERE = "f" * 16
 
 
-def allowance(result: Result) -> Severity | None:
+def limit_of(result: Result) -> Severity | None:
     """The most that a later run may show of this wrong answer; None for another outcome."""
     if result.outcome is not Outcome.MISMATCH or not (most := most_allowed(result)):
         return None
