@@ -254,7 +254,7 @@ class _Comparison:
             early = as_tensor(self._expected[last := FIRST_CALLS - 1].get(place))
             runs = () if early is None else _values(self._reruns.rounded(last), place, early, last)
             levels = (noise.usual_noise(early, each) for (each,) in runs if early is not None)
-            self._usual[place] = min(next(levels, 0), noise.ceiling([wanted.dtype]))
+            self._usual[place] = min(next(filter(None, levels), 0), noise.ceiling([wanted.dtype]))
         return noise.is_usual(far, wanted, given, self._usual[place])
 
     def _agrees_as_a_whole(

@@ -14,6 +14,8 @@ from e2e.reference.provenance import HALVES
 
 _MARGIN, _HALF_MARGIN = 4, 8
 """How many times the furthest move that was seen is allowed. Half precision moves by less."""
+_FURTHEST = 3
+"""An element's furthest move in twelve runs is about this many times its median move."""
 _LUCKY = 1 / 200
 """The share of a tensor's elements that may have moved much less than the others, by chance."""
 _SMALL = 1 / 10
@@ -35,8 +37,9 @@ def unexplained(
 
 
 def usual_noise(expected: Tensor, other: Tensor) -> float:
-    """How far rounding may move a typical element, relative to the tensor's median."""
-    return _MARGIN * _typical_move(expected, other) / (median(expected, other) or math.inf)
+    """What all the runs would allow a typical element, relative to the tensor's median."""
+    furthest = _FURTHEST * _typical_move(expected, other)
+    return _MARGIN * furthest / (median(expected, other) or math.inf)
 
 
 def is_usual(far: Tensor, expected: Tensor, actual: Tensor, noise: float) -> bool:

@@ -143,7 +143,7 @@ def test_a_long_scenario_is_run_again_only_in_its_first_calls_unless_in_doubt(ru
     class Rounds(Altered):
         def state(self):
             rows = (state := super().state())["rows"].clone()
-            rows += 2e-7 * noise(20, 512).sign() * (rows != 0)
+            rows += 3e-7 * noise(20, 512) * (rows != 0)
             rows[15, 7] += error * (rows[15, 7] != 0)
             return {**state, "rows": rows}
 
@@ -169,7 +169,7 @@ def test_one_small_result_that_has_lost_its_digits_is_not_put_down_to_chance(run
 
 def test_five_last_places_are_not_excused_by_runs_that_move_by_one(run):
     x = torch.linspace(0.0674, 9, 400).half()
-    function_case(lambda tu: x.clone())(lambda x: x.sinh())
+    function_case(lambda tu: x.clone())(torch.sinh)
     wrong = x.sinh()
     wrong[0] -= 5 * 2**-14
     assert "1 of 400 values differ" in run(Altered(lambda _: [wrong])).message
