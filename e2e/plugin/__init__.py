@@ -4,6 +4,7 @@ There is no `pytest11` entry point, so that installing the package leaves other 
 PYTEST_DONT_REWRITE, since `e2e run` has imported it before pytest starts.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from e2e.errors import UserError
@@ -41,5 +42,13 @@ def pytest_configure(config: "pytest.Config") -> None:
         # xdist would hand one worker a quarter of its share at once, and so all the long cases.
         if getattr(config.option, "maxschedchunk", 0) is None:
             config.option.maxschedchunk = 2 * len(settings.backends)
+        _join_results_option(config)
         config.pluginmanager.register(reporting, "e2e-reporting")
     config.pluginmanager.register(Collection(config, settings, reporting), "e2e-collection")
+
+
+def _join_results_option(config: "pytest.Config") -> None:
+    """Workers read the command line again. The file exists by then, and would be a test path."""
+    words = iter(config.invocation_params.args)
+    joined = [f"{word}={next(words, '')}" if word == "--results" else word for word in words]
+    config.invocation_params = replace(config.invocation_params, args=joined)

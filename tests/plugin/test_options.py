@@ -1,10 +1,12 @@
 """An option of a run is honoured or refused."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
-from tests.as_user import e2e, write
+from tests.as_user import e2e, results_in, write
 
 CASE = """
     import pytest
@@ -50,3 +52,11 @@ def test_marks_and_ignored_paths_select_cases(tmp_path):
     chosen = ["--ignore=cases/old", "--ignore-glob=*/draft_*", "-m", "not slow"]
     status, printed = e2e(tmp_path, "run", "cases", "--backend=torch-export", "--no-cache", *chosen)
     assert (status, "1 passed, 1 deselected" in printed) == (0, True), printed
+
+
+def test_workers_of_plain_pytest_take_a_new_results_file_outside_the_checkout(tmp_path, request):
+    options = ["-n1", "--case=ShiftColumns_basic", "--backend=torch-export", "--no-cache"]
+    command = [sys.executable, "-m", "pytest", *options, "--results", tmp_path / "run.jsonl"]
+    variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+    subprocess.run(command, cwd=request.config.rootpath, env=variables, check=True)
+    assert list(results_in(tmp_path / "run.jsonl")) == [("ShiftColumns_basic", "torch-export")]
