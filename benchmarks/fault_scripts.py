@@ -17,7 +17,7 @@ from e2e.config import Config
 from e2e.isolation.listing import CATALOGUE, CaseInfo, case_files
 from e2e.progress import Status
 from e2e.reduce.reduction import NothingToReduce, deadline_in, reduce_case
-from e2e.reduce.trials import Trials
+from e2e.reduce.report_trials import ReportTrials
 from e2e.results.expectations_file import load_expectations
 from e2e.results.records import Fault, Outcome
 
@@ -38,7 +38,7 @@ def wrong_answers() -> dict[Fault, str]:
     return found
 
 
-def check(trials: Trials, info: CaseInfo, folder: Path) -> tuple[bool, str]:
+def check(trials: ReportTrials, info: CaseInfo, folder: Path) -> tuple[bool, str]:
     try:
         with Status() as status:
             report = reduce_case(trials, info, folder, deadline_in(0), status).report
@@ -67,7 +67,7 @@ def main() -> int:
     good, files = [], case_files([CATALOGUE], "full")
     with tempfile.TemporaryDirectory() as scratch:
         for backend in choose_backends(list(chosen), Config()):
-            with contextlib.closing(Trials(backend, [], Config())) as trials:
+            with contextlib.closing(ReportTrials(backend, [], Config())) as trials:
                 cases = {case.name: case for case in trials.supervisor.list_cases(files)}
                 for fault in chosen[backend.name]:
                     folder = Path(args.output or scratch).resolve() / fault.name

@@ -25,10 +25,11 @@ from e2e.isolation.listing import CATALOGUE, CaseInfo, case_files
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.failure import wrong_values
-from e2e.reduce.printing import Printer
 from e2e.reduce.reduction import NothingToReduce, deadline_in, reduce_case
-from e2e.reduce.sketch import Call, Data, Facts, Sketch, Step
-from e2e.reduce.trials import Trials, case_info
+from e2e.reduce.report_trials import ReportTrials
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Call, Data, Facts, Sketch, Step
+from e2e.sketch.trials import case_info
 
 HARMLESS, MOST_OPERATIONS, MINUTES = 50, 5, 5
 BOTH = ["CloneThenAssign_basic", "IndexPutNegative_basic"]
@@ -106,7 +107,7 @@ def cpu_seconds() -> float:
     return total
 
 
-def measure(trials: Trials, info: CaseInfo, folder: Path) -> tuple[bool, str]:
+def measure(trials: ReportTrials, info: CaseInfo, folder: Path) -> tuple[bool, str]:
     plain, sketch = trials.run(info, fresh=True), trials.lift(info, "functions")
     assert isinstance(sketch, Sketch), sketch
     facts = next(iter(trials.facts(sketch).values()))
@@ -158,7 +159,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         for backend in choose_backends(list(FAULTS), Config()):
             wall, cpu = time.monotonic(), cpu_seconds()
-            with contextlib.closing(Trials(backend, others_to_ask(backend), Config())) as trials:
+            with contextlib.closing(
+                ReportTrials(backend, others_to_ask(backend), Config())
+            ) as trials:
                 cases = {c.name: c for c in trials.supervisor.list_cases(case_files([CATALOGUE]))}
                 wall, cpu = time.monotonic() - wall, cpu_seconds() - cpu
                 print(f"start-up: {wall:.0f} s wall, {cpu:.0f} s CPU")

@@ -24,8 +24,8 @@ from e2e.ownership import new_folder
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.reduction import deadline_in, finish
+from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Search
-from e2e.reduce.trials import Trials
 from e2e.text import count, printable
 from e2e.toolchains.process import exit_on_sigterm
 from e2e.toolchains.releases import Release, releases_since
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     releases = _releases(args.since) if args.since else []
     workers = how_many_workers(args.workers, config)
     config = replace(config, memory_limit_gb=memory.limit_gb(config.memory_limit_gb, workers))
-    start = functools.partial(Trials, backend, others_to_ask(backend), config)
+    start = functools.partial(ReportTrials, backend, others_to_ask(backend), config)
     with (
         new_folder(folder),
         exit_on_sigterm(),
@@ -107,7 +107,7 @@ def _date(
         finding.since = found.get(finding.case)
 
 
-def _write_up(finding: Finding, status: Status, trials: Trials) -> None:
+def _write_up(finding: Finding, status: Status, trials: ReportTrials) -> None:
     search = Search(trials, finding.best, SECONDS_EACH, deadline_in(_MINUTES_TO_POLISH))
     reduced = finish(search, finding.original, finding.case, SECONDS_EACH, finding.folder, status)
     if finding.since:

@@ -11,9 +11,9 @@ from e2e.errors import HarnessError, UserError
 from e2e.ownership import new_folder
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
-from e2e.reduce.printing import statements
 from e2e.reduce.reduction import NothingToReduce, Reduced, deadline_in, reduce_case
-from e2e.reduce.trials import Trials
+from e2e.reduce.report_trials import ReportTrials
+from e2e.sketch.printing import statements
 from e2e.text import printable
 from e2e.toolchains.process import exit_on_sigterm
 
@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
             new_folder(args.output),
             exit_on_sigterm(),
             Status() as status,
-            contextlib.closing(Trials(backend, others_to_ask(backend), config, files)) as trials,
+            contextlib.closing(
+                ReportTrials(backend, others_to_ask(backend), config, files)
+            ) as trials,
         ):
             info = named(args.case, trials.supervisor.list_cases(files), args.file)
             reduced = reduce_case(trials, info, args.output, deadline, status)

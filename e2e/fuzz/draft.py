@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from e2e.fuzz.features import operator_of
-from e2e.reduce.sketch import Data, Step
-from e2e.reduce.worker.evaluation import Scope, new_state
-from e2e.reduce.worker.tensors import dtype_name, to_data
 from e2e.reference.values import storage_of
+from e2e.sketch.records import Data, Step
+from e2e.sketch.worker.evaluation import Scope, new_state
+from e2e.sketch.worker.tensors import dtype_name, to_data
 
 Maker = Callable[[Mapping[int, int]], Data]
 """Makes a new argument, with some of its sizes changed to others."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from e2e.fuzz.operators import OPERATORS
-from e2e.reduce.sketch import Facts, Sketch, Step
+from e2e.sketch.records import Facts, Sketch, Step
 
 DYNAMIC, REBINDING, CROSSED = "dynamic size", "rebinding", "one value along two axes"
 ARGUMENT = "argument"

@@ -8,7 +8,7 @@ from e2e.fuzz.features import loosened
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.gate.since import Since
 from e2e.reduce.search import Best
-from e2e.reduce.sketch import Sketch
+from e2e.sketch.records import Sketch
 
 
 @dataclass

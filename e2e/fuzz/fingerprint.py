@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from e2e.fuzz import features
-from e2e.reduce import syntax
 from e2e.reduce.failure import Wrong, gist, names_its_fault
-from e2e.reduce.sketch import Facts, Sketch
 from e2e.results.records import Cause
+from e2e.sketch import syntax
+from e2e.sketch.records import Facts, Sketch
 
 OVERWRITTEN = "an argument or state that is only read is overwritten"
 # Any program has these between its other operators, and one serves as well as another.
@@ -62,7 +62,7 @@ def of_program(
 
 
 def _operators(sketch: Sketch) -> set[str]:
-    return {features.operator_of(s.code) for m in sketch.methods.values() for s in m.steps}
+    return {features.operator_of(step.code) for step in sketch.steps}
 
 
 def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
@@ -75,10 +75,12 @@ def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
         trait.replace("buffer", "state").replace("attribute", "state")
         for trait in features.traits_of(sketch, facts)
     } - {"write to local"}
-    steps = [step for method in sketch.methods.values() for step in method.steps]
     names = _operators(sketch)
     families = {features.family_of(name) for name in names}
-    if any(syntax.NEGATIVE_ARGUMENT.search(step.code) for step in steps) and "indexing" in families:
+    if (
+        any(syntax.NEGATIVE_ARGUMENT.search(s.code) for s in sketch.steps)
+        and "indexing" in families
+    ):
         return frozenset({"indexing", "negative dimension"})  # Reducing has tried the positive.
     if families <= {*_GLUE, "comparison"} and features.works_on_constant(sketch, facts):
         return frozenset({"constant operand"})  # Many operators come down to a few folded ones.

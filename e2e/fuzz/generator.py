@@ -13,8 +13,8 @@ from e2e.fuzz.gradients import differentiated
 from e2e.fuzz.operands import filled
 from e2e.fuzz.operators import COMMON, OPERATORS, Operator
 from e2e.fuzz.steering import Course, Pattern
-from e2e.reduce.sketch import Call, Facts, Held, Method, Sketch
-from e2e.reduce.worker.evaluation import facts, scopes
+from e2e.sketch.records import Call, Facts, Held, Method, Sketch
+from e2e.sketch.worker.evaluation import facts, scopes
 
 _DTYPES = {"float32": 30, "int64": 2, "int32": 2, "float64": 2, "float16": 2, "bfloat16": 1}
 _STYLES = {"pure": 6, "writing": 3, "gradients": 1}

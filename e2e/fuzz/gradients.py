@@ -8,10 +8,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from e2e.fuzz.draft import Draft, Unfit
 from e2e.fuzz.features import operator_of
-from e2e.reduce.sketch import Method
-from e2e.reduce.worker.evaluation import Scope, new_state
-from e2e.reduce.worker.recording import Operators, Recording
-from e2e.reduce.worker.tensors import Unprintable
+from e2e.sketch.records import Method
+from e2e.sketch.worker.evaluation import Scope, new_state
+from e2e.sketch.worker.recording import Operators, Recording
+from e2e.sketch.worker.tensors import Unprintable
 
 
 def differentiated(draft: Draft, method: Method) -> Method:

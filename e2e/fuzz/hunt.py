@@ -22,12 +22,12 @@ from e2e.isolation import wording
 from e2e.progress import Status
 from e2e.reduce import flags, passes
 from e2e.reduce.failure import Failure
-from e2e.reduce.printing import Printer
+from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Best, OutOfTime, Search
-from e2e.reduce.sketch import Facts, Sketch
-from e2e.reduce.trials import Trials
 from e2e.reduce.writeup import Writeup
 from e2e.results.records import Outcome, Result
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Facts, Sketch
 from e2e.text import printable
 
 _SECONDS_TO_REDUCE = 120
@@ -55,7 +55,7 @@ class Tally:
 
 
 class Hunt:
-    """Several threads may run it at once, each with its own `Trials`."""
+    """Several threads may run it at once, each with its own `ReportTrials`."""
 
     def __init__(self, seed: int, known: Knowledge, folder: Path, status: Status) -> None:
         self.tally = Tally()
@@ -70,7 +70,7 @@ class Hunt:
         )
         folder.mkdir(parents=True, exist_ok=True)
 
-    def run(self, trials: Trials, deadline: float, most: int | None) -> None:
+    def run(self, trials: ReportTrials, deadline: float, most: int | None) -> None:
         """A program that is under way at the deadline is dealt with."""
         tally, file = self.tally, self._folder / "log.txt"
         while time.monotonic() < deadline:
@@ -89,10 +89,11 @@ class Hunt:
                     f"{tally.set_aside.total()} known, {len(tally.findings)} new"
                 )
 
-    def _try(self, trials: Trials, number: int, sketch: Sketch, facts: Mapping[str, Facts]) -> str:
+    def _try(
+        self, trials: ReportTrials, number: int, sketch: Sketch, facts: Mapping[str, Facts]
+    ) -> str:
         """Deal with one program, and say how it went."""
-        methods = sketch.methods.values()
-        self.tally.operators.update({operator_of(s.code) for m in methods for s in m.steps})
+        self.tally.operators.update({operator_of(step.code) for step in sketch.steps})
         try:
             result = trials.attempt(sketch, SECONDS_EACH)
         except HarnessError as error:
@@ -107,11 +108,11 @@ class Hunt:
                 self.tally.noisy += 1
                 return str(result.cause)
             self.tally.passed += 1
-            pairs = (pair for method in methods for pair in pairs_in(method.steps))
+            pairs = (pair for method in sketch.methods.values() for pair in pairs_in(method.steps))
             self._steering.passed(features_of(sketch, facts), pairs)
         return "pass"
 
-    def _triage(self, trials: Trials, number: int, start: Best) -> str:
+    def _triage(self, trials: ReportTrials, number: int, start: Best) -> str:
         deadline = time.monotonic() + _SECONDS_TO_REDUCE
         search = Search(trials, start, SECONDS_EACH, deadline, self._stop_if_known)
         try:
@@ -161,7 +162,7 @@ class Hunt:
         return f"set aside as {name}, with {', '.join(sorted(pattern))}"
 
     def _keep(
-        self, trials: Trials, number: int, original: Sketch, best: Best, found: Fingerprint
+        self, trials: ReportTrials, number: int, original: Sketch, best: Best, found: Fingerprint
     ) -> None:
         name, case = f"program-{number}", self._case_name("Fuzzed", number)
         self._status.say(f"{name} is new, after {self._seconds():.0f} s: {found}")
@@ -190,7 +191,7 @@ class Hunt:
         return time.monotonic() - self._start
 
 
-def _fails_on(trials: Trials, best: Best) -> Callable[[BackendRef], bool]:
+def _fails_on(trials: ReportTrials, best: Best) -> Callable[[BackendRef], bool]:
     def fails(backend: BackendRef) -> bool:
         try:
             result: Result = trials.attempt(best.sketch, SECONDS_EACH, backend)

@@ -12,10 +12,10 @@ from e2e.fuzz.operators import OPERATORS
 from e2e.fuzz.steering import Pattern
 from e2e.isolation.listing import CATALOGUE, case_files
 from e2e.reduce.failure import Wrong, wrong_at
-from e2e.reduce.sketch import Sketch
-from e2e.reduce.trials import Trials
+from e2e.reduce.report_trials import ReportTrials
 from e2e.results.expectations import Expectations, Known
 from e2e.results.records import Cause, Outcome
+from e2e.sketch.records import Sketch
 
 SECONDS_EACH = 60
 _AREAS = ("found", "inplace", "normalisation", "operators", "optimiser", "state")
@@ -39,7 +39,7 @@ class Knowledge:
         return self.causes.get(replace(found, without_f32=False)) or self.causes.get(found)
 
 
-def recorded(trials: Trials, expectations: Expectations) -> Knowledge:
+def recorded(trials: ReportTrials, expectations: Expectations) -> Knowledge:
     knowledge = Knowledge()
     failing = _failing(expectations, trials.toolchain)
     for name, entries in failing.items():
@@ -94,7 +94,7 @@ def _spelt_out(entry: Known) -> list[Cause]:
 
 
 def _endings(
-    trials: Trials, sketch: Sketch, entry: Known, case: str
+    trials: ReportTrials, sketch: Sketch, entry: Known, case: str
 ) -> Iterator[tuple[Cause, Wrong | None]]:
     kinds = set(entry.severities[case].kinds) if case in entry.severities else set()
     for cause in _spelt_out(entry) or _observed(trials, sketch, entry):
@@ -107,7 +107,7 @@ def _endings(
             yield cause, wrong_at(sketch, 1, what, name, nature)
 
 
-def _observed(trials: Trials, sketch: Sketch, entry: Known) -> list[Cause]:
+def _observed(trials: ReportTrials, sketch: Sketch, entry: Known) -> list[Cause]:
     """Undefined behaviour may be recorded without a signature, so the case is run for one."""
     cause = trials.attempt(sketch, SECONDS_EACH, fresh=True).cause
     return [cause] if cause.outcome is not Outcome.PASS and entry.admits(cause) else []

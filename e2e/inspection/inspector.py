@@ -18,8 +18,8 @@ from e2e.isolation.pool import Pool
 from e2e.isolation.supervisor import Supervisor
 from e2e.ownership import keep
 from e2e.progress import Status
-from e2e.reduce.trials import case_info
 from e2e.results.records import LAYER, Outcome, Result, Stage
+from e2e.sketch.trials import case_info
 
 CASES, MODEL = "cases", "model"
 """The folders for the failing operators, and for the IR of a failing model."""

@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from e2e.inspection.rendering import render
 from e2e.inspection.report import FAULTS, Finding, Layer, Place, Report
 from e2e.ownership import FileKind, starts_with
+from e2e.rendering import render
 from e2e.results.records import Outcome
 from e2e.text import count, printable
 
@@ -34,6 +34,7 @@ def as_page(report: Report) -> str:
     ]
     ticks = [(_height(10.0**decade), f"1e{decade}") for decade in _DECADES]
     return render(
+        "e2e.inspection",
         "page.html",
         report=report,
         findings=_sorted(report),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from e2e.reduce.sketch import Origin
+from e2e.sketch.records import Origin
 
 Key = tuple[str, str, int, str, int]
 """Names an operation both in eager and under export: its module, file, line and operator, and how

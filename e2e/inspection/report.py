@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from e2e.inspection.records import Site
-from e2e.reduce.sketch import Origin
 from e2e.results.records import Outcome, Result
+from e2e.sketch.records import Origin
 from e2e.text import count
 
 FAULTS: Mapping[str, str] = {

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from e2e.reduce import syntax
-from e2e.reduce.sketch import Call, Facts, Held, Method, Sketch
-from e2e.reduce.trials import Trials
+from e2e.sketch import syntax
+from e2e.sketch.records import Call, Facts, Held, Method, Sketch
+from e2e.sketch.trials import Trials
 
 
 def without_calls(trials: Trials, sketch: Sketch, dropped: Collection[int]) -> Sketch | None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from e2e.reduce import syntax
-from e2e.reduce.sketch import Sketch
 from e2e.results.records import Cause, Mismatch, Outcome, Result, Stage
 from e2e.results.same_failure import BEHIND_OPERAND, same_ending
+from e2e.sketch import syntax
+from e2e.sketch.records import Sketch
 
 # What a diagnostic may quote of the program: a node's metadata, names, sizes and offsets.
 _QUOTED = re.compile(r"\{'.*|\broot\.[\w.]+|\b(?:name|target)='.*|(?<=<)[\d?x]+|(?<![\w.])-?\d+\b")

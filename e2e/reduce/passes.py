@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from e2e.reduce import edits, resizing, syntax
+from e2e.reduce import edits, resizing
 from e2e.reduce.failure import Wrong
 from e2e.reduce.search import Search
-from e2e.reduce.sketch import Call, Method, Sketch
+from e2e.sketch import syntax
+from e2e.sketch.records import Call, Method, Sketch
 
 
 def shrink(search: Search) -> None:

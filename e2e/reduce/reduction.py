@@ -10,11 +10,11 @@ from e2e.progress import Status
 from e2e.reduce import passes
 from e2e.reduce.failure import Failure, alike, same_cause
 from e2e.reduce.report import Report
+from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Best, OutOfTime, Search
-from e2e.reduce.sketch import Sketch
-from e2e.reduce.trials import Trials
 from e2e.reduce.writeup import Writeup
 from e2e.results.records import LAYER, Outcome, Result
+from e2e.sketch.records import Sketch
 from e2e.text import code, count
 
 _RUNS = 3
@@ -35,7 +35,7 @@ class Reduced:
 
 
 def reduce_case(
-    trials: Trials, info: CaseInfo, folder: Path, deadline: float, status: Status
+    trials: ReportTrials, info: CaseInfo, folder: Path, deadline: float, status: Status
 ) -> Reduced:
     failed = _confirm(trials, info, status)
     status.say(f"{info.name} fails on {trials.backend.name}: {failed.message.splitlines()[0]}")
@@ -93,7 +93,7 @@ def finish(
     return Reduced(report, best.sketch, interrupted)
 
 
-def _confirm(trials: Trials, info: CaseInfo, status: Status) -> Result:
+def _confirm(trials: ReportTrials, info: CaseInfo, status: Status) -> Result:
     results: list[Result] = []
     while len(results) < _RUNS:
         status.update(f"running {info.name}, {len(results) + 1} of {_RUNS}")
@@ -123,7 +123,7 @@ def _confirm(trials: Trials, info: CaseInfo, status: Status) -> Result:
     return results[0]
 
 
-def _lift(trials: Trials, info: CaseInfo, failed: Result) -> Best | str:
+def _lift(trials: ReportTrials, info: CaseInfo, failed: Result) -> Best | str:
     """The first way of writing the case down that fails as the case does, or why none does."""
     plain = trials.lift(info, "functions")
     methods = () if isinstance(plain, str) else plain.methods.values()

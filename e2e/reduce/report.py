@@ -8,11 +8,11 @@ from pathlib import Path
 from e2e.files import write_text
 from e2e.isolation import diagnostics
 from e2e.reduce.blame import Blame
-from e2e.reduce.rendering import render
-from e2e.reduce.sketch import Step
 from e2e.reduce.verify import Ran
+from e2e.rendering import render
 from e2e.results.records import Outcome, Result
 from e2e.results.same_failure import BEHIND_OPERAND
+from e2e.sketch.records import Step
 from e2e.text import code
 
 _NOUNS = {"output": "", "input": "the argument ", "state": "the module's ", "layer": "the layer "}
@@ -58,7 +58,7 @@ class Report:
 
     def write(self, folder: Path) -> None:
         for name in ("report.md", "details.md"):
-            write_text(folder / name, render(f"{name}.jinja", report=self))
+            write_text(folder / name, render("e2e.reduce", f"{name}.jinja", report=self))
 
     @property
     def verified(self) -> bool:

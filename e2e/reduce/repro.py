@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from e2e.reduce import syntax
-from e2e.reduce.printing import Printer
-from e2e.reduce.rendering import render
-from e2e.reduce.sketch import Facts, Sketch
+from e2e.rendering import render
 from e2e.results.records import Mismatch, Result
+from e2e.sketch import syntax
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Facts, Sketch
 
 
 class Import(NamedTuple):
@@ -61,6 +61,7 @@ def script(
     imports |= {Import("torch.nn", "functional", "F")} if printer.uses("F") else set()
     imports |= {Import("numpy", "", "np"), Import("pathlib", "Path")} if printer.stored else set()
     return render(
+        "e2e.reduce",
         "repro.py.jinja",
         backend=failed.backend,
         imports=import_lines(imports),

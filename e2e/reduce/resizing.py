@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from e2e.reduce import literals, syntax
-from e2e.reduce.sketch import Data, Sketch
+from e2e.sketch import literals, syntax
+from e2e.sketch.records import Data, Sketch
 
 # Eager does not check these operators' indices, and would write out of bounds.
 _UNCHECKED = re.compile(r"max_(un)?pool|embedding_(bag|dense)")
@@ -24,7 +24,7 @@ def smaller(sketch: Sketch) -> Iterator[Sketch]:
     shapes = [data.shape for _, data in sketch.inputs()]
     fixed = {size for shape in shapes for size in shape[2:]} if _has_indices(sketch) else set()
     sizes = sorted({size for shape in shapes for size in shape if size > 1} - fixed, reverse=True)
-    if any("embedding" in step.operator for m in sketch.methods.values() for step in m.steps):
+    if any("embedding" in step.operator for step in sketch.steps):
         changes: Iterator[Mapping[int, int]] = iter(())
     else:
         changes = _changes(sizes)
@@ -94,8 +94,7 @@ def _renumbered(sketch: Sketch, numbers: Mapping[int, int]) -> Sketch | None:
 
 
 def _has_indices(sketch: Sketch) -> bool:
-    steps = (step for method in sketch.methods.values() for step in method.steps)
-    unchecked = any(_UNCHECKED.search(step.operator) for step in steps)
+    unchecked = any(_UNCHECKED.search(step.operator) for step in sketch.steps)
     return unchecked and any(data.array.dtype.kind == "i" for _, data in sketch.inputs())
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from e2e.errors import HarnessError
 from e2e.reduce.failure import Failure, Wrong, wrong_values
-from e2e.reduce.printing import Printer
-from e2e.reduce.sketch import Facts, Sketch, Step
-from e2e.reduce.trials import Trials
+from e2e.reduce.report_trials import ReportTrials
 from e2e.results.records import Result
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Facts, Sketch, Step
 
 
 class OutOfTime(Exception):
@@ -31,7 +31,7 @@ class Best:
 class Search:
     def __init__(
         self,
-        trials: Trials,
+        trials: ReportTrials,
         start: Best,
         seconds_each: float,
         deadline: float = math.inf,

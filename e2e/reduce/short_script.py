@@ -9,12 +9,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from e2e.reduce import repro, syntax
-from e2e.reduce.printing import Printer
-from e2e.reduce.rendering import render
+from e2e.reduce import repro
 from e2e.reduce.repro import Import
-from e2e.reduce.sketch import Facts, Sketch, Step
+from e2e.rendering import render
 from e2e.results.records import Outcome, Result, Stage
+from e2e.sketch import syntax
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Facts, Sketch, Step
 
 _STAGES = [str(stage) for stage in Stage]
 _RTOL = {"float64": 1e-9, "float32": 1e-4, "float16": 4e-3}
@@ -56,6 +57,7 @@ def script(
     imports |= {Import("torch.nn", "functional", "F")} if printer.uses("F") else set()
     module = printer.module("Model").replace(f"def {key}(", "def forward(")
     return render(
+        "e2e.reduce",
         "short.py.jinja",
         imports=repro.import_lines(imports),
         constants=printer.constants(),

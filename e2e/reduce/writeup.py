@@ -12,15 +12,17 @@ from e2e.errors import HarnessError
 from e2e.files import replacing, write_text
 from e2e.isolation.listing import CaseInfo
 from e2e.ownership import LIST
-from e2e.reduce import flags, repro, short_script, syntax, verify
+from e2e.reduce import flags, repro, short_script, verify
 from e2e.reduce.blame import blame
 from e2e.reduce.evidence import Evidence, Standing
-from e2e.reduce.printing import DATA_FILE, Printer, wrapped
 from e2e.reduce.report import HEADLINES, Report
+from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Best
-from e2e.reduce.trials import Trials, case_info
 from e2e.results.records import Outcome, Result, Stage
 from e2e.scratch import scratch_folder
+from e2e.sketch import syntax
+from e2e.sketch.printing import DATA_FILE, Printer
+from e2e.sketch.trials import case_info
 from e2e.text import code
 from e2e.toolchains.machine import cpu_name
 
@@ -29,7 +31,7 @@ _OWN_FILES = ("case.py", "repro.py", "report.md", "details.md", DATA_FILE, LIST)
 
 
 class Writeup:
-    def __init__(self, trials: Trials, folder: Path, failed: Result, seconds: float) -> None:
+    def __init__(self, trials: ReportTrials, folder: Path, failed: Result, seconds: float) -> None:
         self._trials, self._folder, self._seconds = trials, folder.resolve(), seconds
         self._backend = trials.backend
         """With only the flags that the failure needs, once those are known."""
@@ -53,13 +55,8 @@ class Writeup:
         write_text(file, printer.case(name, summary))
         self._best, self.report.failed = best, best.result
         self._write_script()
-        calls = [
-            line
-            for method, arguments in printer.calls
-            for line in wrapped(f"model.{method}".removesuffix(".forward"), arguments)
-        ]
         module = printer.module("Model", annotated=True).replace(" -> Any:", ":")
-        self.report.program = "\n".join([module, "\n\nmodel = Model()", *calls])
+        self.report.program = "\n".join([module, "\n\nmodel = Model()", *printer.calls_on("model")])
         self.report.write(self._folder)
         return case_info(name, file, self._seconds)
 

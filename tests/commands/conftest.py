@@ -36,7 +36,7 @@ SLOW = [
     "e2e.inspection.worker.observing",
     "e2e.inspection.worker.survey",
     "e2e.reduce.worker.backends",
-    "e2e.reduce.worker.lifting",
+    "e2e.sketch.worker.lifting",
 ]
 CASES = """
     from e2e import function_case

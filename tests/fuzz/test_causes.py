@@ -10,10 +10,10 @@ from e2e.fuzz.findings import Finding, by_root_cause
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.gate.since import Since
 from e2e.reduce.failure import Wrong
-from e2e.reduce.sketch import Call, Method, Sketch, Step
-from e2e.reduce.worker.evaluation import facts
-from e2e.reduce.worker.tensors import to_data
 from e2e.results.records import Cause, Outcome, Stage
+from e2e.sketch.records import Call, Method, Sketch, Step
+from e2e.sketch.worker.evaluation import facts
+from e2e.sketch.worker.tensors import to_data
 
 WRONG = Cause(Outcome.MISMATCH, Stage.COMPARE, "output result")
 

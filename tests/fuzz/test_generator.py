@@ -11,8 +11,8 @@ from e2e.fuzz.generator import generate
 from e2e.fuzz.operands import filled
 from e2e.fuzz.operators import OPERATORS
 from e2e.fuzz.steering import Course, Steering
-from e2e.reduce.printing import Printer
-from e2e.reduce.worker.evaluation import scopes
+from e2e.sketch.printing import Printer
+from e2e.sketch.worker.evaluation import scopes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

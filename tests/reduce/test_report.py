@@ -4,9 +4,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from e2e.reduce.report import Report
-from e2e.reduce.sketch import Origin, Step
 from e2e.reduce.verify import Ran
 from e2e.results.records import Mismatch, Outcome, Result, Stage
+from e2e.sketch.records import Origin, Step
 
 WRONG = Result("A", "b", Outcome.MISMATCH, Stage.COMPARE, mismatches=[Mismatch(1, "input", "x")])
 REFUSED = Result("A", "b", Outcome.ERROR, Stage.LOWER, "failed to legalize operation 'a.b'")

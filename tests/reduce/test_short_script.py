@@ -8,7 +8,7 @@ import pytest
 from e2e.backend.discovery import choose_backends
 from e2e.config import Config
 from e2e.reduce import short_script
-from e2e.reduce.trials import Trials
+from e2e.reduce.report_trials import ReportTrials
 from e2e.results.records import Mismatch, Outcome, Stage
 from tests.reduce.trials import run_script, write_case
 
@@ -66,7 +66,7 @@ def test_each_kind_of_value_is_found_in_its_place(trials_for, tmp_path, backend)
 
 def test_through_onnx_a_write_to_an_argument_becomes_a_result(tmp_path):
     (backend,) = choose_backends(["onnx-runtime"], Config())
-    with contextlib.closing(Trials(backend, [], Config())) as trials:
+    with contextlib.closing(ReportTrials(backend, [], Config())) as trials:
         (script,) = scripts(trials, tmp_path, "ShortOnnx", WRITING, PLACES[-1:])
         assert status(trials, script) == 0
 

@@ -6,7 +6,8 @@ import textwrap
 
 from e2e.backend.discovery import BackendRef, choose_backends
 from e2e.config import Config
-from e2e.reduce.trials import Trials, case_info
+from e2e.reduce.report_trials import ReportTrials
+from e2e.sketch.trials import case_info
 
 HEAD = """\
 import torch
@@ -26,7 +27,7 @@ def shared_trials():
         trials.described, trials.restart = {name: shared.described[name]}, lambda: None
         return trials
 
-    with contextlib.closing(Trials(toy, real, Config())) as shared:
+    with contextlib.closing(ReportTrials(toy, real, Config())) as shared:
         yield view
 
 

@@ -12,13 +12,15 @@ from torch import Tensor
 
 from e2e.authoring import registry
 from e2e.authoring.case import Case
-from e2e.inspection.rendering import render
 from e2e.judge.describe import type_of
-from e2e.reduce.worker.recording import writes_first
-from e2e.reduce.worker.spelling import Speller, operator_name
-from e2e.reduce.worker.tensors import Unprintable
 from e2e.reference.mode import Context
 from e2e.reference.values import resolved, storage_of
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Method, Sketch, Step
+from e2e.sketch.worker.lifting import tolerance_of
+from e2e.sketch.worker.recording import writes_first
+from e2e.sketch.worker.spelling import Speller, operator_name
+from e2e.sketch.worker.tensors import Unprintable
 
 
 @dataclass(frozen=True)
@@ -82,29 +84,40 @@ def write_case(
         dense[0] = -dense[0] if spelled.flip == "-" else ~dense[0]
     if dense:
         torch.save(tuple(dense), file.with_suffix(".pt"))
-    # An operator that is not PyTorch's own exists once the model's file has been imported.
-    home = _importable(model) if spelled.operator.startswith("torch.ops.") else None
-    text = render(
-        "case.py.jinja",
-        name=file.stem,
-        model=model,
-        spelled=spelled,
-        parameters=[argument.partition(":")[0] for argument in spelled.arguments],
-        assigns=spelled.operator == "Tensor.__setitem__",
-        home=home,
-        options={
-            "timeout_seconds": model.timeout_seconds,
-            "tolerance": model.tolerance,
-            "without": list(map(str, model.without)),
-        },
+    text = Printer(_sketch(spelled, model)).case(
+        file.stem,
+        f"One call in {model.name}, on its values there. {', '.join(spelled.arguments)}".strip(),
+        arguments='torch.load(Path(__file__).with_suffix(".pt"))' if dense else "()",
+        options=[f"timeout_seconds={model.timeout_seconds}"] * bool(model.timeout_seconds),
+        setup=_importing(model) if spelled.operator.startswith("torch.ops.") else (),
     )
     file.write_text(text, encoding="utf-8")
     return file
 
 
-def _importable(case: Case) -> tuple[str, str]:
-    """The folder to put on the path, and the name of the case's module there."""
+def _sketch(spelled: Spelled, model: Case) -> Sketch:
+    """Without calls: its tensors may be sparse or quantized, which a sketch's data cannot be."""
+    code, results = f"y = {spelled.code}", ["y"]
+    if spelled.operator == "Tensor.__setitem__":
+        code, results = spelled.code, ["x0"] * bool(spelled.flip)
+    if spelled.autocast:
+        code = f'with torch.autocast("cpu", {spelled.autocast}): {code}'
+    steps = [Step(code, spelled.operator)]
+    if spelled.flip:
+        why = "In the model it is no argument. This gives its values there."
+        steps.insert(0, Step(f"x0 = {spelled.flip}x0  # {why}", "assignment"))
+    method = Method([f"x{number}" for number in range(len(spelled.arguments))], steps, results)
+    return Sketch({"forward": method}, [], without=model.without, tolerance=tolerance_of(model))
+
+
+def _importing(case: Case) -> list[str]:
+    """Lines that import a case's file, for an operator that is not PyTorch's own."""
     module = sys.modules[registry.REGISTERED_IN.get(case.name, case.definition.__module__)]
     file = Path(module.__file__ or "")
     depth = module.__name__.count(".") + (file.stem == "__init__")
-    return str(file.parents[depth]), module.__name__ if depth else file.stem
+    return [
+        "# The model's file brings the operator.",
+        "import importlib, sys",
+        f"sys.path.append({str(file.parents[depth])!r})",
+        f"importlib.import_module({module.__name__ if depth else file.stem!r})",
+    ]

@@ -23,9 +23,9 @@ from e2e.judge.compare import judge
 from e2e.judge.reruns import Reruns
 from e2e.program.plan import Plan
 from e2e.program.taps import Visit
-from e2e.reduce.worker.recording import Functions
-from e2e.reduce.worker.spelling import operator_name
 from e2e.results.records import LAYER
+from e2e.sketch.worker.recording import Functions
+from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import fast_decomposition
 
 

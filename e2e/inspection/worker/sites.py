@@ -11,10 +11,10 @@ from torch import Tensor
 from e2e.authoring.case import Case
 from e2e.inspection.records import Key, Site
 from e2e.libraries import is_library, is_ours
-from e2e.reduce.sketch import Origin
-from e2e.reduce.worker.origins import Origins, origin_at, stack
 from e2e.reference.calls import Trace
 from e2e.reference.instance import Instance
+from e2e.sketch.records import Origin
+from e2e.sketch.worker.origins import Origins, origin_at, stack
 from e2e.torch_internals.operators import tensors_in
 
 _NO_VALUE = re.compile(r"empty(_\w+)?$|\.(requires_grad_|__set__)$|\.(grad|_base)\.__get__$")

@@ -23,11 +23,11 @@ from e2e.isolation.listing import CaseInfo
 from e2e.isolation.replay import Replay
 from e2e.program.entry import Entry
 from e2e.program.plan import Plan
-from e2e.reduce.sketch import Step
-from e2e.reduce.worker.recording import READS_VALUES, Functions
-from e2e.reduce.worker.spelling import operator_name
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.values import storage_of
+from e2e.sketch.records import Step
+from e2e.sketch.worker.recording import READS_VALUES, Functions
+from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import eager, tracing, trees
 
 _KEPT = 2**62

@@ -7,8 +7,8 @@ from e2e.backend.components import components_of
 from e2e.backend.discovery import BackendRef
 from e2e.backend.pipeline import Joined, Pipeline
 from e2e.errors import UserError
+from e2e.reduce.report_trials import Description
 from e2e.reduce.repro import OWN_NAMES, Driver
-from e2e.reduce.trials import Description
 from e2e.reduce.worker import standalone
 from e2e.reduce.worker.inlining import Inliner
 from e2e.reduce.worker.sources import Unwritable

@@ -1,4 +1,4 @@
-"""The templates' environment."""
+"""Filling in the templates of a package."""
 
 import functools
 import re
@@ -6,22 +6,23 @@ from typing import Any
 
 import jinja2
 
-from e2e.text import code
+from e2e.text import code, count
 
 
-def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values).rstrip() + "\n"
+def render(package: str, template: str, /, **values: Any) -> str:
+    """Values are escaped in the templates that end in `.html`."""
+    return _environment(package).get_template(template).render(values).rstrip() + "\n"
 
 
-def fenced(text: str, language: str = "") -> str:
+def _fenced(text: str, language: str = "") -> str:
     """A Markdown code block that nothing in the text can end."""
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def environment_of(package: str) -> jinja2.Environment:
-    """For the templates of a package. Values are escaped in those that end in `.html`."""
-    return jinja2.Environment(
+@functools.cache
+def _environment(package: str) -> jinja2.Environment:
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader(package),
         autoescape=jinja2.select_autoescape(),
         undefined=jinja2.StrictUndefined,
@@ -29,11 +30,6 @@ def environment_of(package: str) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-
-
-@functools.cache
-def _environment() -> jinja2.Environment:
-    environment = environment_of("e2e.reduce")
-    environment.filters |= {"code": code, "fenced": fenced}
+    environment.filters |= {"code": code, "counted": count, "fenced": _fenced}
     environment.filters["sentence"] = lambda text: re.sub(r"^the\b", "The", text)
     return environment

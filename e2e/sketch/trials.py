@@ -2,11 +2,9 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from e2e.backend.components import Component
 from e2e.backend.discovery import BackendRef
 from e2e.config import Config
 from e2e.errors import UserError
@@ -14,19 +12,12 @@ from e2e.files import write_text
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.memory import limit_gb
 from e2e.isolation.supervisor import Supervisor
-from e2e.reduce.printing import Printer
-from e2e.reduce.repro import Driver
-from e2e.reduce.sketch import Data, Facts, Sketch
 from e2e.results.records import Result
 from e2e.scratch import scratch_folder
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Data, Facts, Sketch
 
-
-@dataclass(frozen=True)
-class Description:
-    """What a backend says of itself."""
-
-    toolchain: Mapping[str, str]
-    components: Sequence[Component]
+_WORKER = "e2e.sketch.worker"
 
 
 class Trials:
@@ -45,41 +36,6 @@ class Trials:
         self._files = files
         self._numbers = itertools.count(1)
         self.supervisor = self._start()
-        self.described: dict[str, Description] = {}
-        """A backend whose compiler is missing is one piece of evidence less, and is not here."""
-        self._drivers: dict[BackendRef, Driver | str] = {}
-        try:
-            for ref in self._refs:
-                ask = self._call if ref.required else self._ask
-                if isinstance(found := ask("backends:describe", ref), Description):
-                    self.described[ref.name] = found
-                elif ref.required:
-                    raise UserError(found)
-            self.driver(backend)  # Now, so that an interrupted reduction need not wait for it.
-        except BaseException:
-            self.close()
-            raise
-
-    @property
-    def toolchain(self) -> Mapping[str, str]:
-        return self.described[self.backend.name].toolchain
-
-    def driver(self, backend: BackendRef | None = None) -> Driver | str:
-        """A backend's part of `repro.py`, or why it has none."""
-        backend = backend or self.backend
-        if backend not in self._drivers:
-            self._drivers[backend] = self._call("backends:driver", backend)
-        return self._drivers[backend]
-
-    def commands(
-        self, backend: BackendRef, files: Sequence[str], workarounds: Sequence[str]
-    ) -> list[list[str]]:
-        """A backend's command lines for these of its artifacts."""
-        return list(self._call("backends:commands", backend, files, workarounds))
-
-    def script(self, backend: BackendRef, workarounds: Sequence[str]) -> Mapping[str, str]:
-        """A backend's lines of a short script, for each stage."""
-        return dict(self._call("backends:script", backend, workarounds))
 
     def close(self) -> None:
         self.supervisor.close()
@@ -106,11 +62,10 @@ class Trials:
             return self.run(case_info(name, file, seconds), backend, fresh=fresh)
 
     def lift(self, info: CaseInfo, level: str) -> Sketch | str:
-        lifted: Sketch | str = self._ask("lifting:lift", info, level) or "recording it crashes"
-        return lifted
+        return self._ask(f"{_WORKER}.lifting:lift", info, level) or "recording it crashes"
 
     def facts(self, sketch: Sketch) -> Mapping[str, Facts] | None:
-        facts: Mapping[str, Facts] | None = self._ask("evaluation:facts", sketch)
+        facts: Mapping[str, Facts] | None = self._ask(f"{_WORKER}.evaluation:facts", sketch)
         return facts
 
     def values(
@@ -118,15 +73,13 @@ class Trials:
     ) -> Sequence[Mapping[str, Data]] | None:
         if not any(wanted.values()):
             return [{} for _ in sketch.calls]
-        values: Sequence[Mapping[str, Data]] | None = self._ask("evaluation:values", sketch, wanted)
+        values: list[dict[str, Data]] | None
+        values = self._ask(f"{_WORKER}.evaluation:values", sketch, wanted)
         return values
-
-    def _call(self, function: str, *arguments: Any) -> Any:
-        return self.supervisor.call(f"e2e.reduce.worker.{function}", *arguments)
 
     def _ask(self, function: str, *arguments: Any) -> Any:
         try:
-            return self._call(function, *arguments)
+            return self.supervisor.call(function, *arguments)
         except UserError:
             return None  # An edit can make a program that crashes even eager PyTorch.
 

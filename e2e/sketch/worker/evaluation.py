@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from e2e.reduce import syntax
-from e2e.reduce.sketch import Call, Data, Facts, Method, Sketch
-from e2e.reduce.worker.tensors import dtype_name, to_data, to_tensor
 from e2e.reference.values import storage_of
+from e2e.sketch import syntax
+from e2e.sketch.records import Call, Data, Facts, Method, Sketch
+from e2e.sketch.worker.tensors import dtype_name, to_data, to_tensor
 from e2e.torch_internals import eager
 
 

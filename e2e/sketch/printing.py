@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from e2e.files import replacing
-from e2e.reduce import literals, syntax
-from e2e.reduce.sketch import Call, Method, Sketch
+from e2e.sketch import literals, syntax
+from e2e.sketch.records import Call, Method, Sketch
 
 DATA_FILE = "tensors.npz"
 _WIDTH = 100
@@ -33,8 +33,7 @@ class Printer:
 
     def uses(self, name: str) -> bool:
         """Whether the steps use `F` or `aten`."""
-        steps = (step for method in self.sketch.methods.values() for step in method.steps)
-        return any(syntax.mentions(step.code, name) for step in steps)
+        return any(syntax.mentions(step.code, name) for step in self.sketch.steps)
 
     def module(self, name: str, *, annotated: bool = False) -> str:
         blocks = []
@@ -46,29 +45,46 @@ class Printer:
         body = "\n\n".join("\n".join(_indented(block)) for block in blocks)
         return f"class {name}(nn.Module):\n{body}"
 
-    def case(self, name: str, summary: str) -> str:
-        """A case file. Both texts are ours: `name` is an identifier, and `summary` one line."""
-        options = self._options()
+    def calls_on(self, module: str, indent: int = 0) -> list[str]:
+        """The lines that make the calls, on a variable of that name."""
+        return [
+            line
+            for method, arguments in self.calls
+            for line in _wrapped(f"{module}.{method}".removesuffix(".forward"), arguments, indent)
+        ]
+
+    def case(
+        self,
+        name: str,
+        summary: str,
+        *,
+        arguments: str = "",
+        options: Sequence[str] = (),
+        setup: Sequence[str] = (),
+    ) -> str:
+        """A case file. All texts are ours: `name` is an identifier, and `summary` one line.
+
+        For a function without calls of its own, `arguments` is an expression for those of one.
+        `options` are further ones of the decorator, and the lines of `setup` follow the imports.
+        """
+        options = [*self._options(), *options]
         docstring = f'"""{summary}"""'
         if self._state or len(self.sketch.methods) > 1:
-            calls = [
-                line
-                for method, arguments in self.calls
-                for line in wrapped(f"module.{method}".removesuffix(".forward"), arguments, 4)
-            ]
             lines = [
                 self.module(f"{name}Module", annotated=True),
                 "\n",
-                *wrapped("@register_test_case", [f"{name}Module", *options]),
+                *_wrapped("@register_test_case", [f"{name}Module", *options]),
                 f"def {name}(module: Any, tu: TestUtils) -> None:",
-                *_indented([docstring, *calls]),
+                *_indented([docstring, *self.calls_on("module", 4)]),
             ]
         else:
-            makers = ["\n".join(_maker(arguments)) for _, arguments in self.calls]
-            lines = wrapped("@function_case", [*makers, *options])
-            lines += self._function(self.calls[0][0], name, [], True, docstring)
+            (key,) = self.sketch.methods
+            calls = [each for _, each in self.calls] or [[arguments]]
+            lines = _wrapped("@function_case", [*map(_maker, calls), *options])
+            lines += self._function(key, name, [], True, docstring)
         body = "\n".join(lines)
-        return f'"""A case written by e2e."""\n\n{self._head(body)}\n\n\n{body}\n'
+        head = self._head(body, [*self.constants(), *setup])
+        return f'"""A case written by e2e."""\n\n{head}\n\n\n{body}\n'
 
     def _options(self) -> list[str]:
         options = []
@@ -79,18 +95,19 @@ class Printer:
             options.append(f'tolerance=Tolerance({rtol=}, {atol=}, reason="as in the original")')
         return options
 
-    def _head(self, body: str) -> str:
+    def _head(self, body: str, setup: Sequence[str]) -> str:
         api = ["TestUtils", "Tolerance", "annotate_args", "function_case", "register_test_case"]
         api = [name for name in api if re.search(rf"[@=]{name}\(|: {name}\)", body)]
         names = ["Tensor"] * (": Tensor" in body) + ["nn"] * ("(nn.Module)" in body)
         groups = [
-            ["from pathlib import Path"] * bool(self.stored) + ["from typing import Any"],
+            ["from pathlib import Path"] * ("Path(" in "".join([body, *setup]))
+            + ["from typing import Any"],
             ["import numpy as np"] * bool(self.stored)
             + ["import torch"] * ("torch." in body or self.uses("aten"))
             + [f"from torch import {', '.join(names)}"] * bool(names)
             + ["from torch.nn import functional as F"] * self.uses("F"),
             [f"from e2e import {', '.join(api)}"],
-            self.constants(),
+            setup,
         ]
         return "\n\n".join("\n".join(group) for group in groups if group)
 
@@ -104,7 +121,7 @@ class Printer:
         method = self.sketch.methods[key]
         parameters = [*first, *(f"{parameter}: Tensor" for parameter in method.parameters)]
         lines = self._annotation(key, 4 * len(first)) if annotated else []
-        lines += wrapped(f"def {name}", parameters, 4 * len(first), " -> Any:")
+        lines += _wrapped(f"def {name}", parameters, 4 * len(first), " -> Any:")
         return lines + _indented([docstring] * bool(docstring) + statements(method))
 
     def _annotation(self, key: str, indent: int) -> list[str]:
@@ -117,7 +134,7 @@ class Printer:
             data, dims = arguments[parameter], method.dynamic.get(parameter, ())
             sizes = [-1 if dim in dims else size for dim, size in enumerate(data.shape)]
             items.append(f"({sizes}, torch.{data.dtype}, True)")
-        return wrapped("@annotate_args", [f"[{', '.join(items)}]"], indent)
+        return _wrapped("@annotate_args", [f"[{', '.join(items)}]"], indent)
 
     def _holding(self, name: str) -> str:
         value = self._state[name]
@@ -137,7 +154,7 @@ def statements(method: Method) -> list[str]:
     return [_quoted(line) for line in (*(step.code for step in method.steps), *returned)]
 
 
-def wrapped(head: str, items: Sequence[str], indent: int = 0, tail: str = "") -> list[str]:
+def _wrapped(head: str, items: Sequence[str], indent: int = 0, tail: str = "") -> list[str]:
     """`head(items)tail` on one line, or else with an item on each."""
     line = f"{head}({', '.join(items)}){tail}"
     if indent + len(line) <= _WIDTH and "\n" not in line:
@@ -149,10 +166,10 @@ def wrapped(head: str, items: Sequence[str], indent: int = 0, tail: str = "") ->
     ]
 
 
-def _maker(arguments: Sequence[str]) -> list[str]:
+def _maker(arguments: Sequence[str]) -> str:
     if len(arguments) == 1:
-        return [f"lambda tu: {arguments[0]}"]
-    return wrapped("lambda tu: ", arguments, 5)
+        return f"lambda tu: {arguments[0]}"
+    return "\n".join(_wrapped("lambda tu: ", arguments, 5))
 
 
 def _indented(lines: Sequence[str]) -> list[str]:

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from e2e.reduce.sketch import Data
 from e2e.reference.values import resolved
+from e2e.sketch.records import Data
 
 _AS_IN_NUMPY = (torch.float16, torch.float32, torch.float64)
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch.overrides import resolve_name
 
-from e2e.reduce import literals
-from e2e.reduce.worker.tensors import Unprintable
+from e2e.sketch import literals
+from e2e.sketch.worker.tensors import Unprintable
 
 _INFIX = {
     **{"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "matmul": "@"},

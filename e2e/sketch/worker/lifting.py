@@ -14,13 +14,13 @@ from e2e.program.entry import Entry
 from e2e.program.export import export_function
 from e2e.program.plan import plan
 from e2e.program.tensor_call import TensorCall
-from e2e.reduce import syntax
-from e2e.reduce.sketch import Call, Data, Held, Kind, Method, Sketch
-from e2e.reduce.worker.origins import Origins
-from e2e.reduce.worker.recording import Functions, Operators, Recording
-from e2e.reduce.worker.tensors import Unprintable, to_data
 from e2e.reference import trace
 from e2e.reference.state import Slot
+from e2e.sketch import syntax
+from e2e.sketch.records import Call, Data, Held, Kind, Method, Sketch
+from e2e.sketch.worker.origins import Origins
+from e2e.sketch.worker.recording import Functions, Operators, Recording
+from e2e.sketch.worker.tensors import Unprintable, to_data
 
 _RESERVED = frozenset(dir(nn.Module()))
 
@@ -74,9 +74,7 @@ class _Lift:
             given = [to_data(tensor, strided=True) for tensor in flat.tensors()]
             arguments = dict(zip(methods[name].parameters, given, strict=False))
             calls.append(Call(name, {**arguments, **constants[name]}))
-        own = self._case.tolerance
-        tolerance = (own.rtol, own.atol) if own else None
-        return Sketch(methods, calls, state, self._case.without, tolerance).pruned()
+        return Sketch(methods, calls, state, self._case.without, tolerance_of(self._case)).pruned()
 
     def _record(self, entry: Entry, flat: TensorCall) -> tuple[Method, Mapping[str, Data]]:
         parameters: list[str] = []
@@ -106,6 +104,10 @@ class _Lift:
 
     def _state(self) -> dict[str, Tensor]:
         return {name: slot.get() for name, slot in self._slots.items()}
+
+
+def tolerance_of(case: Case) -> tuple[float, float] | None:
+    return (case.tolerance.rtol, case.tolerance.atol) if case.tolerance else None
 
 
 def _kind(slot: Slot) -> Kind:

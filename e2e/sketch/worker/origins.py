@@ -16,12 +16,12 @@ from e2e.authoring import registry
 from e2e.authoring.case import Case
 from e2e.libraries import is_programs
 from e2e.program.tensor_call import TensorCall
-from e2e.reduce.sketch import Origin, Step
-from e2e.reduce.worker.recording import Functions, Operators
-from e2e.reduce.worker.spelling import operator_name
 from e2e.reference.calls import Trace
 from e2e.reference.dropout import Masks
 from e2e.reference.instance import Instance
+from e2e.sketch.records import Origin, Step
+from e2e.sketch.worker.recording import Functions, Operators
+from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import trees
 
 

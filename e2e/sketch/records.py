@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from e2e.reduce import syntax
+from e2e.sketch import syntax
 
 Kind = Literal["buffer", "parameter", "attribute"]
 
@@ -106,8 +106,12 @@ class Sketch:
     """The case's own `rtol` and `atol`."""
 
     @property
+    def steps(self) -> list[Step]:
+        return [step for method in self.methods.values() for step in method.steps]
+
+    @property
     def operations(self) -> int:
-        return sum(len(method.steps) for method in self.methods.values())
+        return len(self.steps)
 
     @property
     def elements(self) -> int:

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from e2e.reduce import literals, syntax
-from e2e.reduce.sketch import Data, Method, Origin, Step
-from e2e.reduce.worker.spelling import Speller, operator_name
-from e2e.reduce.worker.tensors import Unprintable, to_data
 from e2e.reference.values import storage_of
+from e2e.sketch import literals, syntax
+from e2e.sketch.records import Data, Method, Origin, Step
+from e2e.sketch.worker.spelling import Speller, operator_name
+from e2e.sketch.worker.tensors import Unprintable, to_data
 from e2e.torch_internals import eager
 
 Handler = Callable[[Any, Sequence[Any], Mapping[str, Any]], Any]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from e2e.reduce.sketch import Data
+from e2e.sketch.records import Data
 
 INLINE = 128
 """The most elements that are spelled out. Larger tensors without a pattern go to a file."""

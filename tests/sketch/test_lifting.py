@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from e2e.isolation import loading
-from e2e.reduce import literals
-from e2e.reduce.printing import Printer
-from e2e.reduce.sketch import Data
-from e2e.reduce.trials import case_info
-from e2e.reduce.worker.lifting import lift
-from e2e.reduce.worker.recording import Operators
-from e2e.reduce.worker.tensors import to_tensor
 from e2e.reference import trace
 from e2e.reference.values import identical
+from e2e.sketch import literals
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Data
+from e2e.sketch.trials import case_info
+from e2e.sketch.worker.lifting import lift
+from e2e.sketch.worker.recording import Operators
+from e2e.sketch.worker.tensors import to_tensor
 from e2e.torch_internals import eager
 from tests.reduce.trials import codes, write_case
 

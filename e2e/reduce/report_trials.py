@@ -1,0 +1,68 @@
+"""Trials for a bug report, which also needs what each backend says of itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from e2e.backend.components import Component
+from e2e.backend.discovery import BackendRef
+from e2e.config import Config
+from e2e.errors import UserError
+from e2e.reduce.repro import Driver
+from e2e.sketch.trials import Trials
+
+_WORKER = "e2e.reduce.worker.backends"
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a backend says of itself."""
+
+    toolchain: Mapping[str, str]
+    components: Sequence[Component]
+
+
+class ReportTrials(Trials):
+    def __init__(
+        self,
+        backend: BackendRef,
+        others: Sequence[BackendRef],
+        config: Config,
+        files: Sequence[Path] = (),
+    ) -> None:
+        super().__init__(backend, others, config, files)
+        self.described: dict[str, Description] = {}
+        """A backend whose compiler is missing is one piece of evidence less, and is not here."""
+        self._drivers: dict[BackendRef, Driver | str] = {}
+        try:
+            for ref in self._refs:
+                ask = self.supervisor.call if ref.required else self._ask
+                if isinstance(found := ask(f"{_WORKER}:describe", ref), Description):
+                    self.described[ref.name] = found
+                elif ref.required:
+                    raise UserError(found)
+            self.driver(backend)  # Now, so that an interrupted reduction need not wait for it.
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def toolchain(self) -> Mapping[str, str]:
+        return self.described[self.backend.name].toolchain
+
+    def driver(self, backend: BackendRef | None = None) -> Driver | str:
+        """A backend's part of `repro.py`, or why it has none."""
+        backend = backend or self.backend
+        if backend not in self._drivers:
+            self._drivers[backend] = self.supervisor.call(f"{_WORKER}:driver", backend)
+        return self._drivers[backend]
+
+    def commands(
+        self, backend: BackendRef, files: Sequence[str], workarounds: Sequence[str]
+    ) -> list[list[str]]:
+        """A backend's command lines for these of its artifacts."""
+        return list(self.supervisor.call(f"{_WORKER}:commands", backend, files, workarounds))
+
+    def script(self, backend: BackendRef, workarounds: Sequence[str]) -> Mapping[str, str]:
+        """A backend's lines of a short script, for each stage."""
+        return dict(self.supervisor.call(f"{_WORKER}:script", backend, workarounds))

@@ -1,0 +1,1 @@
+"""The parts that import torch, and so run in a worker."""
