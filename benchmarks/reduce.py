@@ -112,7 +112,7 @@ def measure(trials: ReportTrials, info: CaseInfo, folder: Path) -> tuple[bool, s
     assert isinstance(sketch, Sketch), sketch
     facts = next(iter(trials.facts(sketch).values()))
     wrong = wrong_values(sketch, plain)
-    buried = bury(sketch, facts, {w.name for w in wrong if w.nature == "type" or not w.returned})
+    buried = bury(sketch, facts, {w.name for w in wrong if w.kind == "type" or not w.returned})
     if trials.attempt(buried, info.timeout_seconds).cause[:2] != plain.cause[:2]:
         # Fused with the chains, it is another program to the compiler, so leave them out.
         (method,) = sketch.methods.values()

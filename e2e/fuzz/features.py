@@ -100,15 +100,9 @@ def has_extremes(sketch: Sketch) -> bool:
     return not all(((each > _TINY) & (each < 1 / _TINY)).all() for each in sizes)
 
 
-def written_in(sketch: Sketch, facts: Mapping[str, Facts]) -> set[str]:
-    """The names that some step writes to or binds."""
-    written = {name for each in facts.values() for names in each.writes for name in names}
-    return written | {name for method in sketch.methods.values() for name in method.binds()}
-
-
 def works_on_constant(sketch: Sketch, facts: Mapping[str, Facts]) -> bool:
     """Whether an operator takes a tensor that is known at compile time, or a view of one."""
-    written = written_in(sketch, facts)
+    written = sketch.written(facts)
     for key, method in sketch.methods.items():
         known, owners = sketch.state.keys() - written, facts[key].owners
         for step, targets in zip(method.steps, facts[key].writes, strict=True):

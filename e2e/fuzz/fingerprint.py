@@ -51,10 +51,10 @@ def of_program(
         return found
     if wrong is None:
         return Fingerprint(f"{cause.outcome} at {cause.stage}", _essence(sketch, facts))
-    if not wrong.returned and wrong.name not in features.written_in(sketch, facts):
+    if not wrong.returned and wrong.name not in sketch.written(facts):
         families = {features.family_of(name) for name in _operators(sketch)}
         return Fingerprint(OVERWRITTEN, frozenset(families - {*_GLUE, *_SCATTERING}))
-    symptom = "wrong shape or dtype" if wrong.nature == "type" else "wrong values"
+    symptom = "wrong shape or dtype" if wrong.kind == "type" else "wrong values"
     dtypes = {dtype for each in facts.values() for dtype, _ in each.types.values()}
     if features.has_extremes(sketch):  # So it hides no fault on ordinary values.
         symptom += " for extreme operands"

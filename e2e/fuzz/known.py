@@ -101,10 +101,10 @@ def _endings(
         if cause.outcome is not Outcome.MISMATCH:
             yield cause, None
             continue
-        nature = "type" if kinds == {"type"} else "value"
+        kind = "type" if kinds == {"type"} else "values"
         for place in cause.signature.split("; "):
             what, _, name = place.partition(" ")
-            yield cause, wrong_at(sketch, 1, what, name, nature)
+            yield cause, wrong_at(sketch, 1, what, name, kind)
 
 
 def _observed(trials: ReportTrials, sketch: Sketch, entry: Known) -> list[Cause]:

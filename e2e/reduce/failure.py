@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from e2e.results.records import Cause, Mismatch, Outcome, Result, Stage
+from e2e.results.records import Cause, Outcome, Result, Stage
 from e2e.results.same_failure import BEHIND_OPERAND, same_ending
 from e2e.sketch import syntax
 from e2e.sketch.records import Sketch
@@ -51,8 +51,8 @@ class Wrong:
     name: str
     returned: bool
     """False for an argument or state, as the call leaves it."""
-    nature: str
-    """`type` for a shape or dtype, `non-finite` or `value`."""
+    kind: str
+    """That of its mismatch."""
 
 
 @dataclass(frozen=True)
@@ -79,29 +79,28 @@ class Failure:
 
 def wrong_values(sketch: Sketch, result: Result) -> Iterator[Wrong]:
     for mismatch in result.mismatches:
-        yield wrong_at(sketch, mismatch.call, mismatch.what, mismatch.name, _nature(mismatch))
+        yield wrong_at(sketch, mismatch.call, mismatch.what, mismatch.name, mismatch.kind)
 
 
-def wrong_at(sketch: Sketch, call: int, what: str, name: str, nature: str) -> Wrong:
+def wrong_at(sketch: Sketch, call: int, what: str, name: str, kind: str) -> Wrong:
     """From a place as a result names it."""
     if what == "state":
         name = syntax.STATE + name
-    elif index := what == "output" and re.fullmatch(r"result(?:\[(\d+)\])?", name):
+    elif what == "output" and (position := result_position(name)) is not None:
         results = sketch.methods[sketch.calls[call - 1].method].results
-        name = dict(enumerate(results)).get(int(index[1] or 0), name)
-    return Wrong(name, what == "output", nature)
+        name = dict(enumerate(results)).get(position, name)
+    return Wrong(name, what == "output", kind)
 
 
 def alike(one: Result, other: Result) -> bool:
     """Whether two programs that differ in their names only have failed in the same way."""
     if one.outcome is not Outcome.MISMATCH:
         return same_cause(one.cause, other.cause)
-    firsts = [{(m.call, m.what, _nature(m)) for m in r.mismatches[:1]} for r in (one, other)]
+    firsts = [{(m.call, m.what, m.kind) for m in r.mismatches[:1]} for r in (one, other)]
     return firsts[0] == firsts[1]
 
 
-def _nature(mismatch: Mismatch) -> str:
-    detail = mismatch.detail.removeprefix(mismatch.name)
-    if " in eager, " in detail:
-        return "type"
-    return "non-finite" if re.search(r"\b(nan|inf)\b", detail) else "value"
+def result_position(name: str) -> int | None:
+    """Among a method's results, of an output that is one of them and no part of one."""
+    found = re.fullmatch(r"result(?:\[(\d+)\])?", name)
+    return int(found[1] or 0) if found else None

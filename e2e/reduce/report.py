@@ -49,7 +49,8 @@ class Report:
     flags: list[str] | None = None
     """The fewest of the backend's own that show the failure; None if it has none."""
     blame: Blame | None = None
-    evidence: list[tuple[str, str, str]] = field(default_factory=list)
+    evidence: list[tuple[str, str, str, str]] = field(default_factory=list)
+    """Each backend, its components, its standing, and its cause if that is another."""
     script: Ran | None = None
     short_script: str = ""
     """The text of `repro.py`, if it is short enough to go into the report."""

@@ -1,12 +1,12 @@
 """`repro.py`: a script that shows a failure with torch and the compiler alone."""
 
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from e2e.reduce.failure import result_position
 from e2e.rendering import render
 from e2e.results.records import Mismatch, Result
 from e2e.sketch import syntax
@@ -50,8 +50,7 @@ def script(
         key: [_bare(name) for name in sketch.state if name in method.binds()]
         for key, method in sketch.methods.items()
     }
-    written = {name for each in facts.values() for names in each.writes for name in names}
-    written |= {name for method in sketch.methods.values() for name in method.binds()}
+    written = sketch.written(facts)
     wrong = defaultdict(list)
     for mismatch in failed.mismatches:
         if place := place_of(sketch, mismatch):
@@ -108,14 +107,11 @@ def place_of(sketch: Sketch, mismatch: Mismatch) -> tuple[Any, ...] | None:
         place = "state", mismatch.name
     elif mismatch.what == "input" and mismatch.name in parameters:
         place = "argument", parameters.index(mismatch.name)
-    elif result := re.fullmatch(r"result(?:\[(\d+)\])?", mismatch.name):
-        place = "result", int(result[1] or 0)
+    elif (position := result_position(mismatch.name)) is not None:
+        place = "result", position
     else:
         return None
-    first = re.search(r"(?:first|furthest) at \[([\d,]+)\]", mismatch.detail)
-    element = tuple(map(int, first[1].split(","))) if first else ()
-    only_its_type = " in eager, " in mismatch.detail
-    return place, None if only_its_type else element, " changes " in mismatch.detail
+    return place, None if mismatch.kind == "type" else tuple(mismatch.index or ()), mismatch.change
 
 
 def tolerance_of(sketch: Sketch, failed: Result) -> tuple[float, float] | None:

@@ -18,7 +18,6 @@ from e2e.sketch.printing import Printer
 from e2e.sketch.records import Facts, Sketch, Step
 
 _STAGES = [str(stage) for stage in Stage]
-_RTOL = {"float64": 1e-9, "float32": 1e-4, "float16": 4e-3}
 
 
 @dataclass(frozen=True)
@@ -97,19 +96,20 @@ def _checked(sketch: Sketch, facts: Facts, failed: Result) -> tuple[Sketch, _Che
         check = _Check(noun, index, f"args[{index}]", actual)
     if name not in facts.types:
         return None
-    return sketch, replace(
-        check, test=_test(facts.types[name][0], element, repro.tolerance_of(sketch, failed))
-    )
+    test = _test(element, facts.rtols.get(name), repro.tolerance_of(sketch, failed))
+    return sketch, replace(check, test=test)
 
 
-def _test(dtype: str, element: tuple[int, ...] | None, own: tuple[float, float] | None) -> str:
+def _test(
+    element: tuple[int, ...] | None, usual_rtol: float | None, own: tuple[float, float] | None
+) -> str:
     """Rounding may move other elements, so it looks at one that the judge found wrong."""
     if element is None:
         return "(actual.shape, actual.dtype) == (expected.shape, expected.dtype)"
     at = f"[{', '.join(map(str, element))}]" if element else ""
-    if dtype not in _RTOL:  # MLIR's integers have no sign.
+    if usual_rtol is None:  # MLIR's integers have no sign.
         return f"actual.astype(expected.dtype){at} == expected{at}"
-    rtol, atol = own or (_RTOL[dtype], 0)
+    rtol, atol = own or (usual_rtol, 0)
     return f"np.isclose(actual{at}, expected{at}, {rtol}, {atol}, equal_nan=True)"
 
 

@@ -151,9 +151,9 @@ class Writeup:
         for name, result in evidence.results.items():
             standing = evidence.standing(name)
             said = "fails" if result is report.failed else str(standing)
-            if standing is Standing.OTHER:
-                said += ": " + code(str(result.cause)).replace("|", r"\|")
-            report.evidence.append((name, ", ".join(each.name for each in made_of[name]), said))
+            cause = str(result.cause) if standing is Standing.OTHER else ""
+            components = ", ".join(each.name for each in made_of[name])
+            report.evidence.append((name, components, said, cause))
 
     def _try_commands(self, files: Sequence[str]) -> None:
         failed = self.report.failed

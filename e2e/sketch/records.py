@@ -123,6 +123,11 @@ class Sketch:
         for call in self.calls:
             yield from call.arguments.items()
 
+    def written(self, facts: Mapping[str, "Facts"]) -> set[str]:
+        """The names that some step writes to or binds."""
+        written = {name for each in facts.values() for names in each.writes for name in names}
+        return written | {name for step in self.steps for name in step.binds}
+
     def with_inputs(self, change: Callable[[str, Data], Data]) -> "Sketch":
         state = {name: Held(h.kind, change(name, h.data)) for name, h in self.state.items()}
         calls = [
@@ -164,3 +169,5 @@ class Facts:
     """For each tensor, the first that has the same memory."""
     writes: Sequence[frozenset[str]]
     """For each step, the owners of the memory that it writes to."""
+    rtols: Mapping[str, float]
+    """For each tensor of floats, the relative tolerance of the judge's first test."""

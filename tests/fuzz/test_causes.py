@@ -23,7 +23,9 @@ def cause(program, wrong="r", value=1.0, **dynamic):
     method = Method(["x", "y"], steps, ["r"], dynamic=dynamic)
     arguments = dict.fromkeys("xy", to_data(torch.full([2, 2], value)))
     sketch = Sketch({"forward": method}, [Call("forward", arguments)])
-    return fingerprint.of_program(sketch, facts(sketch), WRONG, Wrong(wrong, wrong == "r", "value"))
+    return fingerprint.of_program(
+        sketch, facts(sketch), WRONG, Wrong(wrong, wrong == "r", "values")
+    )
 
 
 def test_a_fault_of_fusion_is_one_with_any_operators_of_the_same_families():

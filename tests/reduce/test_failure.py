@@ -2,7 +2,8 @@
 
 import pytest
 
-from e2e.reduce.failure import gist
+from e2e.reduce.failure import alike, gist
+from e2e.results.records import Mismatch, Outcome, Result
 
 
 @pytest.mark.parametrize(
@@ -28,3 +29,13 @@ def test_names_and_sizes_may_change(one, other):
 )
 def test_types_and_operators_may_not(one, other):
     assert gist(one) != gist(other)
+
+
+def test_wrong_answers_are_alike_by_their_kind_whatever_their_words():
+    def wrong(detail, kind):
+        mismatch = Mismatch(1, "output", "result", detail, kind)
+        return Result("A", "b", Outcome.MISMATCH, mismatches=[mismatch])
+
+    plain = wrong("eager 1.0, compiled 2.0", "values")
+    assert alike(plain, wrong("eager nan, compiled 2.0", "values"))
+    assert not alike(plain, wrong("eager 1.0, compiled 2.0", "non-finite"))

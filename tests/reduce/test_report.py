@@ -3,6 +3,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
+from e2e.reduce.blame import Blame
 from e2e.reduce.report import Report
 from e2e.reduce.verify import Ran
 from e2e.results.records import Mismatch, Outcome, Result, Stage
@@ -47,3 +48,12 @@ def test_text_stays_text(tmp_path):
         html = MarkdownIt().render((tmp_path / name).read_text())
         assert "&lt;img src=x&gt; [link](x) **bold**" in html
         assert not any(tag in html for tag in ("<img", "<a ", "<b>", "<i>", "<strong>bold"))
+
+
+def test_another_backends_cause_is_in_the_details_alone(tmp_path):
+    report = Report(REFUSED, {}, blame=Blame(["toy"], ""))
+    report.evidence = [("b", "toy", "fails", ""), ("c", "toy", "fails another way", "x | y")]
+    report.write(tmp_path)
+    rows = "| `b` | toy | fails |\n| `c` | toy | fails another way: `x \\| y` |\n"
+    assert rows in (tmp_path / "details.md").read_text()
+    assert "| toy | fails another way |\n" in (tmp_path / "report.md").read_text()

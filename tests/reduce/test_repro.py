@@ -42,19 +42,19 @@ def test_a_correct_program_agrees(trials_for, tmp_path, backend):
 
 
 @pytest.mark.parametrize(
-    ("place", "detail", "status"),
+    ("place", "fields", "status"),
     [
-        (("state", "total"), "total f32[2]: 1 of 2 values differ, first at [1]: eager", 1),
-        (("state", "total"), "total f32[2]: 1 of 2 values differ, first at [0]: eager", 0),
-        (("state", "total"), "total f32[2]: 1 of 2 changes differ, first at [1]: eager", 0),
-        (("state", "total"), "total is f32[2] in eager, f32[3] compiled", 0),
-        (("output", "result[0]"), "", 1),
-        (("input", "x"), "", 0),
+        (("state", "total"), {"kind": "values", "index": (1,)}, 1),
+        (("state", "total"), {"kind": "values", "index": (0,)}, 0),
+        (("state", "total"), {"kind": "values", "index": (1,), "change": True}, 0),
+        (("state", "total"), {"kind": "type"}, 0),
+        (("output", "result[0]"), {}, 1),
+        (("input", "x"), {}, 0),
     ],
 )
-def test_only_what_the_run_found_wrong_is_checked(trials_for, tmp_path, place, detail, status):
+def test_only_what_the_run_found_wrong_is_checked(trials_for, tmp_path, place, fields, status):
     trials = trials_for("torch-export")
-    script = _script(trials, tmp_path, f"Spoilt{tmp_path.name[-1]}", [place], detail)
+    script = _script(trials, tmp_path, f"Spoilt{tmp_path.name[-1]}", [place], **fields)
     assert script.count(SPOILT) == 1
     assert (
         run_script(trials, script.replace(SPOILT, f"    eager.total[1] += 1\n{SPOILT}")) == status
@@ -96,11 +96,11 @@ def test_the_script_uses_the_workarounds_that_the_run_used(trials_for, tmp_path,
         run_script(trials, script.replace(f"workarounds=['{kind}']", "workarounds=[]"))
 
 
-def _wrong(result, places, call=1, detail=""):
-    return replace(result, mismatches=[Mismatch(call, *place, detail) for place in places])
+def _wrong(result, places, call=1, **fields):
+    return replace(result, mismatches=[Mismatch(call, *place, **fields) for place in places])
 
 
-def _script(trials, folder, name, places, detail=""):
+def _script(trials, folder, name, places, **fields):
     sketch = trials.lift(write_case(folder, name, STATEFUL.format(name=name)), "functions")
-    failed = _wrong(trials.attempt(sketch, 120), places, 3, detail)
+    failed = _wrong(trials.attempt(sketch, 120), places, 3, **fields)
     return repro.script(sketch, trials.facts(sketch), failed, trials.driver(), 600)

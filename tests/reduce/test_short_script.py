@@ -41,7 +41,7 @@ def scripts(trials, folder, name, source, places):
     assert result.outcome is Outcome.PASS
     stages = trials.script(trials.backend, result.help)
     for place in places:
-        wrong = [Mismatch(1, *place, "1 of 2 values differ, first at [1]: eager")]
+        wrong = [Mismatch(1, *place, kind="values", index=(1,))]
         failed = replace(result, outcome=Outcome.MISMATCH, stage=Stage.COMPARE, mismatches=wrong)
         yield short_script.script(sketch, trials.facts(sketch), failed, stages)
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from e2e.judge.closeness import relative_tolerance
 from e2e.reference.values import storage_of
 from e2e.sketch import syntax
 from e2e.sketch.records import Call, Data, Facts, Method, Sketch
@@ -96,7 +97,12 @@ def _facts(sketch: Sketch, method: Method, scope: Scope) -> Facts:
         ]
         writes.append(frozenset(owners[name] for name in written))
     kinds = {name: (dtype_name(t.dtype), tuple(t.shape)) for name, t in tensors.items()}
-    return Facts(kinds, owners, writes)
+    rtols = {
+        name: relative_tolerance(tensor.dtype)
+        for name, tensor in tensors.items()
+        if tensor.is_floating_point() or tensor.is_complex()
+    }
+    return Facts(kinds, owners, writes, rtols)
 
 
 @functools.lru_cache(maxsize=2**14)
