@@ -14,7 +14,7 @@ from e2e.commands.arguments import add_workers, how_many_workers, minutes, posit
 from e2e.config import load_config
 from e2e.errors import HarnessError, UserError
 from e2e.files import write_text
-from e2e.fuzz.findings import Finding, by_root_cause
+from e2e.fuzz.findings import FuzzFinding, by_root_cause
 from e2e.fuzz.hunt import Hunt, Tally
 from e2e.fuzz.known import SECONDS_EACH, recorded
 from e2e.gate.since import failing_since
@@ -99,7 +99,7 @@ def _releases(since: str) -> list[Release]:
 
 
 def _date(
-    findings: Sequence[Finding], package: str, releases: Sequence[Release], backend: str
+    findings: Sequence[FuzzFinding], package: str, releases: Sequence[Release], backend: str
 ) -> None:
     files = [str(finding.folder / "case.py") for finding in findings]
     found = failing_since(package, releases, backend, [each.case for each in findings], files)
@@ -107,7 +107,7 @@ def _date(
         finding.since = found.get(finding.case)
 
 
-def _write_up(finding: Finding, status: Status, trials: ReportTrials) -> None:
+def _write_up(finding: FuzzFinding, status: Status, trials: ReportTrials) -> None:
     search = Search(trials, finding.best, SECONDS_EACH, deadline_in(_MINUTES_TO_POLISH))
     reduced = finish(search, finding.original, finding.case, SECONDS_EACH, finding.folder, status)
     if finding.since:

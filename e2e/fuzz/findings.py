@@ -12,7 +12,7 @@ from e2e.sketch.records import Sketch
 
 
 @dataclass
-class Finding:
+class FuzzFinding:
     name: str
     case: str
     folder: Path
@@ -31,9 +31,9 @@ class Finding:
         return "; ".join(map(str, filter(None, [f"{self.folder}: {self.fingerprint}", *facts])))
 
 
-def by_root_cause(findings: Sequence[Finding]) -> list[list[Finding]]:
+def by_root_cause(findings: Sequence[FuzzFinding]) -> list[list[FuzzFinding]]:
     """In each group, the smallest program is first."""
-    groups: list[list[Finding]] = []
+    groups: list[list[FuzzFinding]] = []
     for finding in sorted(findings, key=lambda each: each.best.sketch.operations):
         if group := next((group for group in groups if _related(group[0], finding)), None):
             group.append(finding)
@@ -42,7 +42,7 @@ def by_root_cause(findings: Sequence[Finding]) -> list[list[Finding]]:
     return sorted(groups, key=lambda group: min(finding.seconds for finding in group))
 
 
-def _related(one: Finding, other: Finding) -> bool:
+def _related(one: FuzzFinding, other: FuzzFinding) -> bool:
     """Reduced programs that differ still have one cause if all else points to it.
 
     That is so if they share a family of operators or a trait, and the same flags or the same

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from e2e.fuzz import features
-from e2e.reduce.failure import Wrong, gist, names_its_fault
+from e2e.reduce.failure import WrongValue, gist, names_its_fault
 from e2e.results.records import Cause
 from e2e.sketch import syntax
 from e2e.sketch.records import Facts, Sketch
@@ -44,7 +44,7 @@ def of_cause(cause: Cause) -> Fingerprint | None:
 
 
 def of_program(
-    sketch: Sketch, facts: Mapping[str, Facts], cause: Cause, wrong: Wrong | None
+    sketch: Sketch, facts: Mapping[str, Facts], cause: Cause, wrong: WrongValue | None
 ) -> Fingerprint:
     """What goes wrong in a reduced program and, if that says too little, what it takes."""
     if found := of_cause(cause):

@@ -1,4 +1,4 @@
-"""Generating programs, in the worker. A seed, a number and a course always give the same one."""
+"""Generating programs, in the worker. A seed, a number and a bias always give the same one."""
 
 import functools
 import random
@@ -12,8 +12,8 @@ from e2e.fuzz.features import ARGUMENT, features_of, loosened
 from e2e.fuzz.gradients import differentiated
 from e2e.fuzz.operands import filled
 from e2e.fuzz.operators import COMMON, OPERATORS, Operator
-from e2e.fuzz.steering import Course, Pattern
-from e2e.sketch.records import Call, Facts, Held, Method, Sketch
+from e2e.fuzz.steering import Bias, Pattern
+from e2e.sketch.records import Call, Facts, InitialState, Method, Sketch
 from e2e.sketch.worker.evaluation import facts, scopes
 
 _DTYPES = {"float32": 30, "int64": 2, "int32": 2, "float64": 2, "float16": 2, "bfloat16": 1}
@@ -24,14 +24,14 @@ _REDUCTIONS = [operator for operator in OPERATORS if operator.family == "reducti
 _BROADCASTS = [operator for operator in OPERATORS if "{left}" in operator.call]
 
 
-def generate(seed: int, number: int, course: Course) -> tuple[Sketch, Mapping[str, Facts]]:
+def generate(seed: int, number: int, bias: Bias) -> tuple[Sketch, Mapping[str, Facts]]:
     rng = random.Random(f"{seed}/{number}")
     (style,) = rng.choices(list(_STYLES), list(_STYLES.values()))
     # Drawn once, or trying again would wear each pattern down.
-    avoided = [pattern for pattern, chance in course.avoided.items() if rng.random() < chance]
+    avoided = [pattern for pattern, chance in bias.avoided.items() if rng.random() < chance]
     for attempt in range(1, 10**6):
         try:
-            sketch = _Generator(rng, style, course.tried, avoided).sketch()
+            sketch = _Generator(rng, style, bias.tried, avoided).sketch()
             found = facts(sketch) if _tame(sketch) else None
         except (Unfit, RuntimeError, ValueError, IndexError):
             found = None
@@ -56,7 +56,7 @@ class _Generator:
         self._sizes = Sizes(rng)
         count = rng.choice((0, 0, 1, 1, 2)) if style == "writing" else 0
         self._state = {
-            f"self.s{number}": Held(
+            f"self.s{number}": InitialState(
                 "parameter" if rng.random() < 0.05 else "buffer",
                 some_values(rng, self._dtype, self._sizes.shape()),
             )

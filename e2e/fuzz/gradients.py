@@ -10,7 +10,7 @@ from e2e.fuzz.draft import Draft, Unfit
 from e2e.fuzz.features import operator_of
 from e2e.sketch.records import Method
 from e2e.sketch.worker.evaluation import Scope, new_state
-from e2e.sketch.worker.recording import Operators, Recording
+from e2e.sketch.worker.recording import OperatorMode, Recording
 from e2e.sketch.worker.tensors import Unprintable
 
 
@@ -27,7 +27,7 @@ def differentiated(draft: Draft, method: Method) -> Method:
         tensor.requires_grad_()
     recording = Recording(arguments, {}, lambda: None)
     try:
-        with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH), Operators(recording.handle):
+        with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH), OperatorMode(recording.handle):
             for step in method.steps:
                 scope.run(step.code)
             reached = [name for name in floats if scope[name].requires_grad]

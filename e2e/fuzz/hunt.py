@@ -14,9 +14,9 @@ from e2e.errors import HarnessError
 from e2e.files import naming, write_text
 from e2e.fuzz import fingerprint
 from e2e.fuzz.features import features_of, loosened, operator_of, pairs_in
-from e2e.fuzz.findings import Finding
+from e2e.fuzz.findings import FuzzFinding
 from e2e.fuzz.fingerprint import Fingerprint
-from e2e.fuzz.known import SECONDS_EACH, Knowledge
+from e2e.fuzz.known import SECONDS_EACH, KnownCauses
 from e2e.fuzz.steering import Steering
 from e2e.isolation import wording
 from e2e.progress import Status
@@ -45,7 +45,7 @@ class Tally:
     """Programs whose own rounding or ties leave too little to judge by."""
     set_aside: Counter[str] = field(default_factory=Counter)
     """By the case, or the finding, that has the same cause."""
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[FuzzFinding] = field(default_factory=list)
     unjudged: list[str] = field(default_factory=list)
     """Programs that were flaky, invalid, or too much for the harness."""
     operators: set[str] = field(default_factory=set)
@@ -57,7 +57,7 @@ class Tally:
 class Hunt:
     """Several threads may run it at once, each with its own `ReportTrials`."""
 
-    def __init__(self, seed: int, known: Knowledge, folder: Path, status: Status) -> None:
+    def __init__(self, seed: int, known: KnownCauses, folder: Path, status: Status) -> None:
         self.tally = Tally()
         self._seed, self._known, self._folder, self._status = seed, known, folder, status
         self._steering = Steering()
@@ -75,10 +75,10 @@ class Hunt:
         tally, file = self.tally, self._folder / "log.txt"
         while time.monotonic() < deadline:
             with self._lock:
-                number, course = next(self._numbers), self._steering.course()
+                number, bias = next(self._numbers), self._steering.bias()
             if most is not None and number > most:
                 return
-            made = trials.supervisor.call("e2e.fuzz.generator:generate", self._seed, number, course)
+            made = trials.supervisor.call("e2e.fuzz.generator:generate", self._seed, number, bias)
             verdict = self._try(trials, number, *made)
             with self._lock, naming(file), file.open("a", encoding="utf-8") as log:
                 log.write(f"{number}: {printable(verdict)}\n")
@@ -170,7 +170,7 @@ class Hunt:
         self._save(number, original, folder / "original.py")
         Writeup(trials, folder, best.result, SECONDS_EACH).program(best, case)
         needed = flags.choices(flags.fewest(trials.backend, _fails_on(trials, best)))
-        finding = Finding(name, case, folder, found, original, best, needed, self._seconds())
+        finding = FuzzFinding(name, case, folder, found, original, best, needed, self._seconds())
         self.tally.findings.append(finding)
 
     def _unjudged(self, number: int, sketch: Sketch, reason: str) -> str:

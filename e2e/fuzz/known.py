@@ -11,7 +11,7 @@ from e2e.fuzz.fingerprint import Fingerprint
 from e2e.fuzz.operators import OPERATORS
 from e2e.fuzz.steering import Pattern
 from e2e.isolation.listing import CATALOGUE, case_files
-from e2e.reduce.failure import Wrong, wrong_at
+from e2e.reduce.failure import WrongValue, wrong_at
 from e2e.reduce.report_trials import ReportTrials
 from e2e.results.expectations import Expectations, Known
 from e2e.results.records import Cause, Outcome
@@ -28,7 +28,7 @@ _OF_DATABASE = re.compile(
 
 
 @dataclass
-class Knowledge:
+class KnownCauses:
     causes: dict[Fingerprint, str] = field(default_factory=dict)
     """Each with the name of a case, or of a finding, that shows it."""
     patterns: dict[Pattern, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -39,14 +39,14 @@ class Knowledge:
         return self.causes.get(replace(found, without_f32=False)) or self.causes.get(found)
 
 
-def recorded(trials: ReportTrials, expectations: Expectations) -> Knowledge:
-    knowledge = Knowledge()
+def recorded(trials: ReportTrials, expectations: Expectations) -> KnownCauses:
+    known = KnownCauses()
     failing = _failing(expectations, trials.toolchain)
     for name, entries in failing.items():
         for cause in (cause for entry in entries for cause in _spelt_out(entry)):
             if found := fingerprint.of_cause(cause):
-                knowledge.causes.setdefault(found, name)
-        _note_operator(knowledge, name, entries)
+                known.causes.setdefault(found, name)
+        _note_operator(known, name, entries)
     files = case_files(CATALOGUE / area for area in _AREAS)
     for info in trials.supervisor.list_cases(files) if failing else ():
         sketch = trials.lift(info, "functions") if info.name in failing else ""
@@ -57,10 +57,10 @@ def recorded(trials: ReportTrials, expectations: Expectations) -> Knowledge:
             for cause, wrong in _endings(trials, sketch, entry, info.name):
                 found = fingerprint.of_program(sketch, facts or {}, cause, wrong)
                 found = fingerprint.of_cause(cause) or replace(found, flagged=flagged)
-                name = knowledge.causes.setdefault(found, info.name)
+                name = known.causes.setdefault(found, info.name)
                 if not has_extremes(sketch):  # On ordinary values, its operators are worth trying.
-                    knowledge.patterns[features_of(sketch, facts or {})].add(name)
-    return knowledge
+                    known.patterns[features_of(sketch, facts or {})].add(name)
+    return known
 
 
 def _failing(expectations: Expectations, toolchain: Mapping[str, str]) -> dict[str, list[Known]]:
@@ -74,7 +74,7 @@ def _failing(expectations: Expectations, toolchain: Mapping[str, str]) -> dict[s
     return dict(found)
 
 
-def _note_operator(knowledge: Knowledge, case: str, entries: list[Known]) -> None:
+def _note_operator(known: KnownCauses, case: str, entries: list[Known]) -> None:
     """The name of a case of the operator database tells its program."""
     parts = _OF_DATABASE.fullmatch(case)
     if not parts or all(parts[1] != operator.name for operator in OPERATORS):
@@ -84,9 +84,9 @@ def _note_operator(knowledge: Knowledge, case: str, entries: list[Known]) -> Non
         symptom = f"{cause.outcome} at {cause.stage}"
         symptom = "wrong values" if cause.outcome is Outcome.MISMATCH else symptom
         found = fingerprint.of_cause(cause) or Fingerprint(symptom, frozenset({name}))
-        first = knowledge.causes.setdefault(found, case)
+        first = known.causes.setdefault(found, case)
         if not parts[4]:  # The others have unusual options, and most calls are spared.
-            knowledge.patterns[frozenset({name + _DTYPES[parts[3]]})].add(first)
+            known.patterns[frozenset({name + _DTYPES[parts[3]]})].add(first)
 
 
 def _spelt_out(entry: Known) -> list[Cause]:
@@ -95,7 +95,7 @@ def _spelt_out(entry: Known) -> list[Cause]:
 
 def _endings(
     trials: ReportTrials, sketch: Sketch, entry: Known, case: str
-) -> Iterator[tuple[Cause, Wrong | None]]:
+) -> Iterator[tuple[Cause, WrongValue | None]]:
     kinds = set(entry.severities[case].kinds) if case in entry.severities else set()
     for cause in _spelt_out(entry) or _observed(trials, sketch, entry):
         if cause.outcome is not Outcome.MISMATCH:

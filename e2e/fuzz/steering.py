@@ -16,8 +16,8 @@ _CAUTION = 5
 
 
 @dataclass(frozen=True)
-class Course:
-    """What the generator goes by."""
+class Bias:
+    """What the generator is to favour, and what to avoid."""
 
     tried: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """How many programs have passed with each pair of operators."""
@@ -32,12 +32,12 @@ class Steering:
         self._passes: Counter[Pattern] = Counter()
         self._failures: Counter[Pattern] = Counter()
 
-    def course(self) -> Course:
+    def bias(self) -> Bias:
         avoided = {
             pattern: min(_MOST_AVOIDED, _CAUTION * failed / (failed + self._passes[pattern] + 1))
             for pattern, failed in self._failures.items()
         }
-        return Course(dict(self.tried), avoided)
+        return Bias(dict(self.tried), avoided)
 
     def passed(self, features: frozenset[str], pairs: Iterable[tuple[str, str]]) -> None:
         self.tried.update(set(pairs))

@@ -1,4 +1,4 @@
-"""The course of an inspection: the whole model, each operator alone, and the values inside."""
+"""The steps of an inspection: the whole model, each operator alone, and the values inside."""
 
 import functools
 import math
@@ -11,8 +11,16 @@ from typing import Any
 from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError, UserError
 from e2e.inspection.locating import layer_ends, locate
-from e2e.inspection.records import Key, Kind, Operation, Sight, Survey
-from e2e.inspection.report import HARNESS_ERROR, UNTRIED, Ending, Finding, Layer, Place, Report
+from e2e.inspection.records import DistinctCall, Key, ObservedValues, Operation, Survey
+from e2e.inspection.report import (
+    HARNESS_ERROR,
+    UNTRIED,
+    Ending,
+    FailingCall,
+    Inspection,
+    Layer,
+    Place,
+)
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.pool import Pool
 from e2e.isolation.supervisor import Supervisor
@@ -41,23 +49,23 @@ class Inspector:
     status: Status
     _whole_is: str = ""
 
-    def run(self) -> Report:
+    def run(self) -> Inspection:
         toolchain = self.pool.submit(Supervisor.toolchains).result()[self.backend.name]
         surveying = self.pool.submit(self._survey)
         whole = self.pool.submit(self._whole)
         self._await("listing the operators", [surveying])
         survey = surveying.result()
-        kinds = survey.kinds if isinstance(survey, Survey) else ()
-        alone = [self.pool.submit(functools.partial(self._alone, kind)) for kind in kinds]
+        calls = survey.distinct_calls if isinstance(survey, Survey) else ()
+        alone = [self.pool.submit(functools.partial(self._alone, call)) for call in calls]
         self._await("compiling each operator", [whole, *alone])
 
         model, result = whole.result()
-        report = Report(self.info.name, self.backend.name, toolchain, model)
+        report = Inspection(self.info.name, self.backend.name, toolchain, model)
         if not isinstance(survey, Survey):
             report.notes.append(f"The operators could not be listed: {survey}")
             return report
-        report.distinct_calls = len(kinds)
-        report.operator_calls = sum(sum(kind.sites.values()) for kind in kinds)
+        report.distinct_calls = len(calls)
+        report.operator_calls = sum(sum(call.sites.values()) for call in calls)
         report.findings = [finding for each in alone if (finding := each.result())]
         if result and result.outcome in (Outcome.PASS, Outcome.MISMATCH):
             report.call = result.mismatches[0].call if result.mismatches else result.calls
@@ -83,29 +91,31 @@ class Inspector:
             supervisor.keep_artifacts(self.folder / MODEL)
         return Ending.of(result), result
 
-    def _alone(self, kind: Kind, supervisor: Supervisor) -> Finding | None:
-        places = [Place.of(site, kind.operator) for site in kind.sites]
-        about = kind.operator, kind.code, kind.arguments, sum(kind.sites.values()), places
-        if kind.file is None:
-            return Finding(*about, Ending(UNTRIED, error=kind.code))
-        info = case_info(kind.file.stem, kind.file, self.info.timeout_seconds)
+    def _alone(self, call: DistinctCall, supervisor: Supervisor) -> FailingCall | None:
+        places = [Place.of(site, call.operator) for site in call.sites]
+        about = call.operator, call.code, call.arguments, sum(call.sites.values()), places
+        if call.file is None:
+            return FailingCall(*about, Ending(UNTRIED, error=call.code))
+        info = case_info(call.file.stem, call.file, self.info.timeout_seconds)
         try:
             ending = Ending.of(supervisor.run(info, self.backend))
         except HarnessError as error:
             ending = _harness_error(error)
         if ending.outcome == Outcome.PASS:
-            kind.file.with_suffix(".pt").unlink(missing_ok=True)
+            call.file.with_suffix(".pt").unlink(missing_ok=True)
             return None
         files = list(self.scratch.glob(f"{info.name}.*"))
         cases = keep(files, self.scratch, self.folder / CASES)
         for file in files:
             file.unlink()
-        kept = str(cases / kind.file.name)
+        kept = str(cases / call.file.name)
         rerun = Result(info.name, self.backend.name, Outcome.PASS, path=kept).rerun()
-        message = ending.message.replace(str(kind.file), kept)
-        return Finding(*about, replace(ending, message=message), kept, rerun)
+        message = ending.message.replace(str(call.file), kept)
+        return FailingCall(*about, replace(ending, message=message), kept, rerun)
 
-    def _look_inside(self, report: Report, operations: Sequence[Operation], wrong: bool) -> None:
+    def _look_inside(
+        self, report: Inspection, operations: Sequence[Operation], wrong: bool
+    ) -> None:
         """`wrong` is whether the model's own results, arguments or state are."""
         if not operations:
             return
@@ -138,12 +148,12 @@ class Inspector:
                 "it returns its results, or writes its arguments or state."
             )
 
-    def _observe(self, title: str, report: Report, keys: Collection[Key]) -> Sight:
+    def _observe(self, title: str, report: Inspection, keys: Collection[Key]) -> ObservedValues:
         job = self.pool.submit(lambda s: self._call(s, "observing:observe", report.call, keys))
         self._await(title, [job])
-        if not isinstance(sight := job.result(), Sight):
-            raise _Unobservable(sight)
-        return sight
+        if not isinstance(observed := job.result(), ObservedValues):
+            raise _Unobservable(observed)
+        return observed
 
     def _call(self, supervisor: Supervisor, function: str, *arguments: Any) -> Any:
         """What the function gives, or as text what ended it. It gets a process of its own."""
@@ -164,10 +174,10 @@ class Inspector:
             self.status.update(f"{title}{counted}{self._whole_is}", done, total)
 
 
-def _layer(end: Operation, sight: Sight) -> Layer:
-    error = sight.errors[end.key]
+def _layer(end: Operation, observed: ObservedValues) -> Layer:
+    error = observed.errors[end.key]
     place = Place.of(end.site, end.operator)
-    return Layer(place, error if math.isfinite(error) else None, end.key in sight.wrong)
+    return Layer(place, error if math.isfinite(error) else None, end.key in observed.wrong)
 
 
 def _harness_error(error: HarnessError) -> Ending:

@@ -8,11 +8,11 @@ import functools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from e2e.inspection.records import Key, Operation, Sight
+from e2e.inspection.records import Key, ObservedValues, Operation
 
 _MOST_LAYERS, _FEWEST_LAYERS = 200, 4
 
-Observe = Callable[[Collection[Key]], Sight]
+Observe = Callable[[Collection[Key]], ObservedValues]
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,15 @@ def layer_ends(operations: Sequence[Operation]) -> list[int]:
     return ends[:: -(len(ends) // (_MOST_LAYERS + 1) + 1)][::-1]
 
 
-def locate(operations: Sequence[Operation], observe: Observe, layers: Sight | None) -> Location:
+def locate(
+    operations: Sequence[Operation], observe: Observe, layers: ObservedValues | None
+) -> Location:
     """Bisects over cuts through the program. `layers` hints at where to look."""
     positions = {operation.key: position for position, operation in enumerate(operations)}
     last = len(operations) - 1
 
     @functools.cache
-    def at(cut: int) -> Sight:
+    def at(cut: int) -> ObservedValues:
         # All that the rest of the program needs, so that a fault before the cut has to show.
         needed = [each for each in operations[:cut] if each.last_use > cut]
         return observe([each.key for each in (*needed, operations[cut])])
@@ -66,7 +68,9 @@ def locate(operations: Sequence[Operation], observe: Observe, layers: Sight | No
     return Location(operations[min(positions[key] for key in at(cut).wrong)], hidden_by)
 
 
-def _bracket(layers: Sight | None, positions: dict[Key, int], last: int) -> tuple[int, int]:
+def _bracket(
+    layers: ObservedValues | None, positions: dict[Key, int], last: int
+) -> tuple[int, int]:
     """The last layer that was right, and the first that was wrong."""
     if not (layers and layers.wrong):
         return -1, last

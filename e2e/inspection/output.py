@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from e2e.inspection.report import FAULTS, Finding, Layer, Place, Report
+from e2e.inspection.report import FAULTS, FailingCall, Inspection, Layer, Place
 from e2e.ownership import FileKind, starts_with
 from e2e.rendering import render
 from e2e.results.records import Outcome
@@ -19,14 +19,14 @@ JSON = FileKind(_OTHERWISE, starts_with(r'\{\n  "format": 1,\n  "status": \d,\n 
 PAGE = FileKind(_OTHERWISE, starts_with(r'(?s)<!doctype html>.*<p id="verdict" class="status-'))
 
 
-def as_json(report: Report) -> str:
+def as_json(report: Inspection) -> str:
     data = asdict(report)
     for finding, own in zip(report.findings, data["findings"], strict=True):
         own["counts"] = report.counts(finding)
     return json.dumps({"format": 1, "status": report.status, **data}, indent=2)
 
 
-def as_page(report: Report) -> str:
+def as_page(report: Inspection) -> str:
     step = _WIDTH / max(len(report.layers), 1)
     points = [
         (round(_LEFT + (number + 0.5) * step, 1), _height(layer.error), layer)
@@ -44,11 +44,11 @@ def as_page(report: Report) -> str:
     )
 
 
-def as_lines(report: Report) -> list[str]:
+def as_lines(report: Inspection) -> list[str]:
     return list(map(printable, _lines(report)))
 
 
-def _lines(report: Report) -> Iterator[str]:
+def _lines(report: Inspection) -> Iterator[str]:
     yield f"{report.case}[{report.backend}]: {report.verdict}"
     if report.model.outcome != Outcome.PASS:
         shown = _MESSAGE_LINES + 3 * (report.model.outcome == Outcome.MISMATCH)
@@ -73,7 +73,7 @@ def _lines(report: Report) -> Iterator[str]:
     yield from report.notes
 
 
-def _table(findings: Sequence[Finding]) -> Iterator[str]:
+def _table(findings: Sequence[FailingCall]) -> Iterator[str]:
     rows = [("alone", "count", "operator", "module")]
     for finding in findings:
         modules = list(dict.fromkeys(place.module or "(the model)" for place in finding.places))
@@ -98,7 +98,7 @@ def _source(place: Place, indent: int) -> Iterator[str]:
         yield f"{' ' * indent}from:  {place.called_from}"
 
 
-def _sorted(report: Report) -> list[Finding]:
+def _sorted(report: Inspection) -> list[FailingCall]:
     """The worst first, and otherwise in the program's order."""
     ranks: dict[str, int] = {outcome: rank for rank, outcome in enumerate(FAULTS)}
     return sorted(report.findings, key=lambda each: ranks.get(each.ending.outcome, len(ranks)))

@@ -22,7 +22,7 @@ class Site(Origin):
 
 
 @dataclass
-class Kind:
+class DistinctCall:
     """Calls of an operator with the same dtypes, shapes and options."""
 
     operator: str
@@ -48,13 +48,13 @@ class Operation:
 
 @dataclass(frozen=True)
 class Survey:
-    kinds: Sequence[Kind]
+    distinct_calls: Sequence[DistinctCall]
     operations: Sequence[Sequence[Operation]]
     """For each call of the scenario."""
 
 
 @dataclass(frozen=True)
-class Sight:
+class ObservedValues:
     """A compiled run of the whole model, which also returned the values of some operations."""
 
     errors: Mapping[Key, float]

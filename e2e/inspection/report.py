@@ -58,8 +58,8 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A kind of operator call that did not pass when compiled alone."""
+class FailingCall:
+    """A distinct call of an operator that did not pass when compiled alone."""
 
     operator: str
     code: str
@@ -80,14 +80,14 @@ class Layer:
 
 
 @dataclass
-class Report:
+class Inspection:
     case: str
     backend: str
     toolchain: Mapping[str, str]
     model: Ending
     operator_calls: int = 0
     distinct_calls: int = 0
-    findings: Sequence[Finding] = ()
+    findings: Sequence[FailingCall] = ()
     call: int | None = None
     """Of the scenario, from 1, in which the layers were observed."""
     layers: Sequence[Layer] = ()
@@ -95,7 +95,7 @@ class Report:
     hidden_by: Place | None = None
     notes: list[str] = field(default_factory=list)
 
-    def counts(self, finding: Finding) -> bool:
+    def counts(self, finding: FailingCall) -> bool:
         """Not if the whole model's run has shown that the compiler gets round it there."""
         if self.model.outcome == Outcome.PASS:
             return finding.ending.wrong_output

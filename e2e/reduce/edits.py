@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from e2e.sketch import syntax
-from e2e.sketch.records import Call, Facts, Held, Method, Sketch
+from e2e.sketch.records import Call, Facts, InitialState, Method, Sketch
 from e2e.sketch.trials import Trials
 
 
@@ -18,7 +18,9 @@ def without_calls(trials: Trials, sketch: Sketch, dropped: Collection[int]) -> S
         values = trials.values(sketch, {sketch.calls[kept[0]].method: dict.fromkeys(state, 0)})
         if values is None:
             return None
-        state = {name: Held(held.kind, values[kept[0]][name]) for name, held in state.items()}
+        state = {
+            name: InitialState(held.kind, values[kept[0]][name]) for name, held in state.items()
+        }
     return replace(sketch, calls=[sketch.calls[index] for index in kept], state=state).pruned()
 
 
@@ -63,7 +65,9 @@ def without_steps(
     calls = [
         Call(c.method, {**c.arguments, **v}) for c, v in zip(sketch.calls, values, strict=True)
     ]
-    state = {n: Held(held.kind, values[0].get(n, held.data)) for n, held in sketch.state.items()}
+    state = {
+        n: InitialState(held.kind, values[0].get(n, held.data)) for n, held in sketch.state.items()
+    }
     parameters = [*method.parameters, *sorted(gone & wanted.keys(), key=method.binds().index)]
     method = Method(parameters, [step for _, step in kept], results, method.dynamic)
     return replace(sketch, calls=calls, state=state).with_method(key, method).pruned()

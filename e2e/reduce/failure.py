@@ -45,7 +45,7 @@ def same_elsewhere(one: Cause, other: Cause) -> bool:
 
 
 @dataclass(frozen=True)
-class Wrong:
+class WrongValue:
     """One wrong value, named as in the sketch so that it can be followed through edits."""
 
     name: str
@@ -58,7 +58,7 @@ class Wrong:
 @dataclass(frozen=True)
 class Failure:
     cause: Cause
-    wrong: Wrong | None = None
+    wrong: WrongValue | None = None
     """For a wrong answer, this stands in for the signature, which names places that edits move."""
 
     @classmethod
@@ -77,19 +77,19 @@ class Failure:
         return self
 
 
-def wrong_values(sketch: Sketch, result: Result) -> Iterator[Wrong]:
+def wrong_values(sketch: Sketch, result: Result) -> Iterator[WrongValue]:
     for mismatch in result.mismatches:
         yield wrong_at(sketch, mismatch.call, mismatch.what, mismatch.name, mismatch.kind)
 
 
-def wrong_at(sketch: Sketch, call: int, what: str, name: str, kind: str) -> Wrong:
+def wrong_at(sketch: Sketch, call: int, what: str, name: str, kind: str) -> WrongValue:
     """From a place as a result names it."""
     if what == "state":
         name = syntax.STATE + name
     elif what == "output" and (position := result_position(name)) is not None:
         results = sketch.methods[sketch.calls[call - 1].method].results
         name = dict(enumerate(results)).get(position, name)
-    return Wrong(name, what == "output", kind)
+    return WrongValue(name, what == "output", kind)
 
 
 def alike(one: Result, other: Result) -> bool:

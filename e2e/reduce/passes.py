@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from e2e.reduce import edits, resizing
-from e2e.reduce.failure import Wrong
+from e2e.reduce.failure import WrongValue
 from e2e.reduce.search import Search
 from e2e.sketch import syntax
 from e2e.sketch.records import Call, Method, Sketch
@@ -71,7 +71,7 @@ def _locate(search: Search) -> None:
         later = replace(best.sketch.methods[key], steps=best.sketch.methods[key].steps[middle:])
         used = {best.facts[key].owners.get(name) for name in later.reads()}
 
-        def feeds(wrong: Wrong, used: set[str | None] = used) -> bool:
+        def feeds(wrong: WrongValue, used: set[str | None] = used) -> bool:
             return wrong.returned or wrong.name in used
 
         if not search.accepts(edits.prefix(best.sketch, best.facts[key], key, middle), None, feeds):

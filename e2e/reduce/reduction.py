@@ -9,7 +9,7 @@ from e2e.isolation.listing import CaseInfo
 from e2e.progress import Status
 from e2e.reduce import passes
 from e2e.reduce.failure import Failure, alike, same_cause
-from e2e.reduce.report import Report
+from e2e.reduce.report import BugReport
 from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Best, OutOfTime, Search
 from e2e.reduce.writeup import Writeup
@@ -28,7 +28,7 @@ class NothingToReduce(Exception):
 
 @dataclass(frozen=True)
 class Reduced:
-    report: Report
+    report: BugReport
     sketch: Sketch | None
     """None if the case could not be rewritten as a sketch."""
     interrupted: bool = False

@@ -8,7 +8,7 @@ from pathlib import Path
 from e2e.files import write_text
 from e2e.isolation import diagnostics
 from e2e.reduce.blame import Blame
-from e2e.reduce.verify import Ran
+from e2e.reduce.verify import ScriptRun
 from e2e.rendering import render
 from e2e.results.records import Outcome, Result
 from e2e.results.same_failure import BEHIND_OPERAND
@@ -32,7 +32,7 @@ _TITLES = {
 
 
 @dataclass
-class Report:
+class BugReport:
     """Filled in as things are found out, so that it can be written at any moment."""
 
     failed: Result
@@ -51,7 +51,7 @@ class Report:
     blame: Blame | None = None
     evidence: list[tuple[str, str, str, str]] = field(default_factory=list)
     """Each backend, its components, its standing, and its cause if that is another."""
-    script: Ran | None = None
+    script: ScriptRun | None = None
     short_script: str = ""
     """The text of `repro.py`, if it is short enough to go into the report."""
     commands: list[tuple[str, str]] = field(default_factory=list)

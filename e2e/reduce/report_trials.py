@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from e2e.backend.components import Component
 from e2e.backend.discovery import BackendRef
@@ -10,8 +11,6 @@ from e2e.config import Config
 from e2e.errors import UserError
 from e2e.reduce.repro import Driver
 from e2e.sketch.trials import Trials
-
-_WORKER = "e2e.reduce.worker.backends"
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,11 @@ class ReportTrials(Trials):
         self._drivers: dict[BackendRef, Driver | str] = {}
         try:
             for ref in self._refs:
-                ask = self.supervisor.call if ref.required else self._ask
-                if isinstance(found := ask(f"{_WORKER}:describe", ref), Description):
+                try:
+                    found = self._about("describe", ref)
+                except UserError as crash:
+                    found = str(crash)
+                if isinstance(found, Description):
                     self.described[ref.name] = found
                 elif ref.required:
                     raise UserError(found)
@@ -54,15 +56,18 @@ class ReportTrials(Trials):
         """A backend's part of `repro.py`, or why it has none."""
         backend = backend or self.backend
         if backend not in self._drivers:
-            self._drivers[backend] = self.supervisor.call(f"{_WORKER}:driver", backend)
+            self._drivers[backend] = self._about("driver", backend)
         return self._drivers[backend]
 
     def commands(
         self, backend: BackendRef, files: Sequence[str], workarounds: Sequence[str]
     ) -> list[list[str]]:
         """A backend's command lines for these of its artifacts."""
-        return list(self.supervisor.call(f"{_WORKER}:commands", backend, files, workarounds))
+        return list(self._about("commands", backend, files, workarounds))
 
     def script(self, backend: BackendRef, workarounds: Sequence[str]) -> Mapping[str, str]:
         """A backend's lines of a short script, for each stage."""
-        return dict(self.supervisor.call(f"{_WORKER}:script", backend, workarounds))
+        return dict(self._about("script", backend, workarounds))
+
+    def _about(self, function: str, backend: BackendRef, *arguments: Any) -> Any:
+        return self.supervisor.call(f"e2e.reduce.worker.backends:{function}", backend, *arguments)

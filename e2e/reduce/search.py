@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from e2e.errors import HarnessError
-from e2e.reduce.failure import Failure, Wrong, wrong_values
+from e2e.reduce.failure import Failure, WrongValue, wrong_values
 from e2e.reduce.report_trials import ReportTrials
 from e2e.results.records import Result
 from e2e.sketch.printing import Printer
@@ -52,7 +52,7 @@ class Search:
         self,
         candidate: Sketch | None,
         failure: Failure | None = None,
-        moved_to: Callable[[Wrong], bool] = lambda _: False,
+        moved_to: Callable[[WrongValue], bool] = lambda _: False,
     ) -> bool:
         """Make the candidate the best, if it differs from it and fails in the same way.
 

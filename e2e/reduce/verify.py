@@ -27,7 +27,7 @@ _NOUNS = {"output": "result", "input": "argument", "state": "state", "layer": "l
 
 
 @dataclass(frozen=True)
-class Ran:
+class ScriptRun:
     status: int | None
     """None if it had to be stopped."""
     output: str
@@ -67,18 +67,18 @@ class Ran:
         )
 
 
-def run_script(folder: Path, seconds: float) -> Ran:
+def run_script(folder: Path, seconds: float) -> ScriptRun:
     return _run([sys.executable, "-u", "-B", "repro.py"], folder, seconds + _IMPORT_SECONDS)
 
 
-def run_tool(command: Sequence[str], folder: Path, seconds: float) -> Ran | None:
+def run_tool(command: Sequence[str], folder: Path, seconds: float) -> ScriptRun | None:
     """None if the tool is not installed."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     tool = shutil.which(command[0], path=path)
     return _run([tool, *command[1:]], folder, seconds) if tool else None
 
 
-def _run(command: Sequence[str], folder: Path, seconds: float) -> Ran:
+def _run(command: Sequence[str], folder: Path, seconds: float) -> ScriptRun:
     with scratch_folder("repro") as scratch:
         log = scratch / "log.txt"
         # The script runs elsewhere, and must find the same toolchain as the worker did.
@@ -108,4 +108,4 @@ def _run(command: Sequence[str], folder: Path, seconds: float) -> Ran:
                 process.wait()
         if status:
             check_room(scratch)
-        return Ran(status, read_output(log))
+        return ScriptRun(status, read_output(log))

@@ -15,7 +15,7 @@ from e2e.ownership import LIST
 from e2e.reduce import flags, repro, short_script, verify
 from e2e.reduce.blame import blame
 from e2e.reduce.evidence import Evidence, Standing
-from e2e.reduce.report import HEADLINES, Report
+from e2e.reduce.report import HEADLINES, BugReport
 from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Best
 from e2e.results.records import Outcome, Result, Stage
@@ -43,7 +43,7 @@ class Writeup:
         }
         components = trials.described[trials.backend.name].components
         tools = list(dict.fromkeys(each.project or each.name for each in components))
-        self.report = Report(failed, {**trials.toolchain, **system}, tools)
+        self.report = BugReport(failed, {**trials.toolchain, **system}, tools)
 
     def program(self, best: Best, name: str) -> CaseInfo:
         """Write `case.py`, `repro.py` and a first report. It takes no time, and runs nothing."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from e2e.sketch import syntax
 
-Kind = Literal["buffer", "parameter", "attribute"]
+StateKind = Literal["buffer", "parameter", "attribute"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +88,10 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Held:
+class InitialState:
     """A piece of state, as it is before the first call."""
 
-    kind: Kind
+    kind: StateKind
     data: Data
 
 
@@ -99,7 +99,7 @@ class Held:
 class Sketch:
     methods: Mapping[str, Method]
     calls: Sequence[Call]
-    state: Mapping[str, Held] = field(default_factory=dict)
+    state: Mapping[str, InitialState] = field(default_factory=dict)
     """By `self.NAME`."""
     without: Sequence[str] = ()
     tolerance: tuple[float, float] | None = None
@@ -129,7 +129,7 @@ class Sketch:
         return written | {name for step in self.steps for name in step.binds}
 
     def with_inputs(self, change: Callable[[str, Data], Data]) -> "Sketch":
-        state = {name: Held(h.kind, change(name, h.data)) for name, h in self.state.items()}
+        state = {name: InitialState(h.kind, change(name, h.data)) for name, h in self.state.items()}
         calls = [
             Call(call.method, {name: change(name, data) for name, data in call.arguments.items()})
             for call in self.calls

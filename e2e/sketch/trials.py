@@ -17,8 +17,6 @@ from e2e.scratch import scratch_folder
 from e2e.sketch.printing import Printer
 from e2e.sketch.records import Data, Facts, Sketch
 
-_WORKER = "e2e.sketch.worker"
-
 
 class Trials:
     """For one backend, and the others whose results are evidence. It must be closed."""
@@ -62,10 +60,10 @@ class Trials:
             return self.run(case_info(name, file, seconds), backend, fresh=fresh)
 
     def lift(self, info: CaseInfo, level: str) -> Sketch | str:
-        return self._ask(f"{_WORKER}.lifting:lift", info, level) or "recording it crashes"
+        return self._ask("lifting:lift", info, level) or "recording it crashes"
 
     def facts(self, sketch: Sketch) -> Mapping[str, Facts] | None:
-        facts: Mapping[str, Facts] | None = self._ask(f"{_WORKER}.evaluation:facts", sketch)
+        facts: Mapping[str, Facts] | None = self._ask("evaluation:facts", sketch)
         return facts
 
     def values(
@@ -73,13 +71,12 @@ class Trials:
     ) -> Sequence[Mapping[str, Data]] | None:
         if not any(wanted.values()):
             return [{} for _ in sketch.calls]
-        values: list[dict[str, Data]] | None
-        values = self._ask(f"{_WORKER}.evaluation:values", sketch, wanted)
-        return values
+        found: list[dict[str, Data]] | None = self._ask("evaluation:values", sketch, wanted)
+        return found
 
     def _ask(self, function: str, *arguments: Any) -> Any:
         try:
-            return self.supervisor.call(function, *arguments)
+            return self.supervisor.call(f"e2e.sketch.worker.{function}", *arguments)
         except UserError:
             return None  # An edit can make a program that crashes even eager PyTorch.
 

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from e2e.fuzz import fingerprint
-from e2e.fuzz.findings import Finding, by_root_cause
+from e2e.fuzz.findings import FuzzFinding, by_root_cause
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.gate.since import Since
-from e2e.reduce.failure import Wrong
+from e2e.reduce.failure import WrongValue
 from e2e.results.records import Cause, Outcome, Stage
 from e2e.sketch.records import Call, Method, Sketch, Step
 from e2e.sketch.worker.evaluation import facts
@@ -24,7 +24,7 @@ def cause(program, wrong="r", value=1.0, **dynamic):
     arguments = dict.fromkeys("xy", to_data(torch.full([2, 2], value)))
     sketch = Sketch({"forward": method}, [Call("forward", arguments)])
     return fingerprint.of_program(
-        sketch, facts(sketch), WRONG, Wrong(wrong, wrong == "r", "values")
+        sketch, facts(sketch), WRONG, WrongValue(wrong, wrong == "r", "values")
     )
 
 
@@ -97,6 +97,6 @@ def test_flags_and_releases_join_findings(one, other, causes):
     def finding(operator, flags, since):
         found = Fingerprint("wrong values", frozenset({operator}))
         best = types.SimpleNamespace(sketch=Sketch({}, []))
-        return Finding("", "", None, found, None, best, flags, 0, since)
+        return FuzzFinding("", "", None, found, None, best, flags, 0, since)
 
     assert len(by_root_cause([finding(*one), finding(*other)])) == causes

@@ -10,7 +10,7 @@ from e2e.fuzz.features import features_of, operator_of, pairs_in, traits_of
 from e2e.fuzz.generator import generate
 from e2e.fuzz.operands import filled
 from e2e.fuzz.operators import OPERATORS
-from e2e.fuzz.steering import Course, Steering
+from e2e.fuzz.steering import Bias, Steering
 from e2e.sketch.printing import Printer
 from e2e.sketch.worker.evaluation import scopes
 
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @pytest.fixture(scope="module")
 def programs():
-    return [generate(7, number, Course()) for number in range(250)]
+    return [generate(7, number, Bias()) for number in range(250)]
 
 
 def text(program):
@@ -31,7 +31,7 @@ def steps(sketch):
 
 
 def test_a_seed_a_number_and_a_course_give_one_program(programs):
-    assert text(generate(7, 9, Course())) == text(programs[9]) != text(generate(8, 9, Course()))
+    assert text(generate(7, 9, Bias())) == text(programs[9]) != text(generate(8, 9, Bias()))
     assert len(set(map(text, programs))) == len(programs)
 
 
@@ -82,7 +82,7 @@ def test_every_kind_of_program_comes_up(programs):
 def test_steering_reaches_more_pairs(programs):
     steering = Steering()
     for number in range(len(programs)):
-        sketch, _ = generate(7, number, steering.course())
+        sketch, _ = generate(7, number, steering.bias())
         steering.passed(frozenset(), pairs_in(steps(sketch)))
     unsteered = {pair for sketch, _ in programs for pair in pairs_in(steps(sketch))}
     assert len(steering.tried) > 1.05 * len(unsteered)
@@ -91,9 +91,9 @@ def test_steering_reaches_more_pairs(programs):
 def test_what_keeps_failing_is_avoided_until_it_is_seen_to_pass(programs):
     pattern, steering = frozenset({"add", "unsqueeze"}), Steering()
     steering.failed(pattern, generalise=False)
-    steered = [generate(7, number, steering.course()) for number in range(60)]
+    steered = [generate(7, number, steering.bias()) for number in range(60)]
     assert sum(pattern <= features_of(*program) for program in programs[:60]) > 12
     assert sum(pattern <= features_of(*program) for program in steered) < 4
     for _ in range(100):
         steering.passed(pattern | {"mul"}, [])
-    assert steering.course().avoided[pattern] < 0.1
+    assert steering.bias().avoided[pattern] < 0.1

@@ -8,7 +8,7 @@ import pytest
 from e2e.fuzz import generator
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.fuzz.hunt import Hunt
-from e2e.fuzz.known import Knowledge, recorded
+from e2e.fuzz.known import KnownCauses, recorded
 from e2e.progress import Status
 from e2e.results.expectations import Expectations, Known
 from e2e.results.records import Outcome, Stage
@@ -75,7 +75,7 @@ def test_a_cause_in_the_catalogue_is_set_aside_with_or_without_a_signature(hunt,
 
 def test_an_ending_that_the_expectations_do_not_admit_is_not_known(trials):
     cause = Known([Outcome.MISMATCH, Outcome.PASS], [], [], [EMPTY_MASK])
-    assert recorded(trials, Expectations([cause])) == Knowledge()
+    assert recorded(trials, Expectations([cause])) == KnownCauses()
 
 
 def test_a_variant_knows_a_fault_of_its_base_though_it_lists_the_case_too(trials):

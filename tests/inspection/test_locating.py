@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from e2e.inspection.locating import Location, layer_ends, locate
-from e2e.inspection.records import Operation, Sight, Site
+from e2e.inspection.records import ObservedValues, Operation, Site
 
 
 def operation(position, last_use=0, module=""):
@@ -12,7 +12,7 @@ def operation(position, last_use=0, module=""):
 
 
 @st.composite
-def programs(draw):
+def prepared(draw):
     """For each operation, those that it reads. Values that nothing reads are results."""
     length = draw(st.integers(1, 30))
     reads = [draw(st.sets(st.integers(0, n - 1), max_size=2)) if n else () for n in range(length)]
@@ -29,12 +29,12 @@ def compiler(reads, faulty, fused=()):
         for position, own in enumerate(reads):
             wrong |= {position} if wrong & set(own) else set()
         seen = frozenset(key for key in keys if key[-1] in wrong)
-        return Sight(dict.fromkeys(keys, 0.0), seen, bool(wrong))
+        return ObservedValues(dict.fromkeys(keys, 0.0), seen, bool(wrong))
 
     return observe
 
 
-@given(programs(), st.data())
+@given(prepared(), st.data())
 def test_the_faulty_operation_is_found_on_any_branch(program, data):
     reads, operations = program
     faulty = data.draw(st.integers(0, len(reads) - 1))
@@ -62,7 +62,9 @@ def test_a_fault_that_no_observation_survives_is_still_placed():
 
 
 def test_a_fault_in_no_value_has_no_place():
-    assert locate(chain(5)[1], lambda keys: Sight({}, frozenset(), True), None) == Location()
+    assert (
+        locate(chain(5)[1], lambda keys: ObservedValues({}, frozenset(), True), None) == Location()
+    )
 
 
 def test_layers_end_where_the_program_leaves_a_module():

@@ -4,8 +4,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from e2e.reduce.blame import Blame
-from e2e.reduce.report import Report
-from e2e.reduce.verify import Ran
+from e2e.reduce.report import BugReport
+from e2e.reduce.verify import ScriptRun
 from e2e.results.records import Mismatch, Outcome, Result, Stage
 from e2e.sketch.records import Origin, Step
 
@@ -18,31 +18,36 @@ HUNG = Result("A", "b", Outcome.TIMEOUT, Stage.RUN)
 @pytest.mark.parametrize(
     ("failed", "ran"),
     [
-        (WRONG, Ran(1, "WRONG argument 0 after call 1")),
-        (REFUSED, Ran(1, "f.mlir:1:2: error: failed to legalize operation 'a.b' that was illegal")),
-        (CRASHED, Ran(-11, "")),
-        (HUNG, Ran(1, "Timeout (0:02:00)!")),
+        (WRONG, ScriptRun(1, "WRONG argument 0 after call 1")),
+        (
+            REFUSED,
+            ScriptRun(1, "f.mlir:1:2: error: failed to legalize operation 'a.b' that was illegal"),
+        ),
+        (CRASHED, ScriptRun(-11, "")),
+        (HUNG, ScriptRun(1, "Timeout (0:02:00)!")),
     ],
 )
 def test_a_script_must_fail_for_the_same_reason(failed, ran):
     assert ran.shows(failed)
-    assert not Ran(1, "NameError: name 'x' is not defined").shows(failed)
-    assert not Ran(0, ran.output).shows(failed)
+    assert not ScriptRun(1, "NameError: name 'x' is not defined").shows(failed)
+    assert not ScriptRun(0, ran.output).shows(failed)
 
 
 def test_a_script_that_dies_of_something_else_shows_nothing():
     asserted = Result("A", "b", Outcome.CRASH, Stage.LOWER, "SIGABRT: LLVM ERROR: no parent")
-    assert Ran(-6, "LLVM ERROR: no parent").shows(asserted)
-    assert Ran(134, "LLVM ERROR: no parent").shows(asserted)
-    assert not Ran(-6, "LLVM ERROR: no type").shows(asserted)
-    assert not Ran(-9, "").shows(asserted)
+    assert ScriptRun(-6, "LLVM ERROR: no parent").shows(asserted)
+    assert ScriptRun(134, "LLVM ERROR: no parent").shows(asserted)
+    assert not ScriptRun(-6, "LLVM ERROR: no type").shows(asserted)
+    assert not ScriptRun(-9, "").shows(asserted)
 
 
 def test_text_stays_text(tmp_path):
     hostile = "```\n<img src=x> [link](x) **bold**\n````"
-    report = Report(Result("A", "b", Outcome.ERROR, Stage.LOWER, hostile, hostile), {"v": "`<b>`"})
+    report = BugReport(
+        Result("A", "b", Outcome.ERROR, Stage.LOWER, hostile, hostile), {"v": "`<b>`"}
+    )
     report.culprit = Step("", hostile, Origin("<i>`.py", 1, hostile))
-    report.script, report.mlir = Ran(1, hostile), {"<img>.mlir": hostile}
+    report.script, report.mlir = ScriptRun(1, hostile), {"<img>.mlir": hostile}
     report.write(tmp_path)
     for name in ("report.md", "details.md"):
         html = MarkdownIt().render((tmp_path / name).read_text())
@@ -51,7 +56,7 @@ def test_text_stays_text(tmp_path):
 
 
 def test_another_backends_cause_is_in_the_details_alone(tmp_path):
-    report = Report(REFUSED, {}, blame=Blame(["toy"], ""))
+    report = BugReport(REFUSED, {}, blame=Blame(["toy"], ""))
     report.evidence = [("b", "toy", "fails", ""), ("c", "toy", "fails another way", "x | y")]
     report.write(tmp_path)
     rows = "| `b` | toy | fails |\n| `c` | toy | fails another way: `x \\| y` |\n"

@@ -15,7 +15,7 @@ from e2e.sketch.printing import Printer
 from e2e.sketch.records import Data
 from e2e.sketch.trials import case_info
 from e2e.sketch.worker.lifting import lift
-from e2e.sketch.worker.recording import Operators
+from e2e.sketch.worker.recording import OperatorMode
 from e2e.sketch.worker.tensors import to_tensor
 from e2e.torch_internals import eager
 from tests.reduce.trials import codes, write_case
@@ -113,9 +113,9 @@ def test_a_backward_pass_is_lifted_as_operators(cases, tmp_path):
 
 def test_the_private_dispatch_mode_has_not_moved():
     seen, x = [], torch.ones(1)
-    with Operators(lambda function, args, kwargs: seen.append(function) or function(*args)):
+    with OperatorMode(lambda function, args, kwargs: seen.append(function) or function(*args)):
         x.neg()
-    assert issubclass(Operators, eager.DispatchMode)
+    assert issubclass(OperatorMode, eager.DispatchMode)
     assert seen == [torch.ops.aten.neg.default]
 
 

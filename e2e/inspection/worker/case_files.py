@@ -24,7 +24,7 @@ from e2e.sketch.worker.tensors import Unprintable
 
 
 @dataclass(frozen=True)
-class Spelled:
+class SpelledCall:
     """Equal for calls that are alike."""
 
     operator: str
@@ -42,7 +42,7 @@ class Spelled:
 
 def spell(
     function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], given: Collection[int | None]
-) -> tuple[Spelled, list[Tensor]]:
+) -> tuple[SpelledCall, list[Tensor]]:
     """With the tensors that its code names. `given` is the memory of the model's arguments."""
     tensors: dict[int, tuple[str, Tensor]] = {}
 
@@ -53,12 +53,12 @@ def spell(
     try:
         code = Speller(variable).call(function, args, kwargs)
     except Unprintable as error:
-        return Spelled(operator, f"a case cannot be written for {error}", runs=False), []
+        return SpelledCall(operator, f"a case cannot be written for {error}", runs=False), []
     arguments = tuple(f"{name}: {type_of(tensor)}" for name, tensor in tensors.values())
     target, flip = args[0] if args and writes_first(operator, kwargs) else None, ""
     if isinstance(target, Tensor) and storage_of(target) not in given:
         flip = "-" if target.is_floating_point() or target.is_complex() else "~"
-    spelled = Spelled(operator, code, arguments, Context.now().autocast, flip=flip)
+    spelled = SpelledCall(operator, code, arguments, Context.now().autocast, flip=flip)
     return spelled, [tensor for _, tensor in tensors.values()]
 
 
@@ -70,7 +70,7 @@ def copy_for_case(tensor: Tensor) -> Tensor:
 
 
 def write_case(
-    folder: Path, number: int, spelled: Spelled, tensors: Sequence[Tensor], model: Case
+    folder: Path, number: int, spelled: SpelledCall, tensors: Sequence[Tensor], model: Case
 ) -> Path | None:
     """The case has the name of its file. `tensors` are from `copy_for_case`."""
     if not spelled.runs:
@@ -95,7 +95,7 @@ def write_case(
     return file
 
 
-def _sketch(spelled: Spelled, model: Case) -> Sketch:
+def _sketch(spelled: SpelledCall, model: Case) -> Sketch:
     """Without calls: its tensors may be sparse or quantized, which a sketch's data cannot be."""
     code, results = f"y = {spelled.code}", ["y"]
     if spelled.operator == "Tensor.__setitem__":

@@ -12,8 +12,8 @@ from e2e.backend.interface import Executable, Program
 from e2e.backend.stage_log import StageLog
 from e2e.cache.stages import Stages
 from e2e.errors import HarnessError
-from e2e.inspection.records import Key, Sight
-from e2e.inspection.worker.programs import Prepared
+from e2e.inspection.records import Key, ObservedValues
+from e2e.inspection.worker.prepared import PreparedCase
 from e2e.inspection.worker.sites import Sites, values_of
 from e2e.isolation import diagnostics
 from e2e.isolation.inside import Inside
@@ -24,14 +24,16 @@ from e2e.judge.reruns import Reruns
 from e2e.program.plan import Plan
 from e2e.program.taps import Visit
 from e2e.results.records import LAYER
-from e2e.sketch.worker.recording import Functions
+from e2e.sketch.worker.recording import FunctionMode
 from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import fast_decomposition
 
 
-def observe(info: CaseInfo, ref: BackendRef, number: int, keys: Collection[Key]) -> Sight | str:
+def observe(
+    info: CaseInfo, ref: BackendRef, number: int, keys: Collection[Key]
+) -> ObservedValues | str:
     """For the call of that number, from 1. Gives the reason if the model cannot be observed."""
-    prepared = Prepared(info, backend := ref.load())
+    prepared = PreparedCase(info, backend := ref.load())
     case, trace, log = prepared.case, prepared.trace, StageLog()
     operations = _Operations(prepared.sites, keys)
     with tempfile.TemporaryDirectory() as folder, fast_decomposition.enabled(), compiling():
@@ -61,7 +63,7 @@ def observe(info: CaseInfo, ref: BackendRef, number: int, keys: Collection[Key])
         errors[key] = max(errors.get(key, 0), size)
     whole = judge(case, trace, Reruns(case, trace), seen.replay.expected, seen.replay.actual)
     persists = bool(whole.mismatches or seen.replay.overwritten)
-    return Sight(errors, frozenset(operations.keys[name] for name in kinds), persists)
+    return ObservedValues(errors, frozenset(operations.keys[name] for name in kinds), persists)
 
 
 class _Operations:
@@ -83,7 +85,7 @@ class _Operations:
             return result
 
         self._sites.start_call()
-        with Functions(handle):
+        with FunctionMode(handle):
             yield
 
     def close(self) -> None:

@@ -14,9 +14,9 @@ from e2e.authoring.workarounds import Workaround
 from e2e.backend.discovery import BackendRef
 from e2e.backend.stage_log import StageLog
 from e2e.errors import InvalidCase
-from e2e.inspection.records import Kind, Operation, Site, Survey
-from e2e.inspection.worker.case_files import Spelled, copy_for_case, spell, write_case
-from e2e.inspection.worker.programs import Prepared
+from e2e.inspection.records import DistinctCall, Operation, Site, Survey
+from e2e.inspection.worker.case_files import SpelledCall, copy_for_case, spell, write_case
+from e2e.inspection.worker.prepared import PreparedCase
 from e2e.inspection.worker.sites import values_of
 from e2e.isolation import diagnostics
 from e2e.isolation.listing import CaseInfo
@@ -26,7 +26,7 @@ from e2e.program.plan import Plan
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.values import storage_of
 from e2e.sketch.records import Step
-from e2e.sketch.worker.recording import READS_VALUES, Functions
+from e2e.sketch.worker.recording import READS_VALUES, FunctionMode
 from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import eager, tracing, trees
 
@@ -37,9 +37,9 @@ _DESCRIBES = re.compile(r"\.(shape|dtype|device|ndim)\.__get__$|\.(size|dim)$")
 
 
 def survey(info: CaseInfo, backend: BackendRef, folder: Path) -> Survey | str:
-    """Writes a case for each kind of call to `folder`. Gives the reason if there is no survey."""
+    """Writes a case for each distinct call to `folder`. Gives the reason if there is no survey."""
     try:
-        prepared = Prepared(info, backend.load())
+        prepared = PreparedCase(info, backend.load())
         # Libraries take other paths under export, and those are what the compiler is given.
         with contextlib.suppress(Exception):
             return _Surveyor(prepared, folder, exporting=True).run()
@@ -53,7 +53,7 @@ def survey(info: CaseInfo, backend: BackendRef, folder: Path) -> Survey | str:
 class _Surveyor:
     """An executable that is PyTorch itself."""
 
-    def __init__(self, prepared: Prepared, folder: Path, exporting: bool) -> None:
+    def __init__(self, prepared: PreparedCase, folder: Path, exporting: bool) -> None:
         self._sites, self._folder, self._exporting = prepared.sites, folder, exporting
         self._case: Case = prepared.case
         with self._sites.noting_layers():
@@ -61,14 +61,14 @@ class _Surveyor:
         self.state = self._plan.state
         # A model with state is never exported strictly, so its `int(x)` must not be either.
         self._strict = Workaround.STRICT_EXPORT in self._plan.workarounds.used
-        self._kinds: dict[Spelled, Kind] = {}
+        self._distinct: dict[SpelledCall, DistinctCall] = {}
         self._calls: list[Sequence[Operation]] = []
         self._flow, self._given = _Flow(), set[int | None]()
-        self._noted: list[tuple[Kind, Site, int | None]] = []
+        self._noted: list[tuple[DistinctCall, Site, int | None]] = []
 
     def run(self) -> Survey:
         Replay().run(self._plan, self, StageLog())
-        return Survey(list(self._kinds.values()), self._calls)
+        return Survey(list(self._distinct.values()), self._calls)
 
     def call(
         self, entry: Entry, args: Sequence[Tensor]
@@ -77,17 +77,17 @@ class _Surveyor:
         self._given = {storage_of(arg) for arg in args} - {None}
         self._sites.start_call()
         exporting = tracing.as_if_exporting() if self._exporting else contextlib.nullcontext()
-        with uncompiled(), exporting, Functions(self._handle), ControlFlow():
+        with uncompiled(), exporting, FunctionMode(self._handle), ControlFlow():
             results = entry.function(*args)
         operations = self._flow.finish([*results, *args, *self.state().values()])
 
         sites = [site for _, site, _ in self._noted]
         if Workaround.TRACED_STEP in self._plan.workarounds.used:
-            steps = [Step("", kind.operator, site) for kind, site, _ in self._noted]
+            steps = [Step("", distinct.operator, site) for distinct, site, _ in self._noted]
             placed = self._sites.of_traced(steps, self._plan.steps[len(self._calls)][1])
             sites = [step.origin for step in placed if isinstance(step.origin, Site)]
-        for (kind, _, position), site in zip(self._noted, sites, strict=True):
-            kind.sites[site] = kind.sites.get(site, 0) + 1
+        for (distinct, _, position), site in zip(self._noted, sites, strict=True):
+            distinct.sites[site] = distinct.sites.get(site, 0) + 1
             if position is not None:
                 operations[position] = replace(operations[position], site=site)
         self._calls.append(operations)
@@ -99,7 +99,7 @@ class _Surveyor:
             return function(*args, **kwargs)
         inputs = [leaf for leaf in trees.flatten((args, kwargs))[0] if isinstance(leaf, Tensor)]
         spelled, tensors = spell(function, args, kwargs, self._given)
-        before = [] if spelled in self._kinds else list(map(copy_for_case, tensors))
+        before = [] if spelled in self._distinct else list(map(copy_for_case, tensors))
         counts = list(map(eager.write_count, inputs))
         result = function(*args, **kwargs)
 
@@ -111,18 +111,18 @@ class _Surveyor:
         written = [t for t, n in zip(inputs, counts, strict=True) if eager.write_count(t) != n]
         if values and not written and all(any(v is t for t in inputs) for v in values):
             return result  # Such as `contiguous()`, or dropout in eval mode.
-        if spelled not in self._kinds:
+        if spelled not in self._distinct:
             case = self._case
             if not (values or self._strict):
                 case = replace(case, without=[*case.without, Workaround.STRICT_EXPORT.value])
-            file = write_case(self._folder, len(self._kinds) + 1, spelled, before, case)
-            self._kinds[spelled] = Kind(operator, spelled.code, spelled.arguments, file)
+            file = write_case(self._folder, len(self._distinct) + 1, spelled, before, case)
+            self._distinct[spelled] = DistinctCall(operator, spelled.code, spelled.arguments, file)
         position = (
             self._flow.add(Operation(key, operator, site, 0), inputs, values, written)
             if key
             else None
         )
-        self._noted.append((self._kinds[spelled], site, position))
+        self._noted.append((self._distinct[spelled], site, position))
         return result
 
 

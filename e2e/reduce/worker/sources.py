@@ -18,7 +18,7 @@ class Unwritable(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class ModuleSource:
     text: str
     tree: ast.Module
 
@@ -39,12 +39,12 @@ class Source:
 
 
 @functools.cache
-def source_of(module: str) -> Source:
+def source_of(module: str) -> ModuleSource:
     try:
         text = inspect.getsource(sys.modules[module])
     except (KeyError, OSError, TypeError):
         raise Unwritable(f"the source of {module} is not at hand") from None
-    return Source(text, ast.parse(text))
+    return ModuleSource(text, ast.parse(text))
 
 
 def bound_by(statement: ast.stmt) -> list[str]:

@@ -17,9 +17,9 @@ from e2e.program.tensor_call import TensorCall
 from e2e.reference import trace
 from e2e.reference.state import Slot
 from e2e.sketch import syntax
-from e2e.sketch.records import Call, Data, Held, Kind, Method, Sketch
+from e2e.sketch.records import Call, Data, InitialState, Method, Sketch, StateKind
 from e2e.sketch.worker.origins import Origins
-from e2e.sketch.worker.recording import Functions, Operators, Recording
+from e2e.sketch.worker.recording import FunctionMode, OperatorMode, Recording
 from e2e.sketch.worker.tensors import Unprintable, to_data
 
 _RESERVED = frozenset(dir(nn.Module()))
@@ -60,7 +60,9 @@ class _Lift:
         self._taken = taken - _RESERVED
 
     def sketch(self) -> Sketch:
-        state = {n: Held(_kind(slot), to_data(slot.get())) for n, slot in self._slots.items()}
+        state = {
+            n: InitialState(_kind(slot), to_data(slot.get())) for n, slot in self._slots.items()
+        }
         names: dict[Entry, str] = {}
         methods: dict[str, Method] = {}
         constants: dict[str, Mapping[str, Data]] = {}
@@ -81,7 +83,7 @@ class _Lift:
         for name in flat.names():
             parameters.append(syntax.identifier(name, {*self._taken, *parameters}))
         recorded = []
-        mode: Callable[..., Any] = Operators if self._level == "operators" else Functions
+        mode: Callable[..., Any] = OperatorMode if self._level == "operators" else FunctionMode
 
         def run(*tensors: Tensor) -> Sequence[Any]:
             arguments = dict(zip(parameters, tensors, strict=True))
@@ -110,7 +112,7 @@ def tolerance_of(case: Case) -> tuple[float, float] | None:
     return (case.tolerance.rtol, case.tolerance.atol) if case.tolerance else None
 
 
-def _kind(slot: Slot) -> Kind:
+def _kind(slot: Slot) -> StateKind:
     if not slot.registered:
         return "attribute"
     return "parameter" if isinstance(slot.get(), nn.Parameter) else "buffer"

@@ -20,7 +20,7 @@ from e2e.reference.calls import Trace
 from e2e.reference.dropout import Masks
 from e2e.reference.instance import Instance
 from e2e.sketch.records import Origin, Step
-from e2e.sketch.worker.recording import Functions, Operators
+from e2e.sketch.worker.recording import FunctionMode, OperatorMode
 from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import trees
 
@@ -109,7 +109,7 @@ class Origins:
         call = step.call
         tensors = call.arguments.spread(call.arguments.fresh())
         masks = Masks(call.masks) if call.masks else contextlib.nullcontext()
-        with Operators(operator), Functions(function), masks:
+        with OperatorMode(operator), FunctionMode(function), masks:
             instance.perform(step.number, tensors, call.carried_in({}))
         return operations
 

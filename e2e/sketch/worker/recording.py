@@ -28,7 +28,7 @@ def writes_first(operator: str, kwargs: Mapping[str, Any]) -> bool:
     return bool(_IN_PLACE.search(operator) or kwargs.get("inplace"))
 
 
-class Functions(TorchFunctionMode):
+class FunctionMode(TorchFunctionMode):
     """Sees PyTorch's Python functions as they are called, and nothing of what they do inside."""
 
     def __init__(self, handle: Handler) -> None:
@@ -39,7 +39,7 @@ class Functions(TorchFunctionMode):
         return self._handle(func, args, kwargs or {})
 
 
-class Operators(eager.DispatchMode):
+class OperatorMode(eager.DispatchMode):
     """Sees the ATen operators that run in the end, those of backward passes included."""
 
     def __init__(self, handle: Handler) -> None:

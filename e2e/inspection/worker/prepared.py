@@ -12,7 +12,7 @@ from e2e.reference.instance import free_instances
 from e2e.reference.trace import record
 
 
-class Prepared:
+class PreparedCase:
     def __init__(self, info: CaseInfo, backend: Backend) -> None:
         self.case = loading.find_case(info)
         self._declining = replace(
