@@ -62,12 +62,9 @@ def summary(reduced: Reduced, folder: Path) -> list[str]:
     lines = [f"    {line}" for method in methods.values() for line in statements(method)][-20:]
     lines += report.message.splitlines()[:3]
     if culprit := report.culprit:
-        origin = culprit.origin
         lines.append(f"{report.culprit_heading.lower()}: {culprit.operator}")
-        if origin:
-            lines.append(
-                f"  from {f'{origin.role} {origin.file}'.lstrip()}:{origin.line}: {origin.text}"
-            )
+        if culprit.origin:
+            lines.append(f"  from {culprit.origin}")
     if report.flags is not None:
         lines.append(f"flags needed: {' '.join(report.flags) or 'none'}")
     if report.blame:

@@ -43,6 +43,10 @@ def operator_of(code: str) -> str:
     return "getitem" if "[" in code else "assignment"
 
 
+def operators_in(sketch: Sketch) -> set[str]:
+    return {operator_of(step.code) for step in sketch.steps}
+
+
 def family_of(operator: str) -> str:
     """Compilers treat the members of a family alike."""
     writes = operator in ("setitem", "assignment") or operator.endswith("_")

@@ -13,7 +13,6 @@ from e2e.sketch.records import Sketch
 
 @dataclass
 class FuzzFinding:
-    name: str
     case: str
     folder: Path
     fingerprint: Fingerprint

@@ -52,17 +52,13 @@ def of_program(
     if wrong is None:
         return Fingerprint(f"{cause.outcome} at {cause.stage}", _essence(sketch, facts))
     if not wrong.returned and wrong.name not in sketch.written(facts):
-        families = {features.family_of(name) for name in _operators(sketch)}
+        families = {features.family_of(name) for name in features.operators_in(sketch)}
         return Fingerprint(OVERWRITTEN, frozenset(families - {*_GLUE, *_SCATTERING}))
     symptom = "wrong shape or dtype" if wrong.kind == "type" else "wrong values"
     dtypes = {dtype for each in facts.values() for dtype, _ in each.types.values()}
     if features.has_extremes(sketch):  # So it hides no fault on ordinary values.
         symptom += " for extreme operands"
     return Fingerprint(symptom, _essence(sketch, facts), without_f32="float32" not in dtypes)
-
-
-def _operators(sketch: Sketch) -> set[str]:
-    return {features.operator_of(step.code) for step in sketch.steps}
 
 
 def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
@@ -75,12 +71,10 @@ def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
         trait.replace("buffer", "state").replace("attribute", "state")
         for trait in features.traits_of(sketch, facts)
     } - {"write to local"}
-    names = _operators(sketch)
+    names = features.operators_in(sketch)
     families = {features.family_of(name) for name in names}
-    if (
-        any(syntax.NEGATIVE_ARGUMENT.search(s.code) for s in sketch.steps)
-        and "indexing" in families
-    ):
+    negative = any(syntax.NEGATIVE_ARGUMENT.search(step.code) for step in sketch.steps)
+    if negative and "indexing" in families:
         return frozenset({"indexing", "negative dimension"})  # Reducing has tried the positive.
     if families <= {*_GLUE, "comparison"} and features.works_on_constant(sketch, facts):
         return frozenset({"constant operand"})  # Many operators come down to a few folded ones.

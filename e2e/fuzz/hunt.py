@@ -11,9 +11,9 @@ from pathlib import Path
 
 from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError
-from e2e.files import naming, write_text
+from e2e.files import naming
 from e2e.fuzz import fingerprint
-from e2e.fuzz.features import features_of, loosened, operator_of, pairs_in
+from e2e.fuzz.features import features_of, loosened, operators_in, pairs_in
 from e2e.fuzz.findings import FuzzFinding
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.fuzz.known import SECONDS_EACH, KnownCauses
@@ -93,7 +93,7 @@ class Hunt:
         self, trials: ReportTrials, number: int, sketch: Sketch, facts: Mapping[str, Facts]
     ) -> str:
         """Deal with one program, and say how it went."""
-        self.tally.operators.update({operator_of(step.code) for step in sketch.steps})
+        self.tally.operators.update(operators_in(sketch))
         try:
             result = trials.attempt(sketch, SECONDS_EACH)
         except HarnessError as error:
@@ -170,7 +170,7 @@ class Hunt:
         self._save(number, original, folder / "original.py")
         Writeup(trials, folder, best.result, SECONDS_EACH).program(best, case)
         needed = flags.choices(flags.fewest(trials.backend, _fails_on(trials, best)))
-        finding = FuzzFinding(name, case, folder, found, original, best, needed, self._seconds())
+        finding = FuzzFinding(case, folder, found, original, best, needed, self._seconds())
         self.tally.findings.append(finding)
 
     def _unjudged(self, number: int, sketch: Sketch, reason: str) -> str:
@@ -179,10 +179,8 @@ class Hunt:
         return reason
 
     def _save(self, number: int, sketch: Sketch, file: Path) -> None:
-        printer = Printer(sketch, "original.npz")
         summary = f"Program {number} of seed {self._seed}."
-        write_text(file, printer.case(self._case_name("Generated", number), summary))
-        printer.save(file.parent)
+        Printer(sketch, "original.npz").write(file, self._case_name("Generated", number), summary)
 
     def _case_name(self, stem: str, number: int) -> str:
         return f"{stem}_{self._seed}_{number}".replace("-", "minus")

@@ -51,7 +51,7 @@ class Inspector:
 
     def run(self) -> Inspection:
         toolchain = self.pool.submit(Supervisor.toolchains).result()[self.backend.name]
-        surveying = self.pool.submit(self._survey)
+        surveying = self.pool.submit(lambda s: self._call(s, "survey:survey", self.scratch))
         whole = self.pool.submit(self._whole)
         self._await("listing the operators", [surveying])
         survey = surveying.result()
@@ -72,10 +72,6 @@ class Inspector:
             wrong = any(mismatch.what != LAYER for mismatch in result.mismatches)
             self._look_inside(report, survey.operations[report.call - 1], wrong)
         return report
-
-    def _survey(self, supervisor: Supervisor) -> Survey | str:
-        survey: Survey | str = self._call(supervisor, "survey:survey", self.scratch)
-        return survey
 
     def _whole(self, supervisor: Supervisor) -> tuple[Ending, Result | None]:
         def waiting(stage: Stage, seconds: float) -> None:

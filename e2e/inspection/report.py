@@ -1,7 +1,7 @@
 """What an inspection found. Its JSON has these very fields (docs/models.md)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from e2e.inspection.records import Site
@@ -130,5 +130,4 @@ class Inspection:
 def _line(origin: Origin) -> str:
     file, here = Path(origin.file), Path.cwd()
     shown = str(file.relative_to(here) if file.is_relative_to(here) else file)
-    shown = shown.rpartition("-packages/")[2]
-    return f"{origin.role} {shown}:{origin.line}: {origin.text}".strip()
+    return str(replace(origin, file=shown.rpartition("-packages/")[2]))

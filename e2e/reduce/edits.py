@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from e2e.sketch import syntax
-from e2e.sketch.records import Call, Facts, InitialState, Method, Sketch
+from e2e.sketch.records import Call, Facts, Method, Sketch
 from e2e.sketch.trials import Trials
 
 
@@ -13,15 +13,12 @@ def without_calls(trials: Trials, sketch: Sketch, dropped: Collection[int]) -> S
     kept = [index for index in range(len(sketch.calls)) if index not in dropped]
     if not kept:
         return None
-    state = sketch.state
     if kept[0]:
-        values = trials.values(sketch, {sketch.calls[kept[0]].method: dict.fromkeys(state, 0)})
-        if values is None:
+        wanted = {sketch.calls[kept[0]].method: dict.fromkeys(sketch.state, 0)}
+        if (values := trials.values(sketch, wanted)) is None:
             return None
-        state = {
-            name: InitialState(held.kind, values[kept[0]][name]) for name, held in state.items()
-        }
-    return replace(sketch, calls=[sketch.calls[index] for index in kept], state=state).pruned()
+        sketch = sketch.starting_from(values[kept[0]])
+    return replace(sketch, calls=[sketch.calls[index] for index in kept]).pruned()
 
 
 def without_steps(
@@ -65,12 +62,9 @@ def without_steps(
     calls = [
         Call(c.method, {**c.arguments, **v}) for c, v in zip(sketch.calls, values, strict=True)
     ]
-    state = {
-        n: InitialState(held.kind, values[0].get(n, held.data)) for n, held in sketch.state.items()
-    }
     parameters = [*method.parameters, *sorted(gone & wanted.keys(), key=method.binds().index)]
     method = Method(parameters, [step for _, step in kept], results, method.dynamic)
-    return replace(sketch, calls=calls, state=state).with_method(key, method).pruned()
+    return replace(sketch.starting_from(values[0]), calls=calls).with_method(key, method).pruned()
 
 
 def prefix(sketch: Sketch, facts: Facts, key: str, length: int) -> Sketch:

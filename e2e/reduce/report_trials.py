@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from e2e.backend.components import Component
 from e2e.backend.discovery import BackendRef
-from e2e.config import Config
 from e2e.errors import UserError
 from e2e.reduce.repro import Driver
 from e2e.sketch.trials import Trials
@@ -22,14 +20,8 @@ class Description:
 
 
 class ReportTrials(Trials):
-    def __init__(
-        self,
-        backend: BackendRef,
-        others: Sequence[BackendRef],
-        config: Config,
-        files: Sequence[Path] = (),
-    ) -> None:
-        super().__init__(backend, others, config, files)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.described: dict[str, Description] = {}
         """A backend whose compiler is missing is one piece of evidence less, and is not here."""
         self._drivers: dict[BackendRef, Driver | str] = {}
@@ -43,7 +35,7 @@ class ReportTrials(Trials):
                     self.described[ref.name] = found
                 elif ref.required:
                     raise UserError(found)
-            self.driver(backend)  # Now, so that an interrupted reduction need not wait for it.
+            self.driver()  # Now, so that an interrupted reduction need not wait for it.
         except BaseException:
             self.close()
             raise

@@ -49,10 +49,9 @@ class Writeup:
         """Write `case.py`, `repro.py` and a first report. It takes no time, and runs nothing."""
         name, base = syntax.identifier(name), self._trials.backend.base
         printer = Printer(best.sketch)
-        printer.save(self._folder)
         file = self._folder / "case.py"
         summary = f"{HEADLINES[best.result.outcome]} on {base}, at the {best.result.stage} stage."
-        write_text(file, printer.case(name, summary))
+        printer.write(file, name, summary)
         self._best, self.report.failed = best, best.result
         self._write_script()
         module = printer.module("Model", annotated=True).replace(" -> Any:", ":")

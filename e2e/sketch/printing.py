@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from e2e.files import replacing
+from e2e.files import replacing, write_text
 from e2e.sketch import literals, syntax
 from e2e.sketch.records import Call, Method, Sketch
 
@@ -26,9 +26,11 @@ class Printer:
         self.calls = [(call.method, self._arguments(call)) for call in sketch.calls]
         """Each call's method, and the expressions for its arguments."""
 
-    def save(self, folder: Path) -> None:
+    def write(self, file: Path, name: str, summary: str) -> None:
+        """The case file, and beside it the tensors that it reads."""
+        write_text(file, self.case(name, summary))
         if self.stored:
-            with replacing(folder / self._data_file) as draft:
+            with replacing(file.with_name(self._data_file)) as draft:
                 np.savez(draft, allow_pickle=False, **self.stored)
 
     def uses(self, name: str) -> bool:

@@ -38,6 +38,9 @@ class Origin:
     role: str = ""
     """How it comes from there, if not as a plain call: `the backward pass of`."""
 
+    def __str__(self) -> str:
+        return f"{self.role} {self.file}:{self.line}: {self.text}".strip()
+
 
 @dataclass(frozen=True)
 class Step:
@@ -135,6 +138,11 @@ class Sketch:
             for call in self.calls
         ]
         return replace(self, calls=calls, state=state)
+
+    def starting_from(self, values: Mapping[str, Data]) -> "Sketch":
+        """With these values for the state that they name."""
+        state = {n: replace(old, data=values.get(n, old.data)) for n, old in self.state.items()}
+        return replace(self, state=state)
 
     def with_method(self, name: str, method: Method) -> "Sketch":
         return replace(self, methods={**self.methods, name: method})

@@ -2,13 +2,13 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from e2e.backend.discovery import BackendRef
 from e2e.config import Config
 from e2e.errors import UserError
-from e2e.files import write_text
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.memory import limit_gb
 from e2e.isolation.supervisor import Supervisor
@@ -18,20 +18,18 @@ from e2e.sketch.printing import Printer
 from e2e.sketch.records import Data, Facts, Sketch
 
 
+@dataclass(eq=False)
 class Trials:
     """For one backend, and the others whose results are evidence. It must be closed."""
 
-    def __init__(
-        self,
-        backend: BackendRef,
-        others: Sequence[BackendRef],
-        config: Config,
-        files: Sequence[Path] = (),
-    ) -> None:
-        self.backend = backend
-        self._refs = [backend, *others]
-        self._memory_limit_gb = limit_gb(config.memory_limit_gb)
-        self._files = files
+    backend: BackendRef
+    others: Sequence[BackendRef]
+    config: Config
+    files: Sequence[Path] = ()
+
+    def __post_init__(self) -> None:
+        self._refs = [self.backend, *self.others]
+        self._memory_limit_gb = limit_gb(self.config.memory_limit_gb)
         self._numbers = itertools.count(1)
         self.supervisor = self._start()
 
@@ -54,9 +52,7 @@ class Trials:
         with scratch_folder("attempt") as folder:
             # No module can have this name, so the file is never mistaken for an earlier one.
             file = folder / f"{name}-case.py"
-            printer = Printer(sketch)
-            write_text(file, printer.case(name, "An attempt."))
-            printer.save(file.parent)
+            Printer(sketch).write(file, name, "An attempt.")
             return self.run(case_info(name, file, seconds), backend, fresh=fresh)
 
     def lift(self, info: CaseInfo, level: str) -> Sketch | str:
@@ -81,7 +77,7 @@ class Trials:
             return None  # An edit can make a program that crashes even eager PyTorch.
 
     def _start(self) -> Supervisor:
-        return Supervisor(self._refs, self._memory_limit_gb, files=self._files)
+        return Supervisor(self._refs, self._memory_limit_gb, files=self.files)
 
 
 def case_info(name: str, file: Path, seconds: float) -> CaseInfo:

@@ -97,6 +97,6 @@ def test_flags_and_releases_join_findings(one, other, causes):
     def finding(operator, flags, since):
         found = Fingerprint("wrong values", frozenset({operator}))
         best = types.SimpleNamespace(sketch=Sketch({}, []))
-        return FuzzFinding("", "", None, found, None, best, flags, 0, since)
+        return FuzzFinding("", None, found, None, best, flags, 0, since)
 
     assert len(by_root_cause([finding(*one), finding(*other)])) == causes

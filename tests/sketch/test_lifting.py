@@ -71,9 +71,7 @@ def observed(info):
 
 
 def reprinted(sketch, folder):
-    printer = Printer(sketch)
-    (file := folder / "printed-case.py").write_text(printer.case("Printed", "Printed."))
-    printer.save(folder)
+    Printer(sketch).write(file := folder / "printed-case.py", "Printed", "Printed.")
     return case_info("Printed", file, 120)
 
 
