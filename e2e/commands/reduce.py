@@ -11,9 +11,9 @@ from e2e.errors import HarnessError, UserError
 from e2e.ownership import new_folder
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
-from e2e.reduce.printing import statements
 from e2e.reduce.reduction import NothingToReduce, Reduced, deadline_in, reduce_case
-from e2e.reduce.trials import Trials
+from e2e.reduce.report_trials import ReportTrials
+from e2e.sketch.printing import statements
 from e2e.text import printable
 from e2e.toolchains.process import exit_on_sigterm
 
@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
             new_folder(args.output),
             exit_on_sigterm(),
             Status() as status,
-            contextlib.closing(Trials(backend, others_to_ask(backend), config, files)) as trials,
+            contextlib.closing(
+                ReportTrials(backend, others_to_ask(backend), config, files)
+            ) as trials,
         ):
             info = named(args.case, trials.supervisor.list_cases(files), args.file)
             reduced = reduce_case(trials, info, args.output, deadline, status)
@@ -60,12 +62,9 @@ def summary(reduced: Reduced, folder: Path) -> list[str]:
     lines = [f"    {line}" for method in methods.values() for line in statements(method)][-20:]
     lines += report.message.splitlines()[:3]
     if culprit := report.culprit:
-        origin = culprit.origin
         lines.append(f"{report.culprit_heading.lower()}: {culprit.operator}")
-        if origin:
-            lines.append(
-                f"  from {f'{origin.role} {origin.file}'.lstrip()}:{origin.line}: {origin.text}"
-            )
+        if culprit.origin:
+            lines.append(f"  from {culprit.origin}")
     if report.flags is not None:
         lines.append(f"flags needed: {' '.join(report.flags) or 'none'}")
     if report.blame:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from e2e.fuzz.operators import OPERATORS
-from e2e.reduce.sketch import Facts, Sketch, Step
+from e2e.sketch.records import Facts, Sketch, Step
 
 DYNAMIC, REBINDING, CROSSED = "dynamic size", "rebinding", "one value along two axes"
 ARGUMENT = "argument"
@@ -41,6 +41,10 @@ def operator_of(code: str) -> str:
             case ast.BinOp(op=symbol) | ast.Compare(ops=[symbol]):
                 return _SYMBOLS[type(symbol)]
     return "getitem" if "[" in code else "assignment"
+
+
+def operators_in(sketch: Sketch) -> set[str]:
+    return {operator_of(step.code) for step in sketch.steps}
 
 
 def family_of(operator: str) -> str:
@@ -100,15 +104,9 @@ def has_extremes(sketch: Sketch) -> bool:
     return not all(((each > _TINY) & (each < 1 / _TINY)).all() for each in sizes)
 
 
-def written_in(sketch: Sketch, facts: Mapping[str, Facts]) -> set[str]:
-    """The names that some step writes to or binds."""
-    written = {name for each in facts.values() for names in each.writes for name in names}
-    return written | {name for method in sketch.methods.values() for name in method.binds()}
-
-
 def works_on_constant(sketch: Sketch, facts: Mapping[str, Facts]) -> bool:
     """Whether an operator takes a tensor that is known at compile time, or a view of one."""
-    written = written_in(sketch, facts)
+    written = sketch.written(facts)
     for key, method in sketch.methods.items():
         known, owners = sketch.state.keys() - written, facts[key].owners
         for step, targets in zip(method.steps, facts[key].writes, strict=True):

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from e2e.fuzz import features
-from e2e.reduce import syntax
-from e2e.reduce.failure import Wrong, gist, names_its_fault
-from e2e.reduce.sketch import Facts, Sketch
+from e2e.reduce.failure import WrongValue, gist, names_its_fault
 from e2e.results.records import Cause
+from e2e.sketch import syntax
+from e2e.sketch.records import Facts, Sketch
 
 OVERWRITTEN = "an argument or state that is only read is overwritten"
 # Any program has these between its other operators, and one serves as well as another.
@@ -44,25 +44,21 @@ def of_cause(cause: Cause) -> Fingerprint | None:
 
 
 def of_program(
-    sketch: Sketch, facts: Mapping[str, Facts], cause: Cause, wrong: Wrong | None
+    sketch: Sketch, facts: Mapping[str, Facts], cause: Cause, wrong: WrongValue | None
 ) -> Fingerprint:
     """What goes wrong in a reduced program and, if that says too little, what it takes."""
     if found := of_cause(cause):
         return found
     if wrong is None:
         return Fingerprint(f"{cause.outcome} at {cause.stage}", _essence(sketch, facts))
-    if not wrong.returned and wrong.name not in features.written_in(sketch, facts):
-        families = {features.family_of(name) for name in _operators(sketch)}
+    if not wrong.returned and wrong.name not in sketch.written(facts):
+        families = {features.family_of(name) for name in features.operators_in(sketch)}
         return Fingerprint(OVERWRITTEN, frozenset(families - {*_GLUE, *_SCATTERING}))
-    symptom = "wrong shape or dtype" if wrong.nature == "type" else "wrong values"
+    symptom = "wrong shape or dtype" if wrong.kind == "type" else "wrong values"
     dtypes = {dtype for each in facts.values() for dtype, _ in each.types.values()}
     if features.has_extremes(sketch):  # So it hides no fault on ordinary values.
         symptom += " for extreme operands"
     return Fingerprint(symptom, _essence(sketch, facts), without_f32="float32" not in dtypes)
-
-
-def _operators(sketch: Sketch) -> set[str]:
-    return {features.operator_of(s.code) for m in sketch.methods.values() for s in m.steps}
 
 
 def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
@@ -75,10 +71,10 @@ def _essence(sketch: Sketch, facts: Mapping[str, Facts]) -> frozenset[str]:
         trait.replace("buffer", "state").replace("attribute", "state")
         for trait in features.traits_of(sketch, facts)
     } - {"write to local"}
-    steps = [step for method in sketch.methods.values() for step in method.steps]
-    names = _operators(sketch)
+    names = features.operators_in(sketch)
     families = {features.family_of(name) for name in names}
-    if any(syntax.NEGATIVE_ARGUMENT.search(step.code) for step in steps) and "indexing" in families:
+    negative = any(syntax.NEGATIVE_ARGUMENT.search(step.code) for step in sketch.steps)
+    if negative and "indexing" in families:
         return frozenset({"indexing", "negative dimension"})  # Reducing has tried the positive.
     if families <= {*_GLUE, "comparison"} and features.works_on_constant(sketch, facts):
         return frozenset({"constant operand"})  # Many operators come down to a few folded ones.

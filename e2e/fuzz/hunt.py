@@ -11,23 +11,23 @@ from pathlib import Path
 
 from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError
-from e2e.files import naming, write_text
+from e2e.files import naming
 from e2e.fuzz import fingerprint
-from e2e.fuzz.features import features_of, loosened, operator_of, pairs_in
-from e2e.fuzz.findings import Finding
+from e2e.fuzz.features import features_of, loosened, operators_in, pairs_in
+from e2e.fuzz.findings import FuzzFinding
 from e2e.fuzz.fingerprint import Fingerprint
-from e2e.fuzz.known import SECONDS_EACH, Knowledge
+from e2e.fuzz.known import SECONDS_EACH, KnownCauses
 from e2e.fuzz.steering import Steering
 from e2e.isolation import wording
 from e2e.progress import Status
 from e2e.reduce import flags, passes
 from e2e.reduce.failure import Failure
-from e2e.reduce.printing import Printer
+from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Best, OutOfTime, Search
-from e2e.reduce.sketch import Facts, Sketch
-from e2e.reduce.trials import Trials
 from e2e.reduce.writeup import Writeup
 from e2e.results.records import Outcome, Result
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Facts, Sketch
 from e2e.text import printable
 
 _SECONDS_TO_REDUCE = 120
@@ -45,7 +45,7 @@ class Tally:
     """Programs whose own rounding or ties leave too little to judge by."""
     set_aside: Counter[str] = field(default_factory=Counter)
     """By the case, or the finding, that has the same cause."""
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[FuzzFinding] = field(default_factory=list)
     unjudged: list[str] = field(default_factory=list)
     """Programs that were flaky, invalid, or too much for the harness."""
     operators: set[str] = field(default_factory=set)
@@ -55,9 +55,9 @@ class Tally:
 
 
 class Hunt:
-    """Several threads may run it at once, each with its own `Trials`."""
+    """Several threads may run it at once, each with its own `ReportTrials`."""
 
-    def __init__(self, seed: int, known: Knowledge, folder: Path, status: Status) -> None:
+    def __init__(self, seed: int, known: KnownCauses, folder: Path, status: Status) -> None:
         self.tally = Tally()
         self._seed, self._known, self._folder, self._status = seed, known, folder, status
         self._steering = Steering()
@@ -70,15 +70,15 @@ class Hunt:
         )
         folder.mkdir(parents=True, exist_ok=True)
 
-    def run(self, trials: Trials, deadline: float, most: int | None) -> None:
+    def run(self, trials: ReportTrials, deadline: float, most: int | None) -> None:
         """A program that is under way at the deadline is dealt with."""
         tally, file = self.tally, self._folder / "log.txt"
         while time.monotonic() < deadline:
             with self._lock:
-                number, course = next(self._numbers), self._steering.course()
+                number, bias = next(self._numbers), self._steering.bias()
             if most is not None and number > most:
                 return
-            made = trials.supervisor.call("e2e.fuzz.generator:generate", self._seed, number, course)
+            made = trials.supervisor.call("e2e.fuzz.generator:generate", self._seed, number, bias)
             verdict = self._try(trials, number, *made)
             with self._lock, naming(file), file.open("a", encoding="utf-8") as log:
                 log.write(f"{number}: {printable(verdict)}\n")
@@ -89,10 +89,11 @@ class Hunt:
                     f"{tally.set_aside.total()} known, {len(tally.findings)} new"
                 )
 
-    def _try(self, trials: Trials, number: int, sketch: Sketch, facts: Mapping[str, Facts]) -> str:
+    def _try(
+        self, trials: ReportTrials, number: int, sketch: Sketch, facts: Mapping[str, Facts]
+    ) -> str:
         """Deal with one program, and say how it went."""
-        methods = sketch.methods.values()
-        self.tally.operators.update({operator_of(s.code) for m in methods for s in m.steps})
+        self.tally.operators.update(operators_in(sketch))
         try:
             result = trials.attempt(sketch, SECONDS_EACH)
         except HarnessError as error:
@@ -107,11 +108,11 @@ class Hunt:
                 self.tally.noisy += 1
                 return str(result.cause)
             self.tally.passed += 1
-            pairs = (pair for method in methods for pair in pairs_in(method.steps))
+            pairs = (pair for method in sketch.methods.values() for pair in pairs_in(method.steps))
             self._steering.passed(features_of(sketch, facts), pairs)
         return "pass"
 
-    def _triage(self, trials: Trials, number: int, start: Best) -> str:
+    def _triage(self, trials: ReportTrials, number: int, start: Best) -> str:
         deadline = time.monotonic() + _SECONDS_TO_REDUCE
         search = Search(trials, start, SECONDS_EACH, deadline, self._stop_if_known)
         try:
@@ -161,7 +162,7 @@ class Hunt:
         return f"set aside as {name}, with {', '.join(sorted(pattern))}"
 
     def _keep(
-        self, trials: Trials, number: int, original: Sketch, best: Best, found: Fingerprint
+        self, trials: ReportTrials, number: int, original: Sketch, best: Best, found: Fingerprint
     ) -> None:
         name, case = f"program-{number}", self._case_name("Fuzzed", number)
         self._status.say(f"{name} is new, after {self._seconds():.0f} s: {found}")
@@ -169,7 +170,7 @@ class Hunt:
         self._save(number, original, folder / "original.py")
         Writeup(trials, folder, best.result, SECONDS_EACH).program(best, case)
         needed = flags.choices(flags.fewest(trials.backend, _fails_on(trials, best)))
-        finding = Finding(name, case, folder, found, original, best, needed, self._seconds())
+        finding = FuzzFinding(case, folder, found, original, best, needed, self._seconds())
         self.tally.findings.append(finding)
 
     def _unjudged(self, number: int, sketch: Sketch, reason: str) -> str:
@@ -178,10 +179,8 @@ class Hunt:
         return reason
 
     def _save(self, number: int, sketch: Sketch, file: Path) -> None:
-        printer = Printer(sketch, "original.npz")
         summary = f"Program {number} of seed {self._seed}."
-        write_text(file, printer.case(self._case_name("Generated", number), summary))
-        printer.save(file.parent)
+        Printer(sketch, "original.npz").write(file, self._case_name("Generated", number), summary)
 
     def _case_name(self, stem: str, number: int) -> str:
         return f"{stem}_{self._seed}_{number}".replace("-", "minus")
@@ -190,7 +189,7 @@ class Hunt:
         return time.monotonic() - self._start
 
 
-def _fails_on(trials: Trials, best: Best) -> Callable[[BackendRef], bool]:
+def _fails_on(trials: ReportTrials, best: Best) -> Callable[[BackendRef], bool]:
     def fails(backend: BackendRef) -> bool:
         try:
             result: Result = trials.attempt(best.sketch, SECONDS_EACH, backend)

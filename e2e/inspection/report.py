@@ -1,12 +1,12 @@
 """What an inspection found. Its JSON has these very fields (docs/models.md)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from e2e.inspection.records import Site
-from e2e.reduce.sketch import Origin
 from e2e.results.records import Outcome, Result
+from e2e.sketch.records import Origin
 from e2e.text import count
 
 FAULTS: Mapping[str, str] = {
@@ -58,8 +58,8 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A kind of operator call that did not pass when compiled alone."""
+class FailingCall:
+    """A distinct call of an operator that did not pass when compiled alone."""
 
     operator: str
     code: str
@@ -80,14 +80,14 @@ class Layer:
 
 
 @dataclass
-class Report:
+class Inspection:
     case: str
     backend: str
     toolchain: Mapping[str, str]
     model: Ending
     operator_calls: int = 0
     distinct_calls: int = 0
-    findings: Sequence[Finding] = ()
+    findings: Sequence[FailingCall] = ()
     call: int | None = None
     """Of the scenario, from 1, in which the layers were observed."""
     layers: Sequence[Layer] = ()
@@ -95,7 +95,7 @@ class Report:
     hidden_by: Place | None = None
     notes: list[str] = field(default_factory=list)
 
-    def counts(self, finding: Finding) -> bool:
+    def counts(self, finding: FailingCall) -> bool:
         """Not if the whole model's run has shown that the compiler gets round it there."""
         if self.model.outcome == Outcome.PASS:
             return finding.ending.wrong_output
@@ -130,5 +130,4 @@ class Report:
 def _line(origin: Origin) -> str:
     file, here = Path(origin.file), Path.cwd()
     shown = str(file.relative_to(here) if file.is_relative_to(here) else file)
-    shown = shown.rpartition("-packages/")[2]
-    return f"{origin.role} {shown}:{origin.line}: {origin.text}".strip()
+    return str(replace(origin, file=shown.rpartition("-packages/")[2]))

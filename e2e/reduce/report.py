@@ -8,11 +8,11 @@ from pathlib import Path
 from e2e.files import write_text
 from e2e.isolation import diagnostics
 from e2e.reduce.blame import Blame
-from e2e.reduce.rendering import render
-from e2e.reduce.sketch import Step
-from e2e.reduce.verify import Ran
+from e2e.reduce.verify import ScriptRun
+from e2e.rendering import render
 from e2e.results.records import Outcome, Result
 from e2e.results.same_failure import BEHIND_OPERAND
+from e2e.sketch.records import Step
 from e2e.text import code
 
 _NOUNS = {"output": "", "input": "the argument ", "state": "the module's ", "layer": "the layer "}
@@ -32,7 +32,7 @@ _TITLES = {
 
 
 @dataclass
-class Report:
+class BugReport:
     """Filled in as things are found out, so that it can be written at any moment."""
 
     failed: Result
@@ -49,8 +49,9 @@ class Report:
     flags: list[str] | None = None
     """The fewest of the backend's own that show the failure; None if it has none."""
     blame: Blame | None = None
-    evidence: list[tuple[str, str, str]] = field(default_factory=list)
-    script: Ran | None = None
+    evidence: list[tuple[str, str, str, str]] = field(default_factory=list)
+    """Each backend, its components, its standing, and its cause if that is another."""
+    script: ScriptRun | None = None
     short_script: str = ""
     """The text of `repro.py`, if it is short enough to go into the report."""
     commands: list[tuple[str, str]] = field(default_factory=list)
@@ -58,7 +59,7 @@ class Report:
 
     def write(self, folder: Path) -> None:
         for name in ("report.md", "details.md"):
-            write_text(folder / name, render(f"{name}.jinja", report=self))
+            write_text(folder / name, render("e2e.reduce", f"{name}.jinja", report=self))
 
     @property
     def verified(self) -> bool:

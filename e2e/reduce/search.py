@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from e2e.errors import HarnessError
-from e2e.reduce.failure import Failure, Wrong, wrong_values
-from e2e.reduce.printing import Printer
-from e2e.reduce.sketch import Facts, Sketch, Step
-from e2e.reduce.trials import Trials
+from e2e.reduce.failure import Failure, WrongValue, wrong_values
+from e2e.reduce.report_trials import ReportTrials
 from e2e.results.records import Result
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Facts, Sketch, Step
 
 
 class OutOfTime(Exception):
@@ -31,7 +31,7 @@ class Best:
 class Search:
     def __init__(
         self,
-        trials: Trials,
+        trials: ReportTrials,
         start: Best,
         seconds_each: float,
         deadline: float = math.inf,
@@ -52,7 +52,7 @@ class Search:
         self,
         candidate: Sketch | None,
         failure: Failure | None = None,
-        moved_to: Callable[[Wrong], bool] = lambda _: False,
+        moved_to: Callable[[WrongValue], bool] = lambda _: False,
     ) -> bool:
         """Make the candidate the best, if it differs from it and fails in the same way.
 

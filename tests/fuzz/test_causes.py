@@ -6,14 +6,14 @@ import pytest
 import torch
 
 from e2e.fuzz import fingerprint
-from e2e.fuzz.findings import Finding, by_root_cause
+from e2e.fuzz.findings import FuzzFinding, by_root_cause
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.gate.since import Since
-from e2e.reduce.failure import Wrong
-from e2e.reduce.sketch import Call, Method, Sketch, Step
-from e2e.reduce.worker.evaluation import facts
-from e2e.reduce.worker.tensors import to_data
+from e2e.reduce.failure import WrongValue
 from e2e.results.records import Cause, Outcome, Stage
+from e2e.sketch.records import Call, Method, Sketch, Step
+from e2e.sketch.worker.evaluation import facts
+from e2e.sketch.worker.tensors import to_data
 
 WRONG = Cause(Outcome.MISMATCH, Stage.COMPARE, "output result")
 
@@ -23,7 +23,9 @@ def cause(program, wrong="r", value=1.0, **dynamic):
     method = Method(["x", "y"], steps, ["r"], dynamic=dynamic)
     arguments = dict.fromkeys("xy", to_data(torch.full([2, 2], value)))
     sketch = Sketch({"forward": method}, [Call("forward", arguments)])
-    return fingerprint.of_program(sketch, facts(sketch), WRONG, Wrong(wrong, wrong == "r", "value"))
+    return fingerprint.of_program(
+        sketch, facts(sketch), WRONG, WrongValue(wrong, wrong == "r", "values")
+    )
 
 
 def test_a_fault_of_fusion_is_one_with_any_operators_of_the_same_families():
@@ -95,6 +97,6 @@ def test_flags_and_releases_join_findings(one, other, causes):
     def finding(operator, flags, since):
         found = Fingerprint("wrong values", frozenset({operator}))
         best = types.SimpleNamespace(sketch=Sketch({}, []))
-        return Finding("", "", None, found, None, best, flags, 0, since)
+        return FuzzFinding("", None, found, None, best, flags, 0, since)
 
     assert len(by_root_cause([finding(*one), finding(*other)])) == causes

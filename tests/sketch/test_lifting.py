@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from e2e.isolation import loading
-from e2e.reduce import literals
-from e2e.reduce.printing import Printer
-from e2e.reduce.sketch import Data
-from e2e.reduce.trials import case_info
-from e2e.reduce.worker.lifting import lift
-from e2e.reduce.worker.recording import Operators
-from e2e.reduce.worker.tensors import to_tensor
 from e2e.reference import trace
 from e2e.reference.values import identical
+from e2e.sketch import literals
+from e2e.sketch.printing import Printer
+from e2e.sketch.records import Data
+from e2e.sketch.trials import case_info
+from e2e.sketch.worker.lifting import lift
+from e2e.sketch.worker.recording import OperatorMode
+from e2e.sketch.worker.tensors import to_tensor
 from e2e.torch_internals import eager
 from tests.reduce.trials import codes, write_case
 
@@ -71,9 +71,7 @@ def observed(info):
 
 
 def reprinted(sketch, folder):
-    printer = Printer(sketch)
-    (file := folder / "printed-case.py").write_text(printer.case("Printed", "Printed."))
-    printer.save(folder)
+    Printer(sketch).write(file := folder / "printed-case.py", "Printed", "Printed.")
     return case_info("Printed", file, 120)
 
 
@@ -113,9 +111,9 @@ def test_a_backward_pass_is_lifted_as_operators(cases, tmp_path):
 
 def test_the_private_dispatch_mode_has_not_moved():
     seen, x = [], torch.ones(1)
-    with Operators(lambda function, args, kwargs: seen.append(function) or function(*args)):
+    with OperatorMode(lambda function, args, kwargs: seen.append(function) or function(*args)):
         x.neg()
-    assert issubclass(Operators, eager.DispatchMode)
+    assert issubclass(OperatorMode, eager.DispatchMode)
     assert seen == [torch.ops.aten.neg.default]
 
 

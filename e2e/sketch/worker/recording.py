@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from e2e.reduce import literals, syntax
-from e2e.reduce.sketch import Data, Method, Origin, Step
-from e2e.reduce.worker.spelling import Speller, operator_name
-from e2e.reduce.worker.tensors import Unprintable, to_data
 from e2e.reference.values import storage_of
+from e2e.sketch import literals, syntax
+from e2e.sketch.records import Data, Method, Origin, Step
+from e2e.sketch.worker.spelling import Speller, operator_name
+from e2e.sketch.worker.tensors import Unprintable, to_data
 from e2e.torch_internals import eager
 
 Handler = Callable[[Any, Sequence[Any], Mapping[str, Any]], Any]
@@ -28,7 +28,7 @@ def writes_first(operator: str, kwargs: Mapping[str, Any]) -> bool:
     return bool(_IN_PLACE.search(operator) or kwargs.get("inplace"))
 
 
-class Functions(TorchFunctionMode):
+class FunctionMode(TorchFunctionMode):
     """Sees PyTorch's Python functions as they are called, and nothing of what they do inside."""
 
     def __init__(self, handle: Handler) -> None:
@@ -39,7 +39,7 @@ class Functions(TorchFunctionMode):
         return self._handle(func, args, kwargs or {})
 
 
-class Operators(eager.DispatchMode):
+class OperatorMode(eager.DispatchMode):
     """Sees the ATen operators that run in the end, those of backward passes included."""
 
     def __init__(self, handle: Handler) -> None:

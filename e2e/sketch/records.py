@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from e2e.reduce import syntax
+from e2e.sketch import syntax
 
-Kind = Literal["buffer", "parameter", "attribute"]
+StateKind = Literal["buffer", "parameter", "attribute"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,9 @@ class Origin:
     text: str
     role: str = ""
     """How it comes from there, if not as a plain call: `the backward pass of`."""
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.file}:{self.line}: {self.text}".strip()
 
 
 @dataclass(frozen=True)
@@ -88,10 +91,10 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Held:
+class InitialState:
     """A piece of state, as it is before the first call."""
 
-    kind: Kind
+    kind: StateKind
     data: Data
 
 
@@ -99,15 +102,19 @@ class Held:
 class Sketch:
     methods: Mapping[str, Method]
     calls: Sequence[Call]
-    state: Mapping[str, Held] = field(default_factory=dict)
+    state: Mapping[str, InitialState] = field(default_factory=dict)
     """By `self.NAME`."""
     without: Sequence[str] = ()
     tolerance: tuple[float, float] | None = None
     """The case's own `rtol` and `atol`."""
 
     @property
+    def steps(self) -> list[Step]:
+        return [step for method in self.methods.values() for step in method.steps]
+
+    @property
     def operations(self) -> int:
-        return sum(len(method.steps) for method in self.methods.values())
+        return len(self.steps)
 
     @property
     def elements(self) -> int:
@@ -119,13 +126,23 @@ class Sketch:
         for call in self.calls:
             yield from call.arguments.items()
 
+    def written(self, facts: Mapping[str, "Facts"]) -> set[str]:
+        """The names that some step writes to or binds."""
+        written = {name for each in facts.values() for names in each.writes for name in names}
+        return written | {name for step in self.steps for name in step.binds}
+
     def with_inputs(self, change: Callable[[str, Data], Data]) -> "Sketch":
-        state = {name: Held(h.kind, change(name, h.data)) for name, h in self.state.items()}
+        state = {name: InitialState(h.kind, change(name, h.data)) for name, h in self.state.items()}
         calls = [
             Call(call.method, {name: change(name, data) for name, data in call.arguments.items()})
             for call in self.calls
         ]
         return replace(self, calls=calls, state=state)
+
+    def starting_from(self, values: Mapping[str, Data]) -> "Sketch":
+        """With these values for the state that they name."""
+        state = {n: replace(old, data=values.get(n, old.data)) for n, old in self.state.items()}
+        return replace(self, state=state)
 
     def with_method(self, name: str, method: Method) -> "Sketch":
         return replace(self, methods={**self.methods, name: method})
@@ -160,3 +177,5 @@ class Facts:
     """For each tensor, the first that has the same memory."""
     writes: Sequence[frozenset[str]]
     """For each step, the owners of the memory that it writes to."""
+    rtols: Mapping[str, float]
+    """For each tensor of floats, the relative tolerance of the judge's first test."""
