@@ -16,7 +16,6 @@ from e2e.results.diff import Change, diff_runs
 from e2e.results.evidence import Coverage, obstacles_in
 from e2e.results.records import Mismatch, Outcome, Result, Run, Verdict
 from e2e.results.same_failure import shows_undefined_behaviour
-from e2e.results.severity import kind_of
 
 # A fault that comes and goes may be on both sides. One side gets this many more runs to show it.
 BASE_RERUNS = 6
@@ -92,7 +91,7 @@ def fold(first: Result, second: Result, *, is_base: bool = False) -> Result:
 
 def _further_mismatches(known: Result, other: Result) -> Sequence[Mismatch]:
     def identity(mismatch: Mismatch) -> tuple[int, str, str, str]:
-        return mismatch.call, mismatch.what, mismatch.name, kind_of(mismatch)
+        return mismatch.call, mismatch.what, mismatch.name, mismatch.kind
 
     seen = set(map(identity, known.mismatches))
     return [mismatch for mismatch in other.mismatches if identity(mismatch) not in seen]

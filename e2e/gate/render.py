@@ -23,8 +23,7 @@ def show(report: Report) -> None:
     text = as_text(report)
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         text = f"\x1b[1;{_COLOURS[report.decision]}m" + text.replace("\n", "\x1b[0m\n", 1)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
+    print(text, end="", flush=True)
 
 
 def as_text(report: Report) -> str:

@@ -80,7 +80,7 @@ def version_change(package: str, base: str, candidate: str) -> Item:
 
 
 def setup_changes(base: Run, candidate: Run) -> Iterator[Item]:
-    """In flags, target, driver or device, and whose pipeline ran. An older file shows none."""
+    """In flags, target, driver or device, and whose pipeline ran."""
     for backend, after in candidate.header.setups.items():
         before = base.header.setups.get(backend, after)
         for name in dict.fromkeys([*before, *after]):
@@ -198,9 +198,7 @@ def _item(change: Change, rerun: Rerun | None) -> Item:
 
 
 def _place(mismatch: Mismatch) -> str:
-    name, detail = mismatch.name, mismatch.detail
-    named = detail if detail.startswith(name) else f"{name} {detail}".strip()
-    return f"{mismatch.what} after call {mismatch.call}: {named}"
+    return f"{mismatch.what} after call {mismatch.call}: {mismatch.detail or mismatch.name}"
 
 
 def _history(result: Result) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,9 @@ from e2e.plugin import summary
 from e2e.plugin.items import rerun_options
 from e2e.plugin.notices import CHANNEL, notify
 from e2e.plugin.settings import Settings
-from e2e.results.file import RESULTS, Writer, now, read_run, write_run
+from e2e.results.file import RESULTS, Writer, now
 from e2e.results.lines import from_line
-from e2e.results.records import Header, Outcome, Record, Result, Skip
+from e2e.results.records import End, Header, Outcome, Record, Result, Skip
 
 
 @dataclass
@@ -136,9 +136,8 @@ class Reporting:
         if self._writer and collected:
             with self._writing():
                 if len(self._ended) == collected.planned:
-                    self._writer.end()
+                    self._writer.end(End(now(), skipped=sum(bool(s.case) for s in self._skips)))
                 self._writer.close()
-                self._discount_skips(collected)
         if self._unwritten:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
         # More shards than cases leaves some shards empty, which is no mistake.
@@ -185,14 +184,6 @@ class Reporting:
             if writer:
                 with contextlib.suppress(OSError):
                     writer.close()
-
-    def _discount_skips(self, collected: Collected) -> None:
-        """A reader that knows of no skips would miss their lines, and call the run cut short."""
-        path = Path(self._config.option.results)
-        if (skips := sum(bool(skip.case) for skip in self._skips)) and path.is_file():
-            run = read_run(path)
-            header = replace(run.header, planned=collected.planned - skips)
-            write_run(path, replace(run, header=header))
 
     def _header(self, collected: Collected) -> Header:
         option = self._config.option

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from e2e.results.records import Cause, Outcome, Result, Stage, Verdict
 from e2e.results.same_failure import same_ending
 from e2e.results.severity import (
-    as_in_older_files,
+    first_kinds,
     is_garbage,
-    kind_of,
-    states_kinds,
+    knows_only_first_elements,
     tenfold,
     why_answer_is_worse,
 )
@@ -83,9 +82,9 @@ class State(NamedTuple):
         if not result.mismatches:
             return state
         call = min(mismatch.call for mismatch in result.mismatches)
-        kinds = (frozenset(map(kind_of, r.mismatches)) for r in (result, as_in_older_files(result)))
-        wrongness: tuple[object, ...] = (call, *kinds, states_kinds(result), result.error is None)
-        wrongness += (is_garbage(result), result.varies)
+        kinds = frozenset(mismatch.kind for mismatch in result.mismatches)
+        wrongness: tuple[object, ...] = (call, kinds, first_kinds(result), result.error is None)
+        wrongness += (knows_only_first_elements(result), is_garbage(result), result.varies)
         wrongness += () if result.varies else (result.wrong, result.suspect)
         return state._replace(places=tuple(sorted(places(result))), wrongness=wrongness)
 

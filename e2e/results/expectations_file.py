@@ -11,7 +11,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from e2e.config import parse_toml, read_text
 from e2e.errors import UserError
-from e2e.results import severity_limits
+from e2e.results import severity_limits, stored
 from e2e.results.expectations import Expectations, Known
 from e2e.results.faults import FOLDER, load_faults
 from e2e.results.records import Fault, Outcome, Stage
@@ -92,7 +92,7 @@ def _known(table: "_Table", overlay: bool, faults: Mapping[str, Fault]) -> Known
     return Known(
         outcomes,
         table.choices("stage", Stage),
-        table.strings("signature"),
+        [stored.signature(each) for each in table.strings("signature")],
         table.strings("cases"),
         table.get("reason", str, fault.summary if fault else ""),
         table.get("link", str, fault.link if fault else ""),

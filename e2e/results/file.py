@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import json
 import re
 import zlib
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from typing import IO, Literal
 from e2e.errors import UserError
 from e2e.files import replacing
 from e2e.ownership import FileKind
-from e2e.results.lines import format_of, from_line, header_from_line, to_line
+from e2e.results.lines import NotJson, format_of, from_line, header_from_line, to_line
 from e2e.results.records import FORMAT, End, HarnessFailure, Header, Record, Result, Run, Skip
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -48,9 +47,9 @@ class Writer:
             line = to_line(_abridged(record))
         self._write(line)
 
-    def end(self, finished: str | None = None) -> None:
+    def end(self, end: End) -> None:
         """Mark the run as whole."""
-        self._write(to_line(End(finished or now())))
+        self._write(to_line(end))
 
     def close(self) -> None:
         self._stream.close()
@@ -67,7 +66,7 @@ def write_run(path: Path, run: Run) -> None:
             for record in records:
                 writer.add(record)
         if run.complete:
-            writer.end(run.finished)
+            writer.end(End(run.finished or now()))
 
 
 def read_run(path: Path) -> Run:
@@ -83,9 +82,9 @@ def read_run(path: Path) -> Run:
         try:
             record = from_line(line)
         except ValueError as error:
-            if isinstance(error, json.JSONDecodeError) and not (end or line.endswith("\n")):
+            if isinstance(error, NotJson) and not (end or line.endswith("\n")):
                 break
-            raise _damage(path, number, error) from None
+            raise DamagedFile(f"{path}:{number}: {error}") from None
         if isinstance(record, Result):
             if results.setdefault(record.key, record) is not record:
                 test = f"{record.case}[{record.backend}]"
@@ -96,6 +95,8 @@ def read_run(path: Path) -> Run:
             skips.append(record)
         elif record:
             end = record
+    if end and header.planned:
+        header = replace(header, planned=max(header.planned - end.skipped, 0))
     finished = end.finished if end else None
     return Run(header, list(results.values()), faults, finished, end is not None, skips)
 
@@ -117,12 +118,7 @@ def _header(path: Path, lines: Iterator[tuple[int, str]]) -> Header:
             )
         return header_from_line(line)
     except ValueError as error:
-        raise _damage(path, number, error) from None
-
-
-def _damage(path: Path, number: int, error: ValueError) -> DamagedFile:
-    cause = f"not JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else error
-    return DamagedFile(f"{path}:{number}: {cause}")
+        raise DamagedFile(f"{path}:{number}: {error}") from None
 
 
 def _starts_as_results(path: Path) -> bool:

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from e2e.results import stored
 from e2e.results.records import (
     FORMAT,
     MAX_SHARDS,
@@ -17,6 +18,7 @@ from e2e.results.records import (
     End,
     HarnessFailure,
     Header,
+    Mismatch,
     Outcome,
     Record,
     Result,
@@ -27,10 +29,15 @@ from e2e.results.records import (
 MAX_NUMBER = 10**9
 MAX_NESTING = 32
 
+_TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 _KINDS: Mapping[type, str] = {Result: "result", HarnessFailure: "fault", Skip: "skip", End: "end"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_NUMBER)]
 _Seconds = Annotated[float, msgspec.Meta(ge=-MAX_NUMBER, le=MAX_NUMBER)]
+
+
+class NotJson(ValueError):
+    """The line is damaged, or stops early."""
 
 
 class _Attempt(msgspec.Struct):
@@ -46,22 +53,23 @@ class _Kind(msgspec.Struct):
     format: Any = None
 
 
-def _stored(kind: Any) -> Any:
+def _checked_as(kind: Any) -> Any:
     """The type that msgspec is to check for: sequences are tuples, and counts are bounded."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is Sequence:
-        return tuple.__class_getitem__((_stored(arguments[0]), ...))
+        return tuple.__class_getitem__((_checked_as(arguments[0]), ...))
     if origin is Mapping:
-        values = _Seconds if arguments[1] is float else _stored(arguments[1])
+        values = _Seconds if arguments[1] is float else _checked_as(arguments[1])
         return dict.__class_getitem__((str, values))
     if type(None) in arguments:
-        return _stored(arguments[0]) | None
-    return {int: _Count, Cause: _Attempt}.get(kind, kind)
+        return _checked_as(arguments[0]) | None
+    return {int: _Count, Cause: _Attempt, Mismatch: stored.StoredMismatch}.get(kind, kind)
 
 
 def _struct(record: type, kind: str) -> Any:
     fields = [
-        (f.name, _stored(f.type), msgspec.field(**_default(f))) for f in dataclasses.fields(record)
+        (f.name, _checked_as(f.type), msgspec.field(**_default(f)))
+        for f in dataclasses.fields(record)
     ]
     return msgspec.defstruct(record.__name__, fields, tag_field="kind", tag=kind)
 
@@ -73,7 +81,9 @@ def _default(field: dataclasses.Field[Any]) -> dict[str, Any]:
 
 _RECORDS = {_struct(record, kind): record for record, kind in _KINDS.items()}
 _HEADER = _struct(Header, "run")
-_decode = msgspec.json.Decoder(typing.Union[*_RECORDS]).decode
+_ANY_RECORD = msgspec.json.Decoder(typing.Union[*_RECORDS])
+_KIND = msgspec.json.Decoder(_Kind)
+_OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
 def to_json(record: Record | End | Header) -> dict[str, Any]:
@@ -93,28 +103,30 @@ def to_line(record: Record | End | Header) -> str:
 def from_line(line: str) -> Record | End | None:
     """Any line but the first; None if it is of an unknown kind. A bad one is a `ValueError`."""
     try:
-        decoded = _decode(line)
-    except (msgspec.MsgspecError, RecursionError):
-        values = _values(line)
-        kind = _checked(values, _Kind).kind
+        decoded = _decode(line, _ANY_RECORD)
+    except ValueError:
+        kind = _decode(line, _KIND).kind
         if kind == "run":
             raise ValueError("a second run starts here; `e2e merge` joins files") from None
-        if kind not in _KINDS.values():
-            return None
-        decoded = _checked(values, typing.Union[*_RECORDS])
+        if kind in _KINDS.values():
+            raise
+        return None
     kind_of_record = _RECORDS[type(decoded)]
     if kind_of_record is Result:
-        if decoded.attempts:
-            decoded.attempts = tuple(Cause(*msgspec.structs.astuple(a)) for a in decoded.attempts)
         if any(abs(mismatch.call) > MAX_NUMBER for mismatch in decoded.mismatches):
             raise ValueError(f"the `call` of a mismatch is over the limit of {MAX_NUMBER:,}")
+        decoded.signature = stored.signature(decoded.signature)
+        decoded.mismatches = tuple(map(stored.mismatch, decoded.mismatches))
+        decoded.attempts = tuple(
+            Cause(a.outcome, a.stage, stored.signature(a.signature)) for a in decoded.attempts
+        )
     record: Record | End = kind_of_record(*msgspec.structs.astuple(decoded))
     return record
 
 
 def format_of(line: str) -> int:
     """The format that a first line declares."""
-    first = _checked(_values(line), _Kind)
+    first = _decode(line, _KIND)
     if first.kind != "run":
         raise ValueError('a results file starts with a line of kind "run"')
     if type(first.format) is not int or not 0 <= first.format <= MAX_NUMBER:
@@ -123,10 +135,15 @@ def format_of(line: str) -> int:
 
 
 def header_from_line(line: str) -> Header:
-    values = _values(line)
+    values = _decode(line, _OBJECT)
+    if _nests_deeper(values, MAX_NESTING):
+        raise ValueError(_TOO_DEEP)
     known = {"kind", "format", *_HEADER.__struct_fields__}
     extra = {name: value for name, value in values.items() if name not in known}
-    decoded = _checked({"toolchain": {}, **values, "extra": extra}, _HEADER)
+    try:
+        decoded = msgspec.convert({"toolchain": {}, **values, "extra": extra}, _HEADER)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{error!s:.200}") from None
     header = Header(*msgspec.structs.astuple(decoded))
     try:
         datetime.fromisoformat(header.started).astimezone(UTC)
@@ -142,33 +159,17 @@ def storable(text: str) -> str:
     return _SURROGATE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _values(line: str) -> Any:
-    """The slow way, for what msgspec does not take as it is: a null field is an absent one."""
+def _decode(line: str, decoder: "msgspec.json.Decoder[Any]") -> Any:
     try:
-        return _tidied(json.loads(line, parse_float=_finite, parse_constant=_finite), 0)
-    except RecursionError:
-        raise ValueError(f"nested deeper than the limit of {MAX_NESTING} levels") from None
-
-
-def _finite(text: str) -> float:
-    if abs(number := float(text)) < float("inf"):
-        return number
-    raise ValueError(f"{text:.20} is not a finite number")
-
-
-def _tidied(value: Any, depth: int) -> Any:
-    if depth > MAX_NESTING:
-        raise RecursionError
-    if isinstance(value, dict):
-        kept = ((key, item) for key, item in value.items() if item is not None or depth)
-        return {storable(key): _tidied(item, depth + 1) for key, item in kept}
-    if isinstance(value, list):
-        return [_tidied(item, depth + 1) for item in value]
-    return storable(value) if isinstance(value, str) else value
-
-
-def _checked(values: Any, kind: Any) -> Any:
-    try:
-        return msgspec.convert(values, kind)
-    except (msgspec.ValidationError, OverflowError) as error:
+        return decoder.decode(stored.line(line))
+    except msgspec.ValidationError as error:
         raise ValueError(f"{error!s:.200}") from None
+    except msgspec.DecodeError as error:
+        raise NotJson(f"not JSON: {error}") from None
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def _nests_deeper(value: Any, levels: int) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels < 0 or any(_nests_deeper(item, levels - 1) for item in items)

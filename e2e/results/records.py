@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 FORMAT = 1
 TIERS = ("smoke", "default", "full")
 MAX_SHARDS = 100_000
+VALUES, NON_FINITE, TYPE = KINDS = ("values", "non-finite", "type")
+"""The values of `Mismatch.kind`."""
 LAYER = "layer"
 """The `what` of a value inside a call, beside `output`, `input` and `state`."""
 NOT_OBSERVED = "not observed"
@@ -64,15 +66,19 @@ class Mismatch:
     what: str
     name: str
     detail: str = ""
-    kind: str = ""
+    kind: str = VALUES
     """`values`; `non-finite`, if NaN or an infinity stands where eager has none; or `type`, if the
-    shape or dtype is wrong, or the value is missing or extra. Empty in older files."""
+    shape or dtype is wrong, or the value is missing or extra."""
     index: Sequence[int] | None = None
     """The first wrong element, or the furthest of a tensor that is wrong as a whole."""
     change: bool = False
     """Whether the value is close to eager's, and what is wrong is how the call changed it."""
     rtol: float | None = None
     """For a tensor that is wrong only as a whole: a tolerance that its furthest element fails."""
+    first_kind: str = ""
+    """What the first wrong element alone shows, where that is not `kind`."""
+    first_only: bool = False
+    """Whether `kind` is known of the first wrong element only, so that others may be NaN."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,6 +225,8 @@ class End:
     """The last line of a run that was not cut short."""
 
     finished: str | None = None
+    skipped: int = 0
+    """How many of the tests that the first line planned were skipped."""
 
 
 @dataclass(frozen=True)
@@ -240,7 +248,7 @@ class Header:
     selection: str = ""
     """A digest of the tests chosen before sharding, equal in all shards of a run."""
     planned: int | None = None
-    """How many results and harness errors a whole file holds. Skips do not count."""
+    """How many results and harness errors a whole run has; `read_run` takes the skips off."""
     setups: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each backend, such things as its flags, target, driver and device."""
     extra: Mapping[str, Any] = field(default_factory=dict)

@@ -13,19 +13,16 @@ BEHIND_OPERAND = " (seen at an operand)"
 """Ends a signature that names the operator, where the diagnostic named its operand."""
 _NAMES_OPERAND = re.compile(f"failed to legalize operation '{OPERAND.pattern}'")
 _ANY_ONNX = "failed to legalize operation 'torch.operator'"
-"""What older files have for every ONNX operator."""
-_STACK = ", {'stack_trace':"
-"""From here on, older files quote a line of the case, which may move."""
+"""The compiler's own words for every ONNX operator."""
 
 
 def names_only_an_operand(signature: str) -> bool:
-    """So do the compiler's own diagnostic, and the signatures in older files."""
+    """So does the compiler's own diagnostic."""
     return bool(_NAMES_OPERAND.fullmatch(signature))
 
 
 def same_refusal(one: str, other: str) -> bool:
     """Whether two signatures can be of one refusal, seen with and without the IR that it left."""
-    one, other = one.partition(_STACK)[0], other.partition(_STACK)[0]
     return one.removesuffix(BEHIND_OPERAND) == other.removesuffix(BEHIND_OPERAND) or any(
         (names_only_an_operand(vague) and exact.endswith(BEHIND_OPERAND))
         or (vague == _ANY_ONNX and exact.startswith("failed to legalize operation 'onnx."))

@@ -1,12 +1,8 @@
 """How wrong a wrong answer is, and when one is worse than another."""
 
-import re
 from dataclasses import dataclass, replace
 
-from e2e.results.records import Elements, Mismatch, Result
-
-VALUES, NON_FINITE, TYPE = KINDS = ("values", "non-finite", "type")
-"""The values of `Mismatch.kind`."""
+from e2e.results.records import NON_FINITE, TYPE, VALUES, Elements, Result
 
 ERROR_GROWTH = 10
 # Where something other than a float's size is wrong, an error up to this may be mere rounding.
@@ -15,10 +11,6 @@ _ROUNDING = 1e-4
 _GARBAGE_ERROR = 1e6
 
 _NEW_KINDS = {TYPE: "a wrong shape or dtype", NON_FINITE: "NaN or an infinity"}
-_FIRST_VALUE = re.compile(r" differ(?:, first at \[[\d,]*\])?: eager (\S+), compiled (\S+)$")
-_WRONG_TYPE = re.compile(
-    r"(?: in eager, .* compiled| is missing from the compiled program|: eager has none)$"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +30,7 @@ class Severity:
         if not result.mismatches:
             return None
         call = min(mismatch.call for mismatch in result.mismatches)
-        return cls(call, frozenset(map(kind_of, result.mismatches)), result.error, result.wrong)
+        return cls(call, frozenset(m.kind for m in result.mismatches), result.error, result.wrong)
 
     @property
     def is_arbitrary(self) -> bool:
@@ -67,10 +59,11 @@ def why_worse(before: Severity, after: Severity) -> str | None:
 
 
 def why_answer_is_worse(base: Result, candidate: Result) -> str | None:
-    """`why_worse` for two results, either of which may come from an older file."""
-    before = most_allowed(base)
-    # An older file shows only the first wrong element, so a NaN behind it may have been there.
-    after = Severity.of(candidate if states_kinds(base) else as_in_older_files(candidate))
+    """`why_worse` for two results."""
+    before, after = most_allowed(base), Severity.of(candidate)
+    if after and knows_only_first_elements(base):
+        # A NaN behind the first wrong element may have been there all along.
+        after = replace(after, kinds=first_kinds(candidate))
     return why_worse(before, after) if before and after else None
 
 
@@ -101,24 +94,12 @@ def tenfold(error: float) -> float:
     return error * (ERROR_GROWTH - 1e-6)
 
 
-def states_kinds(result: Result) -> bool:
-    return any(mismatch.kind for mismatch in result.mismatches)
+def knows_only_first_elements(result: Result) -> bool:
+    return all(mismatch.first_only for mismatch in result.mismatches)
 
 
-def as_in_older_files(result: Result) -> Result:
-    """The result with no kind that only a later element shows."""
-    shown = [replace(m, kind="") if _FIRST_VALUE.search(m.detail) else m for m in result.mismatches]
-    return replace(result, mismatches=shown)
-
-
-def kind_of(mismatch: Mismatch) -> str:
-    """Older files give no kind, but their text shows the types, or the first wrong element."""
-    if mismatch.kind:
-        return mismatch.kind
-    if first := _FIRST_VALUE.search(mismatch.detail):
-        eager, compiled = ("nan" in value or "inf" in value for value in first.groups())
-        return NON_FINITE if compiled and not eager else VALUES
-    return TYPE if _WRONG_TYPE.search(mismatch.detail) else VALUES
+def first_kinds(result: Result) -> frozenset[str]:
+    return frozenset(mismatch.first_kind or mismatch.kind for mismatch in result.mismatches)
 
 
 def _error_grew(before: Severity, after: Severity) -> bool:

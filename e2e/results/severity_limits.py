@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from e2e.results.records import Elements, Outcome, Result
-from e2e.results.severity import KINDS, VALUES, Severity, most_allowed, why_worse
+from e2e.results.records import KINDS, VALUES, Elements, Outcome, Result
+from e2e.results.severity import Severity, most_allowed, why_worse
 
 # From here on, a wrong value has nothing to do with the right one.
 _UNRELATED_ERROR = 0.5

@@ -188,7 +188,7 @@ class _Editor:
 
 
 def _measures(result: Result, known: Known) -> bool:
-    """Whether it tells what the cause lacks. An older results file counts no elements."""
+    """Whether it tells what the cause lacks: a severity, or the elements of one."""
     tells = result.suspect is not None or result.case not in known.severities
     return tells and known.lacks_severity(result.case)
 

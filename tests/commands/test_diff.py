@@ -36,7 +36,7 @@ def files(tmp_path):
 
 
 def test_the_report_goes_from_the_verdict_to_what_was_not_tested(files, capsys):
-    place = Mismatch(2, "state", "mean", "3 of 4 values differ")
+    place = Mismatch(2, "state", "mean", "mean 3 of 4 values differ")
     wrong = Result("Z", "cpu", Outcome.MISMATCH, Stage.COMPARE, "state mean", mismatches=[place])
     base = run([*passes("A", "B", "Z"), refused("F", "no pad")])
     results = [refused("A", "no conv"), refused("B", "no conv"), wrong, *passes("F")]

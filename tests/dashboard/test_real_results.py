@@ -9,9 +9,7 @@ from playwright.sync_api import expect
 
 from e2e.cli import main
 from e2e.dashboard import nightly
-from e2e.results.changes import Kind, classify
 from e2e.results.file import read_run, write_run
-from e2e.results.records import Outcome
 from tests.dashboard.runs import badge
 
 SHARDS = Path(__file__).with_name("operators_format_1")
@@ -76,23 +74,11 @@ def test_a_real_wrong_answer_that_changes_shape_is_a_regression(publish, tmp_pat
     def misshapen(result):
         if result.key != ("OpDb_logcumsumexp_forward_f32", "refbackend"):
             return result
-        detail = "result is f32[5,5] in eager, f32[5] compiled"
-        return replace(result, mismatches=[replace(m, detail=detail) for m in result.mismatches])
+        shape = {"kind": "type", "detail": "result is f32[5,5] in eager, f32[5] compiled"}
+        return replace(result, mismatches=[replace(m, **shape) for m in result.mismatches])
 
     publish()
     status, summary = publish(next_night(tmp_path / "shards", misshapen))
     assert (status, summary.splitlines()[0]) == (1, "## 1 regression")
     assert "now has a wrong shape or dtype" in summary
     assert main(["diff", *sorted(map(str, (tmp_path / "history").iterdir()))]) == 1
-
-
-def test_a_kind_that_an_older_file_could_not_show_is_no_regression():
-    real = next(r for r in read_run(SHARDS / "2.jsonl").results if r.outcome is Outcome.MISMATCH)
-
-    def with_first(element, kind):
-        detail = f"result f32[2]: 2 of 2 values differ, first at [0]: eager 1.0, compiled {element}"
-        return replace(real, mismatches=[replace(real.mismatches[0], detail=detail, kind=kind)])
-
-    assert classify(with_first(2.0, ""), with_first(2.0, "non-finite")) is None
-    assert classify(with_first(2.0, ""), with_first("nan", "non-finite")) is Kind.WORSE_ANSWER
-    assert classify(with_first(2.0, "values"), with_first(2.0, "non-finite")) is Kind.WORSE_ANSWER

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from e2e.results.evidence import Coverage
 from e2e.results.file import read_run
 from e2e.results.records import Skip
 from tests.as_user import e2e, write
@@ -82,10 +83,10 @@ def test_a_skip_is_stored_and_is_no_result(project, printed):
     ]
 
 
-def test_a_reader_that_ignores_skips_finds_the_run_whole(project, printed):
-    lines = [json.loads(line) for line in (project / "run.jsonl").read_text().splitlines()]
-    assert [line["kind"] for line in lines if line["kind"] != "skip"] == ["run", "result", "end"]
-    assert lines[0]["planned"] == 1
+def test_a_run_with_skips_is_whole(project, printed):
+    first, *_, last = map(json.loads, (project / "run.jsonl").read_text().splitlines())
+    assert (first["planned"], last["skipped"]) == (4, 3)
+    assert Coverage.of(read_run(project / "run.jsonl")).is_fit
 
 
 def test_update_leaves_a_skipped_case_alone(project, printed):

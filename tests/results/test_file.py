@@ -8,6 +8,7 @@ import pytest
 from e2e.cli import main
 from e2e.errors import UserError
 from e2e.results import file
+from e2e.results.evidence import Coverage
 from e2e.results.file import RESULTS, read_run, write_run
 from e2e.results.records import Cause, HarnessFailure, Mismatch, Outcome, Skip, Stage, Unjudged
 
@@ -56,12 +57,13 @@ def test_a_file_that_stops_in_mid_line_is_a_run_cut_short(tmp_path):
         (lambda text: text.replace('"call": 1', f'"call": {HUGE}'), ":3: the `call` of"),
         (lambda text: text.replace("0.0026", HUGE), ":2: .*seconds"),
         (lambda text: text.replace('"error": 4.0', f'"error": {HUGE}'), ":3: .*error"),
-        (lambda text: text.replace('"error": 4.0', '"error": NaN'), ":3: NaN is not a finite"),
+        (lambda text: text.replace('"error": 4.0', '"error": NaN'), ":3: not JSON"),
+        (lambda text: text.replace('"reason": ""', '"reason": null'), ":2: .*`null`.*reason"),
         (lambda text: text.replace("776", HUGE), ":1: .*planned"),
         (lambda text: text.replace('"shard": null', '"shard": [1, 999999999]'), ":1: `shard`"),
         (lambda text: text.replace("2026-12-25T13:37:37.104+00", "0001-01-01T00:00+09"), "started"),
         (lambda text: text.replace("776", f'776, "new": {"[" * 500}{"]" * 500}'), ":1: nested"),
-        (lambda text: text.replace("\n", f"\n{'[' * 100_000}\n", 1), ":2: nested"),
+        (lambda text: text.replace("\n", f'\n{{"new": {"[" * 100_000}\n', 1), ":2: nested"),
         (lambda text: text.replace("\n", "\n[1]\n", 1), ":2: Expected `object`"),
         (lambda text: text + "\n" * 1_000_000, "over the limit of 1,000,000 lines"),
     ],
@@ -69,6 +71,17 @@ def test_a_file_that_stops_in_mid_line_is_a_run_cut_short(tmp_path):
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, change, message):
     with pytest.raises(UserError, match=message):
         read_run(altered(tmp_path, change))
+
+
+def test_skips_do_not_hide_a_lost_line(tmp_path):
+    def is_whole(planned):
+        path = altered(
+            tmp_path, lambda t: t.replace("776", planned).replace('"end"', '"end", "skipped": 2')
+        )
+        write_run(tmp_path / "copy.jsonl", read_run(path))
+        return {Coverage.of(read_run(each)).is_fit for each in (path, tmp_path / "copy.jsonl")}
+
+    assert (is_whole("6"), is_whole("7")) == ({True}, {False})
 
 
 def test_every_kind_of_record_comes_back_as_it_was_written(tmp_path):
@@ -85,15 +98,17 @@ def test_every_kind_of_record_comes_back_as_it_was_written(tmp_path):
     assert read_run(tmp_path / "run.jsonl") == run
 
 
-def test_a_bom_crlf_blank_lines_and_nulls_change_nothing(tmp_path):
-    text = RELEASED.read_text().replace('"reason": ""', '"reason": null').replace("\n", "\r\n\r\n")
+def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path):
+    text = RELEASED.read_text().replace("\n", "\r\n\r\n")
     (tmp_path / "run.jsonl").write_bytes(text.encode("utf-8-sig"))
     assert read_run(tmp_path / "run.jsonl") == read_run(RELEASED)
 
 
 def test_a_lone_surrogate_is_spelt_out_and_can_be_recorded(tmp_path):
-    path = altered(tmp_path, lambda text: text.replace('"input x"', r'"\udcff \ud83d\ude00"'))
-    assert read_run(path).results[1].signature == "\\udcff \U0001f600"
+    path = altered(
+        tmp_path, lambda text: text.replace('"input x"', r'"\udcff \ud83d\ude00 \\udcff"')
+    )
+    assert read_run(path).results[1].signature == "\\udcff \U0001f600 \\udcff"
     assert main(["update", str(path), f"--expectations={tmp_path}"]) == 0
 
 

@@ -1,9 +1,8 @@
 import pytest
 
-from e2e.isolation.diagnostics import normalise
 from e2e.results.records import Cause, Elements, Mismatch, Outcome, Result, Stage
 from e2e.results.same_failure import same_ending
-from e2e.results.severity import Severity, kind_of, why_worse
+from e2e.results.severity import Severity, why_worse
 
 
 def severity(call=3, kinds="values", error=0.002, elements=None):
@@ -57,24 +56,6 @@ def test_no_worse(before, after):
     assert why_worse(before, after) is None
 
 
-@pytest.mark.parametrize(
-    ("detail", "kind"),
-    [
-        ("info f32[2]: 1 of 2 values differ, first at [0]: eager 1.0, compiled 2.0", "values"),
-        ("x f32[2]: 1 of 2 values differ, first at [0]: eager 1.0, compiled nan", "non-finite"),
-        ("x f32[]: 1 of 1 changes differ: eager 1.0, compiled -inf", "non-finite"),
-        ("x c64[]: 1 of 1 values differ: eager (1+0j), compiled (nan+nanj)", "non-finite"),
-        ("x f32[]: 1 of 1 values differ: eager nan, compiled 0.0", "values"),
-        ("x is f32[2] in eager, f64[2] compiled", "type"),
-        ("x is missing from the compiled program", "type"),
-        ("result[1]: eager has none", "type"),
-        ("the case's check returned False", "values"),
-    ],
-)
-def test_the_kind_in_an_older_file_comes_from_its_text(detail, kind):
-    assert kind_of(Mismatch(1, "output", "x", detail)) == kind
-
-
 def test_severity_of_a_result():
     wrong = [Mismatch(3, "state", "n", kind="type"), Mismatch(2, "output", "x", kind="values")]
     result = Result("A", "b", Outcome.MISMATCH, mismatches=wrong, error=0.5)
@@ -98,14 +79,3 @@ def crash(signature, stage=Stage.LOWER):
 )
 def test_undefined_behaviour_may_crash_in_any_way_at_its_stage(one, other, same):
     assert same_ending(one, other) is same_ending(other, one) is same
-
-
-def test_a_refusal_stays_the_same_when_its_line_moves_also_in_an_older_file():
-    def refusal(signature):
-        return Cause(Outcome.ERROR, Stage.IMPORT, signature)
-
-    quoted = "no {}, {{'stack_trace': 'File \"\", line {}, in Mine".format
-    stored, now = refusal(quoted("sym_float", 26)), normalise(quoted("sym_float", 27))
-    assert now == "no sym_float"
-    assert same_ending(stored, refusal(now))
-    assert not same_ending(stored, refusal(normalise(quoted("sym_min", 26))))
