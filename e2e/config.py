@@ -6,11 +6,22 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+import msgspec
 
 from e2e.errors import UserError
 
-VARIANT_SETTINGS = ("target", "driver", "decompositions")
+_Form = TypeVar("_Form", bound=msgspec.Struct)
+_Limit = Annotated[float, msgspec.Meta(gt=0, lt=sys.float_info.max)]
+
+
+class _VariantTable(msgspec.Struct):
+    base: str
+    flags: tuple[str, ...] = ()
+    target: str | None = None
+    driver: str | None = None
+    decompositions: str | None = None
 
 
 @dataclass(frozen=True)
@@ -23,12 +34,9 @@ class Variant:
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "Variant":
-        if unknown := table.keys() - {"base", "flags", *VARIANT_SETTINGS}:
-            raise ValueError(f"a variant has no setting `{min(unknown)}`")
-        if isinstance(table.get("flags"), str):
-            raise ValueError("the flags of a variant are a list")
-        settings = {name: table[name] for name in VARIANT_SETTINGS if name in table}
-        return cls(table["base"], tuple(table.get("flags", ())), settings)
+        values = msgspec.structs.asdict(checked(table, _VariantTable))
+        base, flags = values.pop("base"), values.pop("flags")
+        return cls(base, flags, {key: value for key, value in values.items() if value is not None})
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,34 @@ class Config:
     memory_limit_gb: float | None = None
     """None for a share of the memory that is available."""
     cache_limit_gb: float = 4.0
+
+
+class _SettingsTable(msgspec.Struct, rename="kebab"):
+    backends: dict[str, Any] = {}
+    expectations: Annotated[str, msgspec.Meta(min_length=1)] | None = None
+    memory_limit_gb: _Limit | None = None
+    cache_limit_gb: _Limit = Config.cache_limit_gb
+
+
+class BadKey(ValueError):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def checked(table: Any, form: type[_Form], hints: Mapping[str, str] | None = None) -> _Form:
+    """A table as its form, or else `BadKey`. `hints` say what a key takes, if its type does not."""
+    keys = form.__struct_encode_fields__
+    for key in table if isinstance(table, Mapping) else ():
+        if key not in keys:
+            raise BadKey(key, f"unknown key `{key}`; there are: {', '.join(keys)}")
+    try:
+        return msgspec.convert(table, form)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        if key := re.split(r"[\[`]", place)[0]:
+            problem = f"`{key}` cannot be {table[key]!r:.60}: {(hints or {}).get(key, problem)}"
+        raise BadKey(key, problem) from None
 
 
 def read_text(path: Path) -> str:
@@ -67,44 +103,23 @@ def load_config(start: Path) -> Config:
     path = next((candidate for candidate in candidates if candidate.is_file()), None)
     if path is None:
         return Config()
-
-    def table(value: Any, name: str, keys: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        if not isinstance(value, dict):
-            raise UserError(f"{path}: {name} must be a table")
-        for key, item in value.items() if keys else ():
-            if keys and key not in keys:
-                raise UserError(f"{path}: [{name}] has no setting `{key}`: {', '.join(keys)}")
-            if keys and not isinstance(item, keys[key]):
-                raise UserError(f"{path}: `{key}` in [{name}] cannot be {item!r}")
-        return value
-
     document = parse_toml(read_text(path), path)
-    tools = table(document.get("tool", {}), "tool")
+    if not isinstance(tools := document.get("tool", {}), dict):
+        raise UserError(f"{path}: tool must be a table")
     for misspelt in _misspellings(document):
         raise UserError(f"{path}: the settings belong in [tool.e2e], not in [{misspelt}]")
-    limits = "memory-limit-gb", "cache-limit-gb"
-    known = {"backends": dict, "expectations": str, **dict.fromkeys(limits, int | float)}
-    settings = table(tools.get("e2e", {}), "tool.e2e", known)
-    variant_keys = {"base": str, "flags": list, **dict.fromkeys(VARIANT_SETTINGS, str)}
-    variants = {}
-    for name, value in settings.get("backends", {}).items():
-        where = f"tool.e2e.backends.{name}"
-        variant = table(value, where, variant_keys)
-        flags = tuple(variant.get("flags", ()))
-        if "base" not in variant or not all(isinstance(flag, str) for flag in flags):
-            raise UserError(f'{path}: [{where}] needs base = "BACKEND" and flags = ["--flag"]')
-        if not re.fullmatch(r"\w[\w.+-]*", name):
-            raise UserError(f"{path}: {name!r} cannot name a backend: use letters, digits and _.+-")
-        variants[name] = Variant.of(variant)
-    for key in limits:
-        limit = settings.get(key, 1)
-        if isinstance(limit, bool) or not 0 < limit < sys.float_info.max:
-            raise UserError(f"{path}: `{key}` in [tool.e2e] must be a positive number")
-    if settings.get("expectations") == "":
-        raise UserError(f"{path}: `expectations` in [tool.e2e] must name a folder")
-    folder = path.parent / settings["expectations"] if "expectations" in settings else None
-    cache_limit = settings.get("cache-limit-gb", Config.cache_limit_gb)
-    return Config(variants, folder, settings.get("memory-limit-gb"), cache_limit)
+    where, variants = "tool.e2e", {}
+    try:
+        settings = checked(tools.get("e2e", {}), _SettingsTable)
+        for name, table in settings.backends.items():
+            where = f"tool.e2e.backends.{name}"
+            if not re.fullmatch(r"\w[\w.+-]*", name):
+                raise BadKey(name, f"{name!r} cannot name a backend: use letters, digits and _.+-")
+            variants[name] = Variant.of(table)
+    except BadKey as error:
+        raise UserError(f"{path}: in [{where}]: {error}") from None
+    folder = path.parent / settings.expectations if settings.expectations else None
+    return Config(variants, folder, settings.memory_limit_gb, settings.cache_limit_gb)
 
 
 def _misspellings(document: Mapping[str, Any]) -> Iterator[str]:

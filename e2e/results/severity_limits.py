@@ -3,7 +3,7 @@
 import decimal
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -14,8 +14,15 @@ from e2e.results.severity import Severity, most_allowed, why_worse
 _UNRELATED_ERROR = 0.5
 # Rounded down, so that ten times the error that was seen is always refused.
 _TWO_DIGITS = decimal.Context(prec=2, rounding=decimal.ROUND_DOWN)
-_KEYS = {"call", "kinds", "error", "elements", "where"}
 _ANYWHERE = "f" * 16
+
+
+class _SeverityTable(msgspec.Struct, forbid_unknown_fields=True):
+    call: int = 1
+    kinds: frozenset[str] = frozenset({VALUES})
+    error: Annotated[float, msgspec.Meta(ge=0, lt=1e308)] | None = None
+    elements: int | None = None
+    where: str = _ANYWHERE
 
 
 def limit_of(result: Result) -> Severity | None:
@@ -58,20 +65,10 @@ def to_toml(severity: Severity) -> dict[str, Any]:
 
 def from_toml(values: Any) -> Severity | None:
     """None if they are no severity."""
-    if not isinstance(values, dict) or not values.keys() <= _KEYS:
-        return None
-    call, kinds, error = values.get("call", 1), values.get("kinds", [VALUES]), values.get("error")
-    sound = (
-        type(call) is int
-        and isinstance(kinds, list)
-        and all(kind in KINDS for kind in kinds)
-        and (error is None or (type(error) in (int, float) and 0 <= error < 1e308))
-    )
-    stated = {"count": values.get("elements"), "where": values.get("where", _ANYWHERE)}
     try:
-        elements = (
-            msgspec.convert(stated, Elements) if values.keys() & {"elements", "where"} else None
-        )
-    except msgspec.ValidationError:
+        table = msgspec.convert(values, _SeverityTable)
+        elements = None if table.elements is None else Elements(table.elements, table.where)
+    except (msgspec.ValidationError, ValueError):
         return None
-    return Severity(call, frozenset(kinds), error, elements) if sound else None
+    sound = table.kinds.issubset(KINDS) and (elements or "where" not in values)
+    return Severity(table.call, table.kinds, table.error, elements) if sound else None

@@ -333,7 +333,7 @@ def test_an_answer_that_is_worse_with_static_shapes_is_allowed_only_there(projec
 
 
 def test_a_cause_names_only_options_that_exist():
-    with pytest.raises(UserError, match="toml:5: unknown option '--static'"):
+    with pytest.raises(UserError, match=r"toml:5: `options` cannot be \['--static'"):
         update(f'{CAUSE}options = ["--static"]\ncases = ["A"]\n')
 
 
