@@ -8,7 +8,7 @@ from e2e.files import write_text
 from e2e.gate.gate import Gate
 from e2e.gate.plan import ROLES
 from e2e.gate.render import REPORT, as_markdown, show
-from e2e.gate.report import Report
+from e2e.gate.report import ComparisonReport
 from e2e.gate.selection import Selection, add_selection
 from e2e.toolchains.process import exit_on_sigterm
 
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     return report.decision
 
 
-def _write(report: Report, path: Path | None) -> None:
+def _write(report: ComparisonReport, path: Path | None) -> None:
     if path:
         REPORT.check(path)
         write_text(path, as_markdown(report))

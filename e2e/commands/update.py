@@ -56,7 +56,7 @@ def _run(args: argparse.Namespace) -> int:
             break
     if not results.complete:
         lines.append("The run was cut short; cases that it did not reach are left as they were.")
-    for failure in results.faults:
+    for failure in results.harness_errors:
         test = f"{failure.case}[{failure.backend}]"
         lines.append(f"{test} had a harness error, which cannot be expected.")
     print("\n".join(map(printable, lines)))

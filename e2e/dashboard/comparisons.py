@@ -14,17 +14,17 @@ from typing import Any
 from e2e.dashboard.status import Tone
 from e2e.dashboard.timeline import History
 from e2e.results.changes import Absence, State, classify
-from e2e.results.evidence import Decision, Finding, decide, doubt_in
+from e2e.results.evidence import Decision, Evidence, decide, doubt_in
 from e2e.results.records import Result
 
 Side = int | Absence
 
 
 def comparison_tables(history: History, numbers: Mapping[State, int]) -> dict[str, Any]:
-    every_union = range(Finding.union(Finding).value + 1)
+    every_union = range(Evidence.union(Evidence).value + 1)
     return {
         "pairs": list(_pairs(history, numbers)),
-        "verdicts": [_verdict(Finding(value)) for value in every_union],
+        "verdicts": [_verdict(Evidence(value)) for value in every_union],
     }
 
 
@@ -55,11 +55,11 @@ def _with_error(side: Result | Absence, error: float | None) -> Result | Absence
 
 def _change(base: Result | Absence, candidate: Result | Absence) -> tuple[str | None, int]:
     kind = classify(base, candidate)
-    return kind.name if kind else None, Finding.of_test(base, candidate, kind).value
+    return kind.name if kind else None, Evidence.of_test(base, candidate, kind).value
 
 
-def _verdict(found: Finding) -> dict[str, Any]:
+def _verdict(found: Evidence) -> dict[str, Any]:
     decision = decide(found)
-    doubt = None if Finding.UNFIT in found else doubt_in(found)
-    tone = Tone.of(regressed=Finding.BLOCKS in found, in_doubt=decision is not Decision.SAFE)
+    doubt = None if Evidence.UNFIT in found else doubt_in(found)
+    tone = Tone.of(regressed=Evidence.BLOCKS in found, in_doubt=decision is not Decision.SAFE)
     return {"decision": decision.name.replace("_", " "), "tone": tone, "doubt": doubt}

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from e2e.dashboard.open_regressions import follow
-from e2e.dashboard.run_arrays import MEASURES, Digest, digest_all
-from e2e.dashboard.sources import SUFFIXES, LeftOut, find_sources
-from e2e.dashboard.timeline import ABSENT, Ending, History, PastRun
+from e2e.dashboard.open_regressions import mark_regressions
+from e2e.dashboard.run_arrays import MEASURES, RunArrays, read_batches
+from e2e.dashboard.sources import SUFFIXES, LeftOut, find_run_files
+from e2e.dashboard.timeline import ABSENT, Ending, History
 from e2e.errors import UserError
 from e2e.results.changes import State
 
 
 def load_history(inputs: Sequence[Path]) -> History:
     """Read results files, and folders of them."""
-    sources, left_out = find_sources(inputs)
+    sources, left_out = find_run_files(inputs)
     tests: dict[tuple[str, str], int] = {}
     indices: dict[tuple[int, State, bool], int] = {}
     endings: list[Ending] = []
-    digests: list[Digest] = []
-    for batch in digest_all(sources):
+    arrays: list[RunArrays] = []
+    for batch in read_batches(sources):
         left_out += batch.left_out
         renumbered = np.empty(len(batch.endings), np.int32)
         for local in _oldest_first(len(batch.endings), batch.runs):
@@ -32,29 +32,29 @@ def load_history(inputs: Sequence[Path]) -> History:
             if index == len(endings):
                 endings.append(Ending(test, state, result))
             endings[index].result = result
-        digests += [dataclasses.replace(d, endings=renumbered[d.endings]) for d in batch.runs]
-    if not digests:
+        arrays += [dataclasses.replace(a, endings=renumbered[a.endings]) for a in batch.runs]
+    if not arrays:
         raise UserError(_why_empty(inputs, left_out))
 
     test_of = np.array([ending.test for ending in endings], np.int32)
-    grid = np.full((len(digests), len(tests)), ABSENT, np.int32)
+    grid = np.full((len(arrays), len(tests)), ABSENT, np.int32)
     measures = np.zeros((*grid.shape, len(MEASURES)), np.uint16)
     errors = np.full(grid.shape, np.nan)
     last_seen = np.zeros(len(endings), np.int32)
-    for run, digest in enumerate(digests):
-        grid[run, test_of[digest.endings]] = digest.endings
-        measures[run, test_of[digest.endings]] = digest.measures
-        errors[run, test_of[digest.endings]] = digest.errors
-        last_seen[digest.endings] = run
+    for run, each in enumerate(arrays):
+        grid[run, test_of[each.endings]] = each.endings
+        measures[run, test_of[each.endings]] = each.measures
+        errors[run, test_of[each.endings]] = each.errors
+        last_seen[each.endings] = run
     for ending, run in zip(endings, last_seen.tolist(), strict=True):
         ending.run = run
-    runs = [PastRun(d.source, d.coverage, d.finished, d.unexpected, d.backends) for d in digests]
+    runs = [each.run for each in arrays]
     history = History(runs, list(tests), endings, grid, measures, errors, left_out)
-    follow(history)
+    mark_regressions(history)
     return history
 
 
-def _oldest_first(count: int, runs: Sequence[Digest]) -> list[int]:
+def _oldest_first(count: int, runs: Sequence[RunArrays]) -> list[int]:
     """A batch's endings in the order in which they were last seen, so that the latest wins."""
     last_seen = np.zeros(count, np.int32)
     for number, run in enumerate(runs):

@@ -20,7 +20,7 @@ from e2e.errors import UserError
 from e2e.exits import guarded
 from e2e.results.evidence import Decision
 from e2e.results.file import RESULTS, DamagedFile, read_run, write_run
-from e2e.results.merge import Shard, merge, moment
+from e2e.results.merge import Shard, merge, utc_time
 from e2e.results.records import Run
 
 
@@ -34,7 +34,7 @@ def publish(shards: Path, history: Path, site: Path, name: str | None = None) ->
             write_site(dataclasses.replace(load_history([history]), lost_run=cause), site)
         return Judgement(Decision.NO_VERDICT, obstacles=[str(error)])
     # A second attempt at a night replaces the first, or it would be compared with it and pass.
-    path = history / f"{name or format(moment(run.header.started), '%Y%m%d-%H%M%S')}.jsonl.gz"
+    path = history / f"{name or format(utc_time(run.header.started), '%Y%m%d-%H%M%S')}.jsonl.gz"
     with RESULTS.claimed(path):
         write_run(path, run)
     loaded = load_history([history])

@@ -11,7 +11,7 @@ from e2e.results.changes import Kind, classify
 Mask = NDArray[np.bool_]
 
 
-def follow(history: History) -> None:
+def mark_regressions(history: History) -> None:
     """Fill in each run's base, changes and standing regressions."""
     follower = _Follower(history)
     for number in range(len(history.runs)):

@@ -17,8 +17,8 @@ from e2e.dashboard.run_arrays import MEASURES
 from e2e.dashboard.status import Statuses, toolchain_spans, unfitness
 from e2e.dashboard.timeline import ABSENT, Change, Ending, History
 from e2e.results.changes import Kind, State
-from e2e.results.evidence import Finding
-from e2e.results.merge import moment
+from e2e.results.evidence import Evidence
+from e2e.results.merge import utc_time
 from e2e.results.operators import DIRECTIONS, caveat
 from e2e.results.records import Fault, Outcome, Result, Stage
 from e2e.results.severity import Severity, error_limit, most_allowed
@@ -117,7 +117,9 @@ class Payload:
             "absences": list(self._absences(number)),
             "changes": [row(change) for change in run.changes],
             "standing": [row(change) for change in run.standing],
-            "faults": [[f.case, f.backend, _cut(f.message)] for f in coverage.faults[:MAX_LISTED]],
+            "faults": [
+                [f.case, f.backend, _cut(f.message)] for f in coverage.harness_errors[:MAX_LISTED]
+            ],
             "skips": [
                 [s.case or s.path, s.backend, _cut(s.reason)] for s in coverage.skips[:MAX_LISTED]
             ],
@@ -150,7 +152,7 @@ class Payload:
     def _absences(self, run: int) -> Iterator[list[Any]]:
         """The tests that the run lacks for a reason of their own."""
         coverage = self._history.runs[run].coverage
-        if coverage.faults or coverage.skips:
+        if coverage.harness_errors or coverage.skips:
             for test in np.flatnonzero(self._history.grid[run] == ABSENT).tolist():
                 absence = coverage.absence(self._history.examples[test])
                 if absence is not coverage.usual_absence:
@@ -160,7 +162,7 @@ class Payload:
         """Names for URLs, which stay the same as the history grows."""
         seen: Counter[str] = Counter()
         for run in self._history.runs:
-            stamp = f"{moment(run.header.started):%Y%m%d-%H%M%S}"
+            stamp = f"{utc_time(run.header.started):%Y%m%d-%H%M%S}"
             seen[stamp] += 1
             yield stamp if seen[stamp] == 1 else f"{stamp}-{seen[stamp]}"
 
@@ -173,7 +175,7 @@ class Payload:
         return {
             "id": name,
             "file": self._history.file_names[run.source.path],
-            "started": moment(header.started).isoformat(timespec="seconds"),
+            "started": utc_time(header.started).isoformat(timespec="seconds"),
             "toolchain": sorted(header.toolchain.items()),
             "tier": header.tier,
             "options": header.options,
@@ -182,11 +184,11 @@ class Payload:
             "selection": header.selection,
             "planned": header.planned,
             "cutShort": coverage.cut_short,
-            "faults": len(coverage.faults),
+            "faults": len(coverage.harness_errors),
             "skips": len(coverage.skips),
             "flags": list(dict.fromkeys(flags)),
             "absence": coverage.usual_absence.value,
-            "findings": Finding.of_run(coverage).value,
+            "findings": Evidence.of_run(coverage).value,
             "previous": run.previous,
             "base": run.base,
             "spans": toolchain_spans(run, number),

@@ -14,12 +14,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from e2e.dashboard.sources import LeftOut, Source
+from e2e.dashboard.sources import LeftOut, RunFile
+from e2e.dashboard.timeline import PastRun
 from e2e.errors import UserError
 from e2e.results.changes import State, fails_unexpectedly
 from e2e.results.evidence import Coverage
 from e2e.results.file import read_run
-from e2e.results.records import Result, Stage
+from e2e.results.records import Record, Result, Stage
 
 MEASURES = ("error", *Stage)
 FILES_PER_BATCH = 24
@@ -29,15 +30,8 @@ _BUILDING = (Stage.EXPORT, Stage.IMPORT, Stage.LOWER, Stage.COMPILE)
 
 
 @dataclass(frozen=True)
-class Digest:
-    """One run."""
-
-    source: Source
-    coverage: Coverage
-    finished: str | None
-    unexpected: Mapping[str, int]
-    """By backend, how many tests failed against the expectations."""
-    backends: frozenset[str]
+class RunArrays:
+    run: PastRun
     endings: NDArray[np.int32]
     """For each result, an index into the batch's `endings`."""
     measures: NDArray[np.uint16]
@@ -50,21 +44,21 @@ class Digest:
 class Batch:
     """Consecutive runs."""
 
-    runs: list[Digest] = field(default_factory=list)
+    runs: list[RunArrays] = field(default_factory=list)
     endings: list[Result] = field(default_factory=list)
     """The latest result for each state that each test was in."""
     left_out: list[LeftOut] = field(default_factory=list)
 
 
-def digest_all(sources: Sequence[Source]) -> Iterator[Batch]:
+def read_batches(sources: Sequence[RunFile]) -> Iterator[Batch]:
     parts = [sources[i : i + FILES_PER_BATCH] for i in range(0, len(sources), FILES_PER_BATCH)]
     if len(parts) <= 1:
-        yield from map(_digest, parts)
+        yield from map(_read_batch, parts)
         return
     processes = min(len(parts), os.cpu_count() or 1, MAX_PROCESSES)
     # Records form no cycles, and looking for some would take a quarter of the time.
     with ProcessPoolExecutor(processes, initializer=gc.disable) as pool:
-        yield from pool.map(_digest, parts)
+        yield from pool.map(_read_batch, parts)
 
 
 def quantise(values: NDArray[np.float64]) -> NDArray[np.uint16]:
@@ -75,7 +69,7 @@ def quantise(values: NDArray[np.float64]) -> NDArray[np.uint16]:
     return quantised
 
 
-def _digest(sources: Sequence[Source]) -> Batch:
+def _read_batch(sources: Sequence[RunFile]) -> Batch:
     batch = Batch()
     indices: dict[object, int] = {}
     latest: dict[int, Result] = {}
@@ -92,10 +86,10 @@ def _digest(sources: Sequence[Source]) -> Batch:
         endings = [indices.setdefault(_ending(result), len(indices)) for result in run.results]
         latest.update(zip(endings, run.results, strict=True))
         unexpected = Counter(r.backend for r in run.results if fails_unexpectedly(r))
-        named = ({r.backend for r in records} for records in (run.results, run.faults, run.skips))
-        backends = frozenset(run.header.backends).union(*named)
-        about = source, Coverage.of(run), run.finished, unexpected, backends
-        batch.runs.append(Digest(*about, np.array(endings, np.int32), measures, errors))
+        records: tuple[Record, ...] = (*run.results, *run.harness_errors, *run.skips)
+        backends = frozenset(run.header.backends) | {record.backend for record in records}
+        past = PastRun(source, Coverage.of(run), run.finished, unexpected, backends)
+        batch.runs.append(RunArrays(past, np.array(endings, np.int32), measures, errors))
     batch.endings = list(latest.values())
     return batch
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from e2e.errors import UserError
-from e2e.results.file import NewerFormat, read_header, read_run
-from e2e.results.merge import moment
+from e2e.results.file import read_header, read_run
+from e2e.results.lines import NewerFormat
+from e2e.results.merge import utc_time
 from e2e.results.records import Header
 
 SUFFIXES = (".jsonl", ".json", ".gz")
@@ -26,7 +27,7 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
-class Source:
+class RunFile:
     path: Path
     header: Header
 
@@ -43,26 +44,26 @@ def short_names(paths: Iterable[Path]) -> dict[Path, str]:
     return names
 
 
-def later_files(left_out: Sequence[LeftOut], run: Source, finished: str | None) -> list[LeftOut]:
+def later_files(left_out: Sequence[LeftOut], run: RunFile, finished: str | None) -> list[LeftOut]:
     """The files that may hold a later run than this one, whose figures would then be stale."""
-    started = moment(run.header.started)
+    started = utc_time(run.header.started)
     shards = [file.header for file in left_out if file.header and _is_shard(file.header)]
-    was_merged = any(moment(shard.started) == started for shard in shards)
+    was_merged = any(utc_time(shard.started) == started for shard in shards)
 
     def may_be_later(file: LeftOut) -> bool:
         if file.header is None:
             # Neither is proof: names need not be dates, and a checkout renews the times.
             return file.path.name >= run.path.name or _written(file.path) >= _written(run.path)
         if was_merged and finished and _is_shard(file.header):
-            return moment(file.header.started) > moment(finished)
-        return moment(file.header.started) >= started
+            return utc_time(file.header.started) > utc_time(finished)
+        return utc_time(file.header.started) >= started
 
     return [file for file in left_out if not file.is_copy and may_be_later(file)]
 
 
-def find_sources(inputs: Sequence[Path]) -> tuple[list[Source], list[LeftOut]]:
+def find_run_files(inputs: Sequence[Path]) -> tuple[list[RunFile], list[LeftOut]]:
     """The runs among files and folders, oldest first, and the files that are none."""
-    candidates: list[Source] = []
+    candidates: list[RunFile] = []
     left_out: list[LeftOut] = []
     for path in {path.resolve(): path for given in inputs for path in _files(given)}.values():
         try:
@@ -77,10 +78,10 @@ def find_sources(inputs: Sequence[Path]) -> tuple[list[Source], list[LeftOut]]:
             message = f"{path}: only shard {shard}; `e2e merge` joins shards"
             left_out.append(LeftOut(path, message, header))
         else:
-            candidates.append(Source(path, header))
+            candidates.append(RunFile(path, header))
 
-    sources: list[Source] = []
-    for source in sorted(candidates, key=lambda source: moment(source.header.started)):
+    sources: list[RunFile] = []
+    for source in sorted(candidates, key=lambda source: utc_time(source.header.started)):
         # Compared with its own copy, a run would show no regression.
         if original := next((other for other in sources if _same_run(other, source)), None):
             message = f"{source.path}: a copy of {original.path.name}"
@@ -110,7 +111,7 @@ def _files(given: Path) -> Iterator[Path]:
             yield path
 
 
-def _same_run(one: Source, other: Source) -> bool:
+def _same_run(one: RunFile, other: RunFile) -> bool:
     try:
         return one.header == other.header and read_run(one.path) == read_run(other.path)
     except UserError:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from e2e.dashboard.sources import later_files
 from e2e.dashboard.timeline import ABSENT, History, PastRun
-from e2e.results.evidence import NOTHING_PASSES, Coverage, Doubt, Finding, doubt_in
+from e2e.results.evidence import NOTHING_PASSES, Coverage, Doubt, Evidence, doubt_in
 from e2e.text import count
 
 
@@ -44,7 +44,7 @@ class Status:
 class Statuses:
     def __init__(self, history: History) -> None:
         self._history = history
-        alone = (Finding.of_test(e.result, e.result, None).value for e in history.endings)
+        alone = (Evidence.of_test(e.result, e.result, None).value for e in history.endings)
         self._findings = np.fromiter(alone, np.int32)
 
     def latest_for(self, backend: str) -> int:
@@ -85,8 +85,8 @@ class Statuses:
             yield Doubt(f"{tests} not run", f"the run leaves out {tests} of the base run")
         rows = history.grid[[base, number]]
         common = rows[:, own & (rows != ABSENT).all(axis=0)]
-        found = Finding(int(np.bitwise_or.reduce(self._findings[common], axis=None)))
-        found |= Finding.union(Finding.of_change(c.kind) for c in run.changes if own[c.test])
+        found = Evidence(int(np.bitwise_or.reduce(self._findings[common], axis=None)))
+        found |= Evidence.union(Evidence.of_change(c.kind) for c in run.changes if own[c.test])
         if doubt := doubt_in(found):
             yield doubt if base != number else _FIRST_RUN
 
@@ -117,7 +117,7 @@ _FIRST_RUN = Doubt(
 def unfitness(coverage: Coverage, name: str) -> Iterator[Doubt]:
     """The obstacles of one run, each with a label for a headline."""
     labels = ["cut short"] * coverage.cut_short
-    labels += [count(len(coverage.faults), "harness error")] * len(coverage.faults)
+    labels += [count(len(coverage.harness_errors), "harness error")] * len(coverage.harness_errors)
     return map(Doubt, labels, coverage.obstacles(name))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from e2e.dashboard.sources import LeftOut, Source, short_names
+from e2e.dashboard.sources import LeftOut, RunFile, short_names
 from e2e.results.changes import Kind, State
 from e2e.results.evidence import Coverage
 from e2e.results.records import Header, Result
@@ -46,10 +46,11 @@ class Change(NamedTuple):
 class PastRun:
     """One run of the history."""
 
-    source: Source
+    source: RunFile
     coverage: Coverage
     finished: str | None
     unexpected: Mapping[str, int]
+    """By backend, how many tests failed against the expectations."""
     backends: frozenset[str]
     """Those that it set out to run, whether or not they gave a result."""
     previous: int = ABSENT
@@ -66,14 +67,6 @@ class PastRun:
     @property
     def header(self) -> Header:
         return self.source.header
-
-    @property
-    def name(self) -> str:
-        return self.source.path.name
-
-    @property
-    def cut_short(self) -> bool:
-        return self.coverage.cut_short
 
     @property
     def regressions(self) -> list[Change]:

@@ -7,14 +7,14 @@ from packaging.version import Version
 from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.plan import blaming, make_plan, verify
-from e2e.gate.report import Item, Quoted, Report, Section, regressions
+from e2e.gate.report import ComparisonReport, Item, Quoted, Section, regressions
 from e2e.gate.runner import Runner, clear_folder
 from e2e.gate.search import narrow
 from e2e.gate.selection import Selection
 from e2e.progress import note, step
 from e2e.results.changes import Kind, ever_passes
 from e2e.results.diff import Diff, diff_runs
-from e2e.results.evidence import Decision, obstacles_in
+from e2e.results.evidence import Coverage, Decision
 from e2e.results.file import RESULTS
 from e2e.results.records import Run
 from e2e.text import count
@@ -42,7 +42,7 @@ class Bisection:
         self._wanted: set[tuple[str, str]] = set()
         self._tried: dict[int, str] = {}
 
-    def find(self) -> Report:
+    def find(self) -> ComparisonReport:
         last = len(self._releases) - 1
         environments = []
         for index in (0, last):
@@ -104,7 +104,7 @@ class Bisection:
             clear_folder(folder)
             RESULTS.empty(results)
             run = runner.run(results, self._wanted)
-        if obstacle := next(obstacles_in(run, f"the run of {self._name(index)}"), None):
+        if obstacle := next(Coverage.of(run).obstacles(f"the run of {self._name(index)}"), None):
             raise UserError(obstacle)
         self._runners[index], self._runs[index] = runner, run
 
@@ -127,7 +127,7 @@ class Bisection:
         note(f"{self._name(index)}: {self._tried[index]}")
         return bool(changes)
 
-    def _report(self, good: int, bad: int, diff: Diff) -> Report:
+    def _report(self, good: int, bad: int, diff: Diff) -> ComparisonReport:
         environment, options = (
             self._runners[bad].inventory.environment,
             self._runs[bad].header.options,
@@ -146,7 +146,7 @@ class Bisection:
             ),
         ]
         headline = f"First bad release{' that runs' if bad - good > 1 else ''}: {self._name(bad)}"
-        return Report(Decision.BLOCKED, headline, [s for s in sections if s.items])
+        return ComparisonReport(Decision.BLOCKED, headline, [s for s in sections if s.items])
 
     def _gap(self, good: int, bad: int) -> Iterator[Item]:
         return (Item([Quoted(self._name(index))]) for index in range(good + 1, bad))

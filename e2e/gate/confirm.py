@@ -8,12 +8,12 @@ from e2e.results.changes import (
     Kind,
     causes,
     compile_seconds,
-    has_new_ending,
+    has_new_cause,
     is_flaky,
-    is_one_ending,
+    is_one_cause,
 )
 from e2e.results.diff import Change, diff_runs
-from e2e.results.evidence import Coverage, obstacles_in
+from e2e.results.evidence import Coverage
 from e2e.results.records import Mismatch, Outcome, Result, Run, Verdict
 from e2e.results.same_failure import shows_undefined_behaviour
 
@@ -76,7 +76,7 @@ def fold(first: Result, second: Result, *, is_base: bool = False) -> Result:
         suspect=max(filter(None, (r.suspect for r in both)), key=lambda e: e.count, default=None),
         mismatches=(*worse.mismatches, *_further_mismatches(worse, other)),
     )
-    if is_one_ending(set(attempts)) and not any(map(is_flaky, both)):
+    if is_one_cause(set(attempts)) and not any(map(is_flaky, both)):
         fresh = [result for result in both if compile_seconds(result)]
         timed = pick(fresh, key=lambda result: compile_seconds(result) or 0, default=first)
         varied = attempts if len(set(attempts)) > 1 else ()
@@ -116,12 +116,12 @@ def _candidate_may_pass_too(change: Change) -> bool:
     base, candidate = change.base, change.candidate
     if not (base and candidate and change.kind is Kind.NEVER_PASSES):
         return False
-    return not has_new_ending(base, candidate) or candidate.verdict is Verdict.EXPECTED
+    return not has_new_cause(base, candidate) or candidate.verdict is Verdict.EXPECTED
 
 
 def _fold_run(run: Run, again: Run, tests: Collection[tuple[str, str]], *, is_base: bool) -> Run:
     name = "the base's rerun" if is_base else "the candidate's rerun"
-    if obstacle := next(obstacles_in(again, name), None):
+    if obstacle := next(Coverage.of(again).obstacles(name), None):
         raise UserError(obstacle)
     seen = {result.key: result for result in again.results}
     if missing := sorted(set(tests) - seen.keys()):

@@ -11,13 +11,21 @@ from e2e.errors import UserError
 from e2e.gate.confirm import confirm
 from e2e.gate.expectations import RunExpectations
 from e2e.gate.plan import ROLES, Plan, blaming, make_plan
-from e2e.gate.report import Item, Quoted, Report, gaps, make_report, setup_changes, version_change
+from e2e.gate.report import (
+    ComparisonReport,
+    Item,
+    Quoted,
+    gaps,
+    make_report,
+    setup_changes,
+    version_change,
+)
 from e2e.gate.runner import Runner, clear_folder
 from e2e.gate.selection import Selection
 from e2e.locks import locked
 from e2e.progress import step
 from e2e.results.diff import Diff, diff_runs
-from e2e.results.evidence import obstacles_in
+from e2e.results.evidence import Coverage
 from e2e.results.file import RESULTS, write_run
 from e2e.results.records import Result, Run
 from e2e.toolchains.environment import Environment, prepare
@@ -45,7 +53,7 @@ class Gate:
             return self.results.with_name(f"base-{self.results.name}"), self.results
         return self.folder / "base.jsonl", self.folder / "candidate.jsonl"
 
-    def decide(self) -> Report:
+    def decide(self) -> ComparisonReport:
         """Whatever goes wrong on the way becomes a report with no verdict."""
         plan = None
         try:
@@ -60,7 +68,7 @@ class Gate:
         except (UserError, OSError) as error:
             return self.no_verdict(str(error), plan)
 
-    def no_verdict(self, cause: str, plan: Plan | None = None) -> Report:
+    def no_verdict(self, cause: str, plan: Plan | None = None) -> ComparisonReport:
         diff = Diff((), obstacles=[cause])
         return make_report(diff, toolchain=self._toolchain(plan), rerun=lambda *_: "")
 
@@ -84,14 +92,14 @@ class Gate:
         with step("Checking which files each side loads"):
             return take_inventory(environments, self.selection.backends)
 
-    def _compare(self, inventories: Sequence[Inventory], plan: Plan) -> Report:
+    def _compare(self, inventories: Sequence[Inventory], plan: Plan) -> ComparisonReport:
         builds = [_build(side) for side in inventories]
         runners = [
             Runner(f"the {role}", side, plan.backends, self.selection, self.folder / role)
             for role, side in zip(ROLES, inventories, strict=True)
         ]
         base = runners[0].run(self.files[0])
-        if obstacles := list(obstacles_in(base, "the base run")):
+        if obstacles := list(Coverage.of(base).obstacles("the base run")):
             return self.no_verdict("; ".join(obstacles[:5]), plan)
         candidate = runners[1].run(self.files[1])
         base, candidate = confirm(base, candidate, runners[0].rerun, runners[1].rerun)

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
-from e2e.gate.report import Item, Quoted, Report
+from e2e.gate.report import ComparisonReport, Item, Quoted
 from e2e.ownership import FileKind, starts_with
 from e2e.results.evidence import Decision
 from e2e.text import code, printable
@@ -19,21 +19,21 @@ REPORT = FileKind(
 )
 
 
-def show(report: Report) -> None:
+def show(report: ComparisonReport) -> None:
     text = as_text(report)
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         text = f"\x1b[1;{_COLOURS[report.decision]}m" + text.replace("\n", "\x1b[0m\n", 1)
     print(text, end="", flush=True)
 
 
-def as_text(report: Report) -> str:
+def as_text(report: ComparisonReport) -> str:
     lines = [report.headline]
     for section in report.sections:
         lines += ["", section.title, *_text(section.items, "  ")]
     return "\n".join(lines) + "\n"
 
 
-def as_markdown(report: Report) -> str:
+def as_markdown(report: ComparisonReport) -> str:
     lines = [f"## {report.headline}"]
     for section in report.sections:
         lines += ["", f"### {section.title}", ""]

@@ -39,7 +39,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Report:
+class ComparisonReport:
     decision: Decision
     headline: str
     sections: Sequence[Section]
@@ -56,7 +56,7 @@ def make_report(
     setups: Mapping[str, Mapping[str, str]] | None = None,
     not_tested: Sequence[Item] = (),
     files: Sequence[Item] = (),
-) -> Report:
+) -> ComparisonReport:
     sections = [
         Section("Why there is no verdict", [Item([Quoted(text)]) for text in diff.obstacles]),
         Section("Toolchain", toolchain),
@@ -67,7 +67,7 @@ def make_report(
         Section("Not tested", not_tested),
         Section("Files", files),
     ]
-    return Report(diff.decision, _headline(diff), [s for s in sections if s.items])
+    return ComparisonReport(diff.decision, _headline(diff), [s for s in sections if s.items])
 
 
 def regressions(diff: Diff, rerun: Rerun, prefix: str = "Regression: ") -> Iterator[Section]:

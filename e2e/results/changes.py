@@ -118,10 +118,10 @@ def causes(result: Result) -> frozenset[Cause]:
 def is_flaky(result: Result) -> bool:
     if result.verdict is Verdict.FLAKY:
         return True
-    return bool(result.attempts) and not is_one_ending(causes(result))
+    return bool(result.attempts) and not is_one_cause(causes(result))
 
 
-def is_one_ending(seen: Collection[Cause]) -> bool:
+def is_one_cause(seen: Collection[Cause]) -> bool:
     return any(all(same_ending(one, other) for other in seen) for one in seen)
 
 
@@ -138,7 +138,7 @@ def ever_passes(result: Result) -> bool:
     return any(cause.outcome is Outcome.PASS for cause in causes(result))
 
 
-def has_new_ending(base: Result, candidate: Result) -> bool:
+def has_new_cause(base: Result, candidate: Result) -> bool:
     known = causes(base)
     return not all(any(same_ending(old, new) for old in known) for new in causes(candidate))
 
@@ -181,7 +181,7 @@ def _regression(base: Result, candidate: Result) -> Kind | None:
         return Kind.UNSTEADY if Outcome.PASS in now else Kind.BROKEN
     stopped_passing = Outcome.PASS in was and Outcome.PASS not in now
     # To fail just as the base often did, or is known to, may be chance.
-    if stopped_passing and (has_new_ending(base, candidate) or _usually_passes(base)):
+    if stopped_passing and (has_new_cause(base, candidate) or _usually_passes(base)):
         return Kind.NEVER_PASSES
     if _is_unjudged(candidate) and not _is_unjudged(base):
         return Kind.UNJUDGED
@@ -197,7 +197,7 @@ def _usually_passes(result: Result) -> bool:
 
 
 def _end_alike(base: Result, candidate: Result) -> bool:
-    return not has_new_ending(base, candidate) and not has_new_ending(candidate, base)
+    return not has_new_cause(base, candidate) and not has_new_cause(candidate, base)
 
 
 def _is_unjudged(result: Result) -> bool:

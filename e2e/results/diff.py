@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from e2e.results.changes import Kind, causes, classify, is_slower
-from e2e.results.evidence import NOW_SKIPPED, Coverage, Decision, Finding, decide, doubt_in
+from e2e.results.evidence import NOW_SKIPPED, Coverage, Decision, Evidence, decide, doubt_in
 from e2e.results.records import Result, Run, Verdict
 
 
@@ -55,7 +55,7 @@ def diff_runs(
     before = {result.key: result for result in base.results}
     after = {result.key: result for result in candidate.results}
     earlier, later = Coverage.of(base), Coverage.of(candidate)
-    findings = {Finding.of_run(earlier), Finding.of_run(later)}
+    findings = {Evidence.of_run(earlier), Evidence.of_run(later)}
     changes = []
     for key, result in (before | after).items():
         old, new = before.get(key), after.get(key)
@@ -66,14 +66,14 @@ def diff_runs(
             worse = kind is Kind.WORSE_ANSWER
             is_new = records_severity(new) if worse else causes(new) != causes(old)
             accepted = new.verdict is Verdict.EXPECTED and is_new
-        findings.add(Finding.of_test(*sides, None if accepted else kind))
+        findings.add(Evidence.of_test(*sides, None if accepted else kind))
         if kind:
             changes.append(Change(kind, old, new, accepted))
         if old and new and kind is Kind.LESS_ACCURATE and is_slower(old, new):
             changes.append(Change(Kind.SLOWER, old, new))
     changes.sort(key=lambda change: (change.kind.rank, change.result.key))
 
-    found = Finding.union(findings)
+    found = Evidence.union(findings)
     obstacles = [*earlier.obstacles("the base run"), *later.obstacles("the candidate run")]
     if not obstacles and (doubt := doubt_in(found)):
         obstacles = _skips(changes, later) if doubt is NOW_SKIPPED else [doubt.sentence]

@@ -26,20 +26,21 @@ class Coverage:
     header: Header
     results: int
     complete: bool
-    faults: Sequence[HarnessFailure]
+    harness_errors: Sequence[HarnessFailure]
     skips: Sequence[Skip]
 
     @classmethod
     def of(cls, run: Run) -> "Coverage":
-        return cls(run.header, len(run.results), run.complete, run.faults, run.skips)
+        return cls(run.header, len(run.results), run.complete, run.harness_errors, run.skips)
 
     @property
     def cut_short(self) -> bool:
-        return not self.complete or self.results + len(self.faults) < (self.header.planned or 0)
+        ended = self.results + len(self.harness_errors)
+        return not self.complete or ended < (self.header.planned or 0)
 
     @property
     def is_fit(self) -> bool:
-        return not self.cut_short and not self.faults
+        return not self.cut_short and not self.harness_errors
 
     @property
     def usual_absence(self) -> Absence:
@@ -61,9 +62,9 @@ class Coverage:
         if self.cut_short:
             planned = "" if self.header.planned is None else f" of {self.header.planned}"
             yield f"{name} was cut short after {self.results}{planned} results"
-        for fault in self.faults:
-            lines = fault.message.strip().splitlines() or ["no message"]
-            yield f"{name} had a harness error in {fault.case}[{fault.backend}]: {lines[-1]}"
+        for error in self.harness_errors:
+            lines = error.message.strip().splitlines() or ["no message"]
+            yield f"{name} had a harness error in {error.case}[{error.backend}]: {lines[-1]}"
 
     def asks_for_all_of(self, earlier: "Coverage") -> bool:
         """False if the run was given fewer cases than `earlier`, or other options."""
@@ -76,18 +77,14 @@ class Coverage:
 
     @cached_property
     def _faulty(self) -> set[tuple[str, str]]:
-        return {(fault.case, fault.backend) for fault in self.faults}
+        return {(error.case, error.backend) for error in self.harness_errors}
 
     @cached_property
     def _skipped(self) -> dict[tuple[str, str, str], Skip]:
         return {(s.case, s.backend, "" if s.case else s.path): s for s in self.skips}
 
 
-def obstacles_in(run: Run, name: str) -> Iterator[str]:
-    return Coverage.of(run).obstacles(name)
-
-
-class Finding(Flag):
+class Evidence(Flag):
     """What a test or a run adds to a comparison. The verdict follows from the union of them all."""
 
     NONE = 0
@@ -103,17 +100,17 @@ class Finding(Flag):
     """A run was cut short, or had a harness error."""
 
     @classmethod
-    def union(cls, findings: Iterable["Finding"]) -> "Finding":
+    def union(cls, findings: Iterable["Evidence"]) -> "Evidence":
         return reduce(operator.or_, findings, cls.NONE)
 
     @classmethod
-    def of_run(cls, coverage: Coverage) -> "Finding":
+    def of_run(cls, coverage: Coverage) -> "Evidence":
         return cls.NONE if coverage.is_fit else cls.UNFIT
 
     @classmethod
     def of_test(
         cls, base: Result | Absence, candidate: Result | Absence, kind: Kind | None
-    ) -> "Finding":
+    ) -> "Evidence":
         """`kind` is how the test changed; None if it did not, or if the change is accepted."""
         if not isinstance(base, Result) or not isinstance(candidate, Result):
             found = cls.NONE
@@ -126,13 +123,13 @@ class Finding(Flag):
         return found | cls.of_change(kind) if kind else found
 
     @classmethod
-    def of_change(cls, kind: Kind) -> "Finding":
+    def of_change(cls, kind: Kind) -> "Evidence":
         if kind.is_regression:
             return cls.BLOCKS
         return cls.SKIPPED if kind is Kind.SKIPPED else cls.NONE
 
 
-_PASSING = Finding.COMMON | Finding.VALID | Finding.PASSES
+_PASSING = Evidence.COMMON | Evidence.VALID | Evidence.PASSES
 
 
 class Doubt(NamedTuple):
@@ -153,20 +150,20 @@ NOTHING_PASSES = Doubt(
 NOW_SKIPPED = Doubt("tests now skipped", "a test that had a result is now skipped")
 
 
-def doubt_in(found: Finding) -> Doubt | None:
+def doubt_in(found: Evidence) -> Doubt | None:
     """Why these tests give no verdict, even if both runs are fit."""
-    if Finding.COMMON in found and Finding.BLOCKS in found:
+    if Evidence.COMMON in found and Evidence.BLOCKS in found:
         return None
-    if Finding.SKIPPED in found:
+    if Evidence.SKIPPED in found:
         return NOW_SKIPPED
-    if Finding.COMMON not in found:
+    if Evidence.COMMON not in found:
         return NOTHING_IN_COMMON
-    if Finding.VALID not in found:
+    if Evidence.VALID not in found:
         return ALL_INVALID
-    return None if Finding.PASSES in found else NOTHING_PASSES
+    return None if Evidence.PASSES in found else NOTHING_PASSES
 
 
-def decide(found: Finding) -> Decision:
-    if Finding.UNFIT in found or doubt_in(found):
+def decide(found: Evidence) -> Decision:
+    if Evidence.UNFIT in found or doubt_in(found):
         return Decision.NO_VERDICT
-    return Decision.BLOCKED if Finding.BLOCKS in found else Decision.SAFE
+    return Decision.BLOCKED if Evidence.BLOCKS in found else Decision.SAFE

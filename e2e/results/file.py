@@ -13,8 +13,8 @@ from typing import IO, Literal
 from e2e.errors import UserError
 from e2e.files import replacing
 from e2e.ownership import FileKind
-from e2e.results.lines import NotJson, format_of, from_line, header_from_line, to_line
-from e2e.results.records import FORMAT, End, HarnessFailure, Header, Record, Result, Run, Skip
+from e2e.results.lines import NewerFormat, NotJson, from_line, header_from_line, to_line
+from e2e.results.records import End, HarnessFailure, Header, Record, Result, Run, Skip
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_FILE_BYTES = 2**30
@@ -23,10 +23,6 @@ MAX_LINES = 1_000_000
 
 class DamagedFile(UserError):
     """The file is not a results file, a line of it cannot be read, or it is past a limit."""
-
-
-class NewerFormat(UserError):
-    """The file was written by a later release."""
 
 
 def now() -> str:
@@ -62,7 +58,7 @@ class Writer:
 def write_run(path: Path, run: Run) -> None:
     """Write a whole run; `path` is replaced only once all of it is on disk."""
     with replacing(path) as draft, contextlib.closing(Writer(draft, run.header)) as writer:
-        for records in (run.results, run.faults, run.skips):
+        for records in (run.results, run.harness_errors, run.skips):
             for record in records:
                 writer.add(record)
         if run.complete:
@@ -74,7 +70,7 @@ def read_run(path: Path) -> Run:
     lines = _lines(path)
     header = _header(path, lines)
     results: dict[tuple[str, str], Result] = {}
-    faults: list[HarnessFailure] = []
+    harness_errors: list[HarnessFailure] = []
     skips: list[Skip] = []
     end: End | None = None
     # All are read before any is decoded, so that a file past a limit is refused quickly.
@@ -90,7 +86,7 @@ def read_run(path: Path) -> Run:
                 test = f"{record.case}[{record.backend}]"
                 raise DamagedFile(f"{path}:{number}: a second result for {test}")
         elif isinstance(record, HarnessFailure):
-            faults.append(record)
+            harness_errors.append(record)
         elif isinstance(record, Skip):
             skips.append(record)
         elif record:
@@ -98,7 +94,7 @@ def read_run(path: Path) -> Run:
     if end and header.planned:
         header = replace(header, planned=max(header.planned - end.skipped, 0))
     finished = end.finished if end else None
-    return Run(header, list(results.values()), faults, finished, end is not None, skips)
+    return Run(header, list(results.values()), harness_errors, finished, end is not None, skips)
 
 
 def read_header(path: Path) -> Header:
@@ -111,12 +107,9 @@ def _header(path: Path, lines: Iterator[tuple[int, str]]) -> Header:
     if not line:
         raise DamagedFile(f"{path}: the file is empty, as after a run that could not start")
     try:
-        if (version := format_of(line)) > FORMAT:
-            raise NewerFormat(
-                f"{path} has format {version}, and this release reads up to {FORMAT}: "
-                "upgrade torch-e2e"
-            )
         return header_from_line(line)
+    except NewerFormat as error:
+        raise NewerFormat(f"{path} {error}") from None
     except ValueError as error:
         raise DamagedFile(f"{path}:{number}: {error}") from None
 

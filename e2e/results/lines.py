@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from e2e.errors import UserError
 from e2e.results import stored
 from e2e.results.records import (
     FORMAT,
@@ -36,6 +37,10 @@ _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_NUMBER)]
 _Seconds = Annotated[float, msgspec.Meta(ge=-MAX_NUMBER, le=MAX_NUMBER)]
 
 
+class NewerFormat(UserError):
+    """The file was written by a later release."""
+
+
 class NotJson(ValueError):
     """The line is damaged, or stops early."""
 
@@ -46,11 +51,6 @@ class _Attempt(msgspec.Struct):
     outcome: Outcome
     stage: Stage | None = None
     signature: str = ""
-
-
-class _Kind(msgspec.Struct):
-    kind: str
-    format: Any = None
 
 
 def _checked_as(kind: Any) -> Any:
@@ -82,7 +82,6 @@ def _default(field: dataclasses.Field[Any]) -> dict[str, Any]:
 _RECORDS = {_struct(record, kind): record for record, kind in _KINDS.items()}
 _HEADER = _struct(Header, "run")
 _ANY_RECORD = msgspec.json.Decoder(typing.Union[*_RECORDS])
-_KIND = msgspec.json.Decoder(_Kind)
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
@@ -105,10 +104,10 @@ def from_line(line: str) -> Record | End | None:
     try:
         decoded = _decode(line, _ANY_RECORD)
     except ValueError:
-        kind = _decode(line, _KIND).kind
+        kind = _decode(line, _OBJECT).get("kind")
         if kind == "run":
             raise ValueError("a second run starts here; `e2e merge` joins files") from None
-        if kind in _KINDS.values():
+        if kind in _KINDS.values() or not isinstance(kind, str):
             raise
         return None
     kind_of_record = _RECORDS[type(decoded)]
@@ -124,18 +123,16 @@ def from_line(line: str) -> Record | End | None:
     return record
 
 
-def format_of(line: str) -> int:
-    """The format that a first line declares."""
-    first = _decode(line, _KIND)
-    if first.kind != "run":
-        raise ValueError('a results file starts with a line of kind "run"')
-    if type(first.format) is not int or not 0 <= first.format <= MAX_NUMBER:
-        raise ValueError(f"`format` cannot be {first.format!r:.60}")
-    return first.format
-
-
 def header_from_line(line: str) -> Header:
     values = _decode(line, _OBJECT)
+    if values.get("kind") != "run":
+        raise ValueError('a results file starts with a line of kind "run"')
+    if type(version := values.get("format")) is not int or not 0 <= version <= MAX_NUMBER:
+        raise ValueError(f"`format` cannot be {version!r:.60}")
+    if version > FORMAT:
+        raise NewerFormat(
+            f"has format {version}, and this release reads up to {FORMAT}: upgrade torch-e2e"
+        )
     if _nests_deeper(values, MAX_NESTING):
         raise ValueError(_TOO_DEEP)
     known = {"kind", "format", *_HEADER.__struct_fields__}

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from e2e.errors import UserError
+from e2e.results.evidence import Coverage
 from e2e.results.records import Header, Run
 
 Shard = tuple[Path, Run]
@@ -20,7 +21,7 @@ _SHARED = {
 }
 
 
-def moment(timestamp: str) -> datetime:
+def utc_time(timestamp: str) -> datetime:
     """An ISO 8601 timestamp as a time in UTC, which it is taken to be if it names no zone."""
     parsed = datetime.fromisoformat(timestamp)
     return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
@@ -33,7 +34,9 @@ def merge(shards: Sequence[Shard]) -> Run:
         _check_same_run(shards[0], other)
     _check_disjoint(shards)
     for path, run in shards:
-        _check_nothing_lost(path, run)
+        if run.complete and Coverage.of(run).cut_short:
+            held, planned = len(run.results) + len(run.harness_errors), run.header.planned
+            raise UserError(f"{path} holds {held} of its {planned} results: lines are lost")
 
     runs = [run for _, run in shards]
     complete = all(run.complete for run in runs)
@@ -41,8 +44,8 @@ def merge(shards: Sequence[Shard]) -> Run:
     return Run(
         _header([run.header for run in runs]),
         sorted((result for run in runs for result in run.results), key=lambda result: result.key),
-        [fault for run in runs for fault in run.faults],
-        finished=max(ends, key=moment, default=None) if complete else None,
+        [error for run in runs for error in run.harness_errors],
+        finished=max(ends, key=utc_time, default=None) if complete else None,
         complete=complete,
         # Each shard names a file that was skipped as a whole.
         skips=list(dict.fromkeys(skip for run in runs for skip in run.skips)),
@@ -110,15 +113,9 @@ def _check_disjoint(shards: Sequence[Shard]) -> None:
                 raise UserError(f"{test!r} is in both {owner} and {path}: the shards overlap")
 
 
-def _check_nothing_lost(path: Path, run: Run) -> None:
-    ended = len(run.results) + len(run.faults)
-    if run.complete and ended < (run.header.planned or 0):
-        raise UserError(f"{path} holds {ended} of its {run.header.planned} results: lines are lost")
-
-
 def _finish(path: Path, finished: str) -> str:
     try:
-        moment(finished)
+        utc_time(finished)
     except (TypeError, ValueError):
         raise UserError(f"{path}: `finished` cannot be {finished!r:.60}") from None
     return finished
@@ -134,7 +131,7 @@ def _header(headers: Sequence[Header]) -> Header:
     planned = [header.planned for header in headers if header.planned is not None]
     return dataclasses.replace(
         headers[0],
-        started=min((header.started for header in headers), key=moment),
+        started=min((header.started for header in headers), key=utc_time),
         shard=None,
         planned=sum(planned) if len(planned) == len(headers) else None,
         setups={backend: _setup(backend, headers) for backend in headers[0].setups},

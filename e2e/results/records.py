@@ -261,7 +261,7 @@ class Run:
 
     header: Header
     results: Sequence[Result]
-    faults: Sequence[HarnessFailure] = ()
+    harness_errors: Sequence[HarnessFailure] = ()
     finished: str | None = None
     complete: bool = True
     """False when the `end` line is absent: the run was cut short."""

@@ -30,10 +30,12 @@ def flaky(case, backend="cpu", **fields):
     return crashes(case, backend, verdict=Verdict.FLAKY, attempts=attempts, **fields)
 
 
-def night(day, results, *, version="1.0", complete=True, faults=(), **header):
+def night(day, results, *, version="1.0", complete=True, harness_errors=(), **header):
     """The run of that day of January 2025."""
     started = f"2025-01-{day:02}T02:00:00+00:00"
-    return Run(Header(started, {"cc": version}, **header), results, faults, complete=complete)
+    return Run(
+        Header(started, {"cc": version}, **header), results, harness_errors, complete=complete
+    )
 
 
 def run_id(day):

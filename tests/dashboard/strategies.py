@@ -43,7 +43,7 @@ def pairs_of_runs(draw):
     endings = {test: draw(_ending) for test in TESTS}
     runs = []
     for day in (1, 2):
-        results, faults, skips = [], [], []
+        results, harness_errors, skips = [], [], []
         backends = ["cpu"] if draw(_rarely) else ["cpu", "gpu"]
         odd = draw(st.dictionaries(st.sampled_from(TESTS), st.integers(0, 6), max_size=2))
         for (case, backend), ending in endings.items():
@@ -51,7 +51,7 @@ def pairs_of_runs(draw):
             if backend not in backends or fate == 4:
                 continue
             if fate == 5:
-                faults.append(HarnessFailure(case, backend, "a bug of ours"))
+                harness_errors.append(HarnessFailure(case, backend, "a bug of ours"))
             elif fate == 6:
                 skips.append(Skip(case, backend, "needs a GPU"))
             else:
@@ -60,7 +60,7 @@ def pairs_of_runs(draw):
         run = night(
             day,
             results,
-            faults=faults,
+            harness_errors=harness_errors,
             complete=not draw(_rarely),
             partial=draw(_rarely),
             tier="smoke" if draw(_rarely) else "default",

@@ -225,7 +225,7 @@ def test_names_and_diagnostics_are_text_whatever_they_contain(page, build):
             2,
             [refused(name, text, backend, message=text, **about), passes("__proto__", backend)],
             version=text,
-            faults=[HarnessFailure(text, backend, text)],
+            harness_errors=[HarnessFailure(text, backend, text)],
         ),
     )
     for view in [*VIEWS, urlencode({"view": "case", "case": name})]:

@@ -40,7 +40,7 @@ def banner(page, tone, headline):
         (night(2, GOOD[:2], complete=False, **BOTH), "cut short"),
         (night(2, [], complete=False, **BOTH), "cut short"),
         (
-            night(2, GOOD[:2], faults=[HarnessFailure("A", "gpu", "ours")], **BOTH),
+            night(2, GOOD[:2], harness_errors=[HarnessFailure("A", "gpu", "ours")], **BOTH),
             "1 harness error",
         ),
         (replace(night(2, GOOD[:2], **BOTH), skips=[Skip("A", "gpu", "no")]), "tests now skipped"),

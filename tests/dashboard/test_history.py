@@ -20,7 +20,7 @@ def test_runs_are_ordered_by_their_start_and_not_by_their_names(tmp_path):
     write_run(tmp_path / "a.jsonl.gz", night(2, [wrong("A")]))
     write_run(tmp_path / "older" / "b.jsonl", night(1, [passes("A")]))
     history = load_history([tmp_path])
-    assert [entry.name for entry in history.runs] == ["b.jsonl", "a.jsonl.gz"]
+    assert [entry.source.path.name for entry in history.runs] == ["b.jsonl", "a.jsonl.gz"]
     assert changes(history) == [{}, {"A": Kind.WRONG_ANSWER}]
 
 
@@ -30,7 +30,7 @@ def test_a_run_cut_short_hides_no_regression_and_makes_none(load):
         night(2, [passes("A")], complete=False),
         night(3, [passes("A"), crashes("B"), passes("C"), wrong("D")]),
     )
-    assert [entry.cut_short for entry in history.runs] == [False, True, False]
+    assert [entry.coverage.cut_short for entry in history.runs] == [False, True, False]
     assert changes(history) == [{}, {}, {"B": Kind.BROKEN, "C": Kind.FIXED}]
     assert {change.base for change in history.runs[2].changes} == {0}
 

@@ -69,7 +69,7 @@ def test_a_night_without_results_gives_no_verdict_and_keeps_the_site(publish, tm
 
 def test_a_harness_error_gives_no_verdict(publish):
     status, summary = publish(
-        1, [passes("A")], faults=[HarnessFailure("B", "cpu", "a bug of ours")]
+        1, [passes("A")], harness_errors=[HarnessFailure("B", "cpu", "a bug of ours")]
     )
     assert (status, "a bug of ours" in summary) == (2, True)
 

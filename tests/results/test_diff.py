@@ -154,7 +154,7 @@ def test_an_old_expectation_does_not_accept_a_new_place_behind_the_same_signatur
         (run(PASS, planned=2), run(PASS), "base run was cut short after 1 of 2"),
         (
             run(PASS),
-            run(PASS, faults=[HarnessFailure("A", "b", "trace\nKeyError")]),
+            run(PASS, harness_errors=[HarnessFailure("A", "b", "trace\nKeyError")]),
             "A[b]: KeyError",
         ),
         (run(), run(), "no case in common"),
@@ -187,7 +187,7 @@ def test_a_case_that_both_runs_skip_is_no_obstacle():
 
 def test_a_case_that_a_run_never_reached_has_not_vanished():
     assert not diff_runs(run(PASS, ANCHOR), run(ANCHOR, complete=False)).changes
-    faulty = run(ANCHOR, faults=[HarnessFailure(*PASS.key, "KeyError")])
+    faulty = run(ANCHOR, harness_errors=[HarnessFailure(*PASS.key, "KeyError")])
     assert not diff_runs(run(PASS, ANCHOR), faulty).changes
 
 

@@ -64,6 +64,7 @@ def test_a_file_that_stops_in_mid_line_is_a_run_cut_short(tmp_path):
         (lambda text: text.replace("2026-12-25T13:37:37.104+00", "0001-01-01T00:00+09"), "started"),
         (lambda text: text.replace("776", f'776, "new": {"[" * 500}{"]" * 500}'), ":1: nested"),
         (lambda text: text.replace("\n", f'\n{{"new": {"[" * 100_000}\n', 1), ":2: nested"),
+        (lambda text: text.replace("\n", "\n{}\n", 1), ":2: .*missing required field `kind`"),
         (lambda text: text.replace("\n", "\n[1]\n", 1), ":2: Expected `object`"),
         (lambda text: text + "\n" * 1_000_000, "over the limit of 1,000,000 lines"),
     ],
@@ -91,7 +92,7 @@ def test_every_kind_of_record_comes_back_as_it_was_written(tmp_path):
     run = replace(
         run,
         results=[replace(run.results[1], attempts=attempts, unjudged=unjudged, varies=True)],
-        faults=[HarnessFailure("A", "cpu", "ours")],
+        harness_errors=[HarnessFailure("A", "cpu", "ours")],
         skips=[Skip("B", "cpu", "not today", "mine.py")],
     )
     write_run(tmp_path / "run.jsonl", run)

@@ -47,9 +47,11 @@ def test_any_split_in_any_order_gives_the_whole_run(owners, order):
 
 def test_harness_errors_and_unknown_header_fields_are_kept(command, merged):
     fault = HarnessFailure("Broken", "cpu", "a bug of ours")
-    assert command(shard(1, 2), replace(shard(2, 2, extra={"commit": "abc"}), faults=[fault])) == 0
+    second = replace(shard(2, 2, extra={"commit": "abc"}), harness_errors=[fault])
+    assert command(shard(1, 2), second) == 0
     run = read_run(merged)
-    assert (len(run.results), run.faults, run.header.extra) == (2, [fault], {"commit": "abc"})
+    assert (len(run.results), run.harness_errors) == (2, [fault])
+    assert run.header.extra == {"commit": "abc"}
 
 
 def test_a_shard_cut_short_cuts_the_run_short(command, merged, capsys):

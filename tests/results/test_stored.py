@@ -43,7 +43,7 @@ def test_every_field_of_every_line_is_read(name):
     with (gzip.open if name.endswith(".gz") else open)(STORED / name, "rb") as stream:
         header, *lines, end = map(json.loads, stream)
     run = read_run(STORED / name)
-    records = run.header, *run.results, *run.faults, *run.skips
+    records = run.header, *run.results, *run.harness_errors, *run.skips
     lines.sort(key=lambda line: ["result", "fault", "skip"].index(line["kind"]))
     assert holds([json.loads(to_line(each)) for each in records], [header, *lines])
     assert (Coverage.of(run).cut_short, run.finished) == (False, end["finished"])

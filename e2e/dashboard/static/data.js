@@ -79,7 +79,7 @@ async function loadCase(item) {
   return { source, tests: tests.flatMap((test, backend) => (test ? [expand(test, backend)] : [])) };
 }
 
-// The inverse of `quantise` in digest.py.
+// The inverse of `quantise` in run_arrays.py.
 function decodeMeasures(text) {
   const bytes = atob(text);
   return RUNS.map(({ at }) => {
