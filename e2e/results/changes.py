@@ -5,7 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from e2e.results.records import Cause, Outcome, Result, Stage, Verdict
-from e2e.results.same_failure import same_ending
+from e2e.results.same_failure import same_failure
 from e2e.results.severity import (
     first_kinds,
     is_garbage,
@@ -122,7 +122,7 @@ def is_flaky(result: Result) -> bool:
 
 
 def is_one_cause(seen: Collection[Cause]) -> bool:
-    return any(all(same_ending(one, other) for other in seen) for one in seen)
+    return any(all(same_failure(one, other) for other in seen) for one in seen)
 
 
 def always_passes(result: Result) -> bool:
@@ -140,7 +140,7 @@ def ever_passes(result: Result) -> bool:
 
 def has_new_cause(base: Result, candidate: Result) -> bool:
     known = causes(base)
-    return not all(any(same_ending(old, new) for old in known) for new in causes(candidate))
+    return not all(any(same_failure(old, new) for old in known) for new in causes(candidate))
 
 
 def places(result: Result) -> set[tuple[str, str]]:

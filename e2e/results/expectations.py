@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 
 from e2e.errors import UserError
 from e2e.results.records import Cause, Fault, Outcome, Result, Stage
-from e2e.results.same_failure import same_ending
+from e2e.results.same_failure import same_failure
 from e2e.results.severity import Severity, why_worse
 
 
@@ -52,7 +52,7 @@ class Known:
             cause.outcome is Outcome.PASS
             or (
                 (not self.stages or cause.stage in self.stages)
-                and (not self.signatures or any(same_ending(each, cause) for each in listed))
+                and (not self.signatures or any(same_failure(each, cause) for each in listed))
             )
         )
 

@@ -1,4 +1,4 @@
-"""When two ways of ending count as one."""
+"""When two failures count as one."""
 
 import re
 
@@ -34,7 +34,7 @@ def shows_undefined_behaviour(cause: Cause) -> bool:
     return cause.outcome is Outcome.CRASH and bool(_MEMORY_FAULT.match(cause.signature))
 
 
-def same_ending(one: Cause, other: Cause) -> bool:
+def same_failure(one: Cause, other: Cause) -> bool:
     """Equal causes, or one refusal; or two crashes at a stage, if either is undefined behaviour.
 
     A compiler that reads a wild pointer dies by whatever it finds there: SIGSEGV in one run, a

@@ -1,7 +1,7 @@
 import pytest
 
 from e2e.results.records import Cause, Elements, Mismatch, Outcome, Result, Stage
-from e2e.results.same_failure import same_ending
+from e2e.results.same_failure import same_failure
 from e2e.results.severity import Severity, why_worse
 
 
@@ -78,4 +78,4 @@ def crash(signature, stage=Stage.LOWER):
     ],
 )
 def test_undefined_behaviour_may_crash_in_any_way_at_its_stage(one, other, same):
-    assert same_ending(one, other) is same_ending(other, one) is same
+    assert same_failure(one, other) is same_failure(other, one) is same
