@@ -21,7 +21,7 @@ from e2e.plugin.settings import Settings
 from e2e.results.expectations import Known, expects, worsening
 from e2e.results.lines import storable
 from e2e.results.records import HarnessFailure, Outcome, Record, Result, Skip, Stage, Verdict
-from e2e.results.same_failure import same_ending
+from e2e.results.same_failure import same_failure
 from e2e.results.severity_limits import varies
 
 _FIRST_NOTICE_SECONDS, _NOTICE_EVERY_SECONDS = 10, 30
@@ -208,7 +208,7 @@ def _settled(first: Result, second: Result, known: Sequence[Known]) -> Result:
     unsteady = wrong_twice and varies(first, second)
     if not unexpected:
         return replace(second, varies=unsteady)
-    if same_ending(first.cause, second.cause):
+    if same_failure(first.cause, second.cause):
         return replace(unexpected[-1], verdict=Verdict.UNEXPECTED, varies=unsteady)
     failing = (
         first if second.outcome is Outcome.PASS or first.outcome is Outcome.MISMATCH else second

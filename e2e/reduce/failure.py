@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from e2e.reduce import syntax
 from e2e.reduce.sketch import Sketch
 from e2e.results.records import Cause, Mismatch, Outcome, Result, Stage
-from e2e.results.same_failure import BEHIND_OPERAND, same_ending
+from e2e.results.same_failure import BEHIND_OPERAND, same_failure
 
 # What a diagnostic may quote of the program: a node's metadata, names, sizes and offsets.
 _QUOTED = re.compile(r"\{'.*|\broot\.[\w.]+|\b(?:name|target)='.*|(?<=<)[\d?x]+|(?<![\w.])-?\d+\b")
@@ -41,7 +41,7 @@ def same_elsewhere(one: Cause, other: Cause) -> bool:
     """
     if one.outcome is other.outcome and names_its_fault(one) and names_its_fault(other):
         return gist(one.signature) == gist(other.signature)
-    return same_cause(one, other) or same_ending(one, other)
+    return same_cause(one, other) or same_failure(one, other)
 
 
 @dataclass(frozen=True)
