@@ -39,7 +39,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Report:
+class ComparisonReport:
     decision: Decision
     headline: str
     sections: Sequence[Section]
@@ -56,7 +56,7 @@ def make_report(
     setups: Mapping[str, Mapping[str, str]] | None = None,
     not_tested: Sequence[Item] = (),
     files: Sequence[Item] = (),
-) -> Report:
+) -> ComparisonReport:
     sections = [
         Section("Why there is no verdict", [Item([Quoted(text)]) for text in diff.obstacles]),
         Section("Toolchain", toolchain),
@@ -67,7 +67,7 @@ def make_report(
         Section("Not tested", not_tested),
         Section("Files", files),
     ]
-    return Report(diff.decision, _headline(diff), [s for s in sections if s.items])
+    return ComparisonReport(diff.decision, _headline(diff), [s for s in sections if s.items])
 
 
 def regressions(diff: Diff, rerun: Rerun, prefix: str = "Regression: ") -> Iterator[Section]:
@@ -80,7 +80,7 @@ def version_change(package: str, base: str, candidate: str) -> Item:
 
 
 def setup_changes(base: Run, candidate: Run) -> Iterator[Item]:
-    """In flags, target, driver or device, and whose pipeline ran. An older file shows none."""
+    """In flags, target, driver or device, and whose pipeline ran."""
     for backend, after in candidate.header.setups.items():
         before = base.header.setups.get(backend, after)
         for name in dict.fromkeys([*before, *after]):
@@ -198,9 +198,7 @@ def _item(change: Change, rerun: Rerun | None) -> Item:
 
 
 def _place(mismatch: Mismatch) -> str:
-    name, detail = mismatch.name, mismatch.detail
-    named = detail if detail.startswith(name) else f"{name} {detail}".strip()
-    return f"{mismatch.what} after call {mismatch.call}: {named}"
+    return f"{mismatch.what} after call {mismatch.call}: {mismatch.detail or mismatch.name}"
 
 
 def _history(result: Result) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from e2e.results.records import Cause, Outcome, Result, Stage
-from e2e.results.same_failure import BEHIND_OPERAND, same_ending
+from e2e.results.same_failure import BEHIND_OPERAND, same_failure
 from e2e.sketch import syntax
 from e2e.sketch.records import Sketch
 
@@ -41,7 +41,7 @@ def same_elsewhere(one: Cause, other: Cause) -> bool:
     """
     if one.outcome is other.outcome and names_its_fault(one) and names_its_fault(other):
         return gist(one.signature) == gist(other.signature)
-    return same_cause(one, other) or same_ending(one, other)
+    return same_cause(one, other) or same_failure(one, other)
 
 
 @dataclass(frozen=True)

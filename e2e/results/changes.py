@@ -5,12 +5,11 @@ from enum import Enum
 from typing import NamedTuple
 
 from e2e.results.records import Cause, Outcome, Result, Stage, Verdict
-from e2e.results.same_failure import same_ending
+from e2e.results.same_failure import same_failure
 from e2e.results.severity import (
-    as_in_older_files,
+    first_kinds,
     is_garbage,
-    kind_of,
-    states_kinds,
+    knows_only_first_elements,
     tenfold,
     why_answer_is_worse,
 )
@@ -83,9 +82,9 @@ class State(NamedTuple):
         if not result.mismatches:
             return state
         call = min(mismatch.call for mismatch in result.mismatches)
-        kinds = (frozenset(map(kind_of, r.mismatches)) for r in (result, as_in_older_files(result)))
-        wrongness: tuple[object, ...] = (call, *kinds, states_kinds(result), result.error is None)
-        wrongness += (is_garbage(result), result.varies)
+        kinds = frozenset(mismatch.kind for mismatch in result.mismatches)
+        wrongness: tuple[object, ...] = (call, kinds, first_kinds(result), result.error is None)
+        wrongness += (knows_only_first_elements(result), is_garbage(result), result.varies)
         wrongness += () if result.varies else (result.wrong, result.suspect)
         return state._replace(places=tuple(sorted(places(result))), wrongness=wrongness)
 
@@ -119,11 +118,11 @@ def causes(result: Result) -> frozenset[Cause]:
 def is_flaky(result: Result) -> bool:
     if result.verdict is Verdict.FLAKY:
         return True
-    return bool(result.attempts) and not is_one_ending(causes(result))
+    return bool(result.attempts) and not is_one_cause(causes(result))
 
 
-def is_one_ending(seen: Collection[Cause]) -> bool:
-    return any(all(same_ending(one, other) for other in seen) for one in seen)
+def is_one_cause(seen: Collection[Cause]) -> bool:
+    return any(all(same_failure(one, other) for other in seen) for one in seen)
 
 
 def always_passes(result: Result) -> bool:
@@ -139,9 +138,9 @@ def ever_passes(result: Result) -> bool:
     return any(cause.outcome is Outcome.PASS for cause in causes(result))
 
 
-def has_new_ending(base: Result, candidate: Result) -> bool:
+def has_new_cause(base: Result, candidate: Result) -> bool:
     known = causes(base)
-    return not all(any(same_ending(old, new) for old in known) for new in causes(candidate))
+    return not all(any(same_failure(old, new) for old in known) for new in causes(candidate))
 
 
 def places(result: Result) -> set[tuple[str, str]]:
@@ -182,7 +181,7 @@ def _regression(base: Result, candidate: Result) -> Kind | None:
         return Kind.UNSTEADY if Outcome.PASS in now else Kind.BROKEN
     stopped_passing = Outcome.PASS in was and Outcome.PASS not in now
     # To fail just as the base often did, or is known to, may be chance.
-    if stopped_passing and (has_new_ending(base, candidate) or _usually_passes(base)):
+    if stopped_passing and (has_new_cause(base, candidate) or _usually_passes(base)):
         return Kind.NEVER_PASSES
     if _is_unjudged(candidate) and not _is_unjudged(base):
         return Kind.UNJUDGED
@@ -198,7 +197,7 @@ def _usually_passes(result: Result) -> bool:
 
 
 def _end_alike(base: Result, candidate: Result) -> bool:
-    return not has_new_ending(base, candidate) and not has_new_ending(candidate, base)
+    return not has_new_cause(base, candidate) and not has_new_cause(candidate, base)
 
 
 def _is_unjudged(result: Result) -> bool:
