@@ -51,4 +51,4 @@ def _join_results_option(config: "pytest.Config") -> None:
     """Workers read the command line again. The file exists by then, and would be a test path."""
     words = iter(config.invocation_params.args)
     joined = [f"{word}={next(words, '')}" if word == "--results" else word for word in words]
-    config.invocation_params = replace(config.invocation_params, args=joined)
+    config.invocation_params = replace(config.invocation_params, args=tuple(joined))
