@@ -33,6 +33,8 @@ _ENVIRONMENT = {
     "IREE_COMPILER_TASK_COUNT": "1",
     "PYTHONHASHSEED": "0",
 }
+# With huge pages, a copy of a model's weights takes half the time.
+_UNLESS_SET = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 class Died(Exception):
@@ -73,7 +75,7 @@ class WorkerProcess:
                 stdout=log,
                 stderr=log,
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, **_ENVIRONMENT, **paths},
+                env={**_UNLESS_SET, **os.environ, **_ENVIRONMENT, **paths},
                 start_new_session=True,
             )
         end_with_command(self._server.pid)

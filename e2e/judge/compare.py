@@ -302,7 +302,7 @@ class _Comparison:
             return
         # What was 0 on both sides, as in a cache that fills up, has been judged as a value.
         changed = (old[0] != wanted) | (old[1] != given)
-        if not (old[0][changed].any() or old[1][changed].any()):
+        if not (changed & ((old[0] != 0) | (old[1] != 0))).count_nonzero():
             return
         pairs = (old[0], wanted), (old[1], given)
         if is_number:

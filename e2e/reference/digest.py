@@ -34,7 +34,9 @@ class Operations(TorchFunctionMode):
         return self._hash.hexdigest()
 
     def add(self, value: Any) -> None:
-        if isinstance(value, Tensor):
+        if value is None or type(value) in (str, int, bool):  # Most are, so they come first.
+            self._text(repr(value))
+        elif isinstance(value, Tensor):
             self._add_tensor(value)
         elif isinstance(value, list | tuple):
             self._text(f"[{len(value)}")

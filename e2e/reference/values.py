@@ -64,7 +64,10 @@ def identical(left: Any, right: Any) -> bool:
     if blocks and not _memcmp(left.data_ptr(), right.data_ptr(), left.nbytes):
         return True
     left, right = plain(left), plain(right)
-    return left.equal(right) or bool((left.eq(right) | (left.isnan() & right.isnan())).all())
+    if left.equal(right):
+        return True
+    nan = left.isnan()
+    return bool(nan.any() and (left.eq(right) | (nan & right.isnan())).all())
 
 
 def alike(left: Tensor, right: Tensor) -> bool:
