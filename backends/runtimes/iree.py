@@ -134,9 +134,10 @@ class LoadedModule:
     def __init__(
         self, binary: bytes, driver: str = "local-sync", weights: Mapping[str, Any] | None = None
     ) -> None:
-        config = runtime.Config(driver)
-        self._device = config.device
         self._local = driver.startswith("local-")
+        # IREE would keep the device for good, and an idle one in software keeps two cores busy.
+        self._device = runtime.get_device(driver, cache=self._local)
+        config = runtime.Config(device=self._device)
         modules = [runtime.VmModule.copy_buffer(config.vm_instance, binary)]
         if weights:
             index = runtime.ParameterIndex()

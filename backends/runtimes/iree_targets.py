@@ -78,7 +78,7 @@ def device_name(driver: str) -> str:
     if driver.partition("://")[0] in LOCAL_DRIVERS:
         return _cpu_fact("model name") or platform.machine()
     try:
-        runtime.get_device(driver)
+        runtime.get_device(driver, cache=False)
         devices = runtime.get_driver(driver).query_available_devices()
     except (RuntimeError, ValueError) as error:
         cause = re.sub(r"^.*?\.c+:\d+: ", "", str(error).splitlines()[0])
