@@ -1,7 +1,9 @@
 """IREE's targets and variants, on the real compiler and real devices."""
 
+import gc
 import os
 import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -79,6 +81,17 @@ def test_reading_the_state_again_and_again_on_vulkan_is_no_false_alarm(run):
 
     result = run(built_in("iree-vulkan"))
     assert result.outcome == "pass", result.message
+
+
+def test_no_thread_of_a_vulkan_device_outlives_its_case(run):
+    @function_case(lambda tu: tu.rand(4))
+    def Double(x):
+        return x * 2
+
+    assert run(built_in("iree-vulkan")).outcome == "pass"
+    gc.collect()
+    names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    assert not [name for name in names if name.startswith("llvmpipe")]
 
 
 def test_a_target_without_f64_keeps_irees_demotion_of_python_floats(run):
