@@ -5,7 +5,6 @@ list of distinct endings, with one whole `Result` for each ending, and an array 
 """
 
 import gc
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from e2e.dashboard.sources import LeftOut, RunFile
 from e2e.dashboard.timeline import PastRun
 from e2e.errors import UserError
+from e2e.isolation.memory import usable_cores
 from e2e.results.changes import State, fails_unexpectedly
 from e2e.results.evidence import Coverage
 from e2e.results.file import read_run
@@ -55,7 +55,7 @@ def read_batches(sources: Sequence[RunFile]) -> Iterator[Batch]:
     if len(parts) <= 1:
         yield from map(_read_batch, parts)
         return
-    processes = min(len(parts), os.cpu_count() or 1, MAX_PROCESSES)
+    processes = min(len(parts), usable_cores(), MAX_PROCESSES)
     # Records form no cycles, and looking for some would take a quarter of the time.
     with ProcessPoolExecutor(processes, initializer=gc.disable) as pool:
         yield from pool.map(_read_batch, parts)

@@ -39,7 +39,11 @@ def limit_gb(chosen: float | None, workers: int = 1, available: float | None = N
 
 def workers_that_fit(chosen: float | None) -> int:
     """What `-n auto` means: one for each core that this process may use, if memory allows."""
-    return min(len(os.sched_getaffinity(0)), most_workers(chosen, available_gb()))
+    return min(usable_cores(), most_workers(chosen, available_gb()))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
 
 
 def most_workers(chosen: float | None, available: float) -> int:
