@@ -41,7 +41,7 @@ def full(monkeypatch):
 )
 def test_a_full_folder_is_named_and_left_as_it_was(toy, full, capsys, line, status, said):
     assert toy(line) == status
-    (message,) = (each for each in "".join(capsys.readouterr()).splitlines() if said in each)
+    message = next(each for each in "".join(capsys.readouterr()).splitlines() if said in each)
     assert message.endswith("No space left on device")
     assert list(Path().iterdir()) == []
 

@@ -157,7 +157,7 @@ def test_cutting_damaging_or_emptying_a_run_never_makes_it_safe_or_green(harm, f
         ({"complete": False}, False),
         ({"planned": 2}, False),
         ({"options": ["--static-shapes"]}, False),
-        ({"faults": [HarnessFailure("B", "cpu", "a bug of ours")]}, False),
+        ({"harness_errors": [HarnessFailure("B", "cpu", "a bug of ours")]}, False),
     ],
 )
 def test_in_a_history_a_case_vanishes_only_from_a_run_that_should_have_it(

@@ -69,7 +69,8 @@ CASES = """
     @function_case(lambda tu: tu.rand(4, 4).half())
     def AbortInLayers(x):
         import traceback
-        if type(x) is not torch.Tensor and "taps.py" in "".join(traceback.format_stack()):
+        files = [pathlib.Path(frame.filename).name for frame in traceback.extract_stack()]
+        if type(x) is not torch.Tensor and "taps.py" in files:
             os.abort()
         return (x @ x).exp()
 
@@ -121,7 +122,7 @@ def test_the_case_ends_alone_with_its_stage(isolated, name, outcome, stage, sign
 
 def test_a_crash_with_the_layers_returned_leaves_the_verdict_on_the_program(isolated):
     result = isolated("AbortInLayers")
-    assert (result.outcome, result.backend) == ("pass", "torch-export")
+    assert (result.outcome, result.backend) == ("pass", "torch-export"), result.message
     assert "layers were not judged" in result.message and "SIGABRT" in result.message
 
 

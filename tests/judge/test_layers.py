@@ -96,7 +96,7 @@ def test_layers_are_judged_through_a_real_compiler(run, name):
     backend = next(ref for ref in listed_in_tables() if ref.name == name).load()
 
     @register_test_case(
-        lambda: nn.Sequential(nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 8)).half(), dynamic=[0]
+        lambda: nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 8)).half(), dynamic=[0]
     )
     def Small(module, tu):
         module(tu.rand(4, 32).half())

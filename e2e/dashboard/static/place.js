@@ -9,7 +9,11 @@ function keepScrollPosition() {
   const keep = () => remember("scroll", scrollY);
   addEventListener("click", keep, { capture: true });
   addEventListener("change", keep, { capture: true });
-  addEventListener("scrollend", keep);
+  // One that ends between Back and the drawing of that view is of the view that was left.
+  let drawn = true;
+  addEventListener("popstate", () => (drawn = false));
+  addEventListener("hashchange", () => (drawn = true));
+  addEventListener("scrollend", () => drawn && keep());
 }
 
 // Shows `step` items at first, and more at each press of a button. `key` names the list in its view.
