@@ -18,6 +18,7 @@ def is_library(file: str) -> bool:
     return file.startswith("<") or is_installed(file) or Path(file).is_relative_to(_STANDARD)
 
 
+@functools.cache
 def is_torch(file: str) -> bool:
     return _in_package(file, "torch")
 

@@ -44,7 +44,8 @@ def usual_noise(expected: Tensor, other: Tensor) -> float:
 
 def is_usual(far: Tensor, expected: Tensor, actual: Tensor, noise: float) -> bool:
     """Whether the `far` elements are a few small ones, which are off by no more than that noise."""
-    wanted, given = in_double(expected[far]), in_double(actual[far])
+    at = far.nonzero(as_tuple=True) if far.dim() else far
+    wanted, given = in_double(expected[at]), in_double(actual[at])
     near = (given - wanted).abs() <= noise * (median(expected, actual) or 0)
     few = len(wanted) <= _SMALL * int(expected.count_nonzero())
     return few and bool((near & (wanted != 0)).all())

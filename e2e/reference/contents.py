@@ -8,6 +8,7 @@ import types
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,15 @@ class Contents:
         seen: dict[int, _Node] = {}
         self._roots = [self._note(v, name, (n,), seen) for n, (name, v) in enumerate(roots)]
         self._kept = [node for node in seen.values() if node.holder is not None]
-        self.mutable = bool(seen)
-        """Whether anything in it can change in place, other than tensors."""
+        self._members = [(node.holder, _members(node.holder)) for node in self._kept]
+
+    def is_current(self) -> bool:
+        """Whether each object in it is sure to hold just what it did. Tensors may be written."""
+        for holder, then in self._members:
+            now = _members(holder)
+            if now is None or then is None or len(now) != len(then) or any(map(is_not, now, then)):
+                return False
+        return True
 
     def values(self) -> dict[str, Any]:
         return {name: self.leaves[name] for name in self.paths}
@@ -119,7 +127,7 @@ class Contents:
     def release(self) -> None:
         """Let go of the tensors; `fill` must then be given one for each."""
         self.leaves = {k: v for k, v in self.leaves.items() if not isinstance(v, Tensor)}
-        self.opened = {}
+        self.opened, self._members = {}, []
 
     def _note(self, value: Any, name: str, path: tuple[Any, ...], seen: dict[int, _Node]) -> Any:
         if isinstance(value, VALUES):
@@ -209,6 +217,16 @@ def _parts(holder: Any) -> list[tuple[Any, Any]]:
     return items
 
 
+def _members(holder: Any) -> list[Any] | None:
+    """As `_parts`, but flat and quick. None for what takes a longer look."""
+    if isinstance(holder, np.ndarray) or _slots(type(holder)):
+        return None
+    own = getattr(holder, "__dict__", {})
+    keys = holder if isinstance(holder, _CONTAINERS) else ()
+    items = holder.values() if isinstance(holder, dict) else ()
+    return [*keys, *items, type(holder), *own, *own.values()]
+
+
 def _replace_parts(holder: Any, parts: list[tuple[Any, Any]]) -> None:
     """Through the built-in types' own methods, since a subclass may be frozen."""
     if isinstance(holder, np.ndarray):
@@ -244,6 +262,7 @@ def _set_field(holder: Any, name: str, item: Any) -> None:
         vars(holder)[name] = item
 
 
+@functools.lru_cache(maxsize=64)
 def _slots(kind: type) -> dict[str, Any]:
     return {
         name: member

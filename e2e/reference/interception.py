@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from e2e.errors import InvalidCase
+from e2e.torch_internals import eager
 
 Record = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 """Makes a call, given its dotted path. That of a module is the module's own path."""
@@ -70,7 +71,8 @@ class Interception(TorchFunctionMode):
     def _call(self, path: str, /, *args: Any, **kwargs: Any) -> Any:
         outer, self._inside = self._inside, True
         try:
-            return self._record(path, args, kwargs)
+            with eager.set_aside(self):  # It has nothing to refuse inside, and would cost time.
+                return self._record(path, args, kwargs)
         finally:
             self._inside = outer
 

@@ -5,7 +5,6 @@ import functools
 import inspect
 import sys
 import types
-from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -69,7 +68,7 @@ class Variables:
         self._tree = set(map(id, self.modules.values()))
         self._package = package.partition(".")[0]
         self._known: dict[Hashable, Variable] = {}
-        self._simple: dict[Variable, tuple[Any, Contents]] = {}
+        self._last: dict[Variable, tuple[Any, Contents]] = {}
         self._names: dict[str, Hashable] = {}
 
     def opens(self, value: Any) -> bool:
@@ -107,17 +106,18 @@ class Variables:
         return Scene(found, frozenset(listed))
 
     def _held(self, variable: Variable, opened: Collection[int]) -> Contents:
-        """Most hold a tensor, a setting or no hooks, and need not be gone through again."""
+        """Most hold what they did at the last look, and need not be gone through again."""
         value = variable.get()
-        last, held = self._simple.get(variable, (ABSENT, None))
-        if held and value is last and not (isinstance(value, dict) and value):
+        last, held = self._last.get(variable, (ABSENT, None))
+        if held and value is last and held.is_current():
             return held
         if variable.is_state:
             held = Contents([(variable.name, value)], self.opens)
         else:
             held = Contents([(variable.name, value)], self._opens_outside, closed=opened)
-        if not held.mutable or (type(value) in (dict, OrderedDict) and not value):
-            self._simple[variable] = value, held
+        # What another variable leads into depends on those that were opened before it.
+        if variable.is_state or not held.opened or (isinstance(value, dict) and not value):
+            self._last[variable] = value, held
         return held
 
     def _attributes(self) -> Iterator[Variable]:

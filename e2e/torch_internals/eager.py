@@ -85,6 +85,13 @@ def unwatched() -> contextlib.AbstractContextManager[Any]:
     return watching
 
 
+def set_aside(mode: torch.overrides.TorchFunctionMode) -> contextlib.AbstractContextManager[Any]:
+    """Leave a mode for a while, unless another has been entered since."""
+    overrides: Any = torch.overrides
+    innermost = overrides._get_current_function_mode() is mode
+    return overrides._pop_mode_temporarily() if innermost else contextlib.nullcontext()
+
+
 def recording_views() -> contextlib.AbstractContextManager[Any]:
     """Views made inside remember their operations, where PyTorch would keep only strides."""
     return torch.autograd.grad_mode._force_original_view_tracking(True)
