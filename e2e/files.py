@@ -1,6 +1,7 @@
-"""Writing a file so that no reader ever sees a part of it."""
+"""A file's digest and short name, and writing it so that no reader ever sees a part of it."""
 
 import contextlib
+import hashlib
 import os
 import secrets
 import shutil
@@ -47,6 +48,17 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def digest_of(path: str | Path) -> str:
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def shown(path: str | Path) -> str:
+    """From the current folder, if it lies within that."""
+    here = Path.cwd()
+    return str(Path(path).relative_to(here) if Path(path).is_relative_to(here) else path)
 
 
 def write_text(path: Path, text: str) -> None:

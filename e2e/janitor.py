@@ -15,16 +15,19 @@ import psutil
 _DYING_SECONDS = 2
 
 
-def kill_family(process: psutil.Process) -> list[psutil.Process]:
-    """With its descendants, and the process groups that any of them leads."""
-    family = [process]
+def family_of(process: psutil.Process) -> list[psutil.Process]:
+    """It and its descendants."""
     with contextlib.suppress(psutil.Error):
-        family += process.children(recursive=True)
-    for member in family:
+        return [process, *process.children(recursive=True)]
+    return [process]
+
+
+def kill(processes: list[psutil.Process]) -> None:
+    """With the process groups that any of them leads."""
+    for process in processes:
         with contextlib.suppress(psutil.Error, OSError):
-            member.kill()
-            os.killpg(member.pid, signal.SIGKILL)
-    return family
+            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def main(folder: str) -> None:
@@ -35,7 +38,7 @@ def main(folder: str) -> None:
             child = psutil.Process(int(line.split()[0]))
             if child.create_time() - psutil.boot_time() < float(line.split()[1]) + 1:
                 children.append(child)  # Else its number has gone to a later process.
-    killed = [member for child in children if child.is_running() for member in kill_family(child)]
+    kill(killed := [each for child in children if child.is_running() for each in family_of(child)])
     shutil.rmtree(folder, ignore_errors=True)
     if killed:  # They may have written more as they went.
         psutil.wait_procs(killed, timeout=_DYING_SECONDS)

@@ -5,7 +5,6 @@ What a backend wrote may hold anything, so its folder has a list of those files 
 """
 
 import contextlib
-import hashlib
 import itertools
 import json
 import os
@@ -16,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from e2e.errors import UserError
-from e2e.files import naming, replacing, write_text
+from e2e.files import digest_of, naming, replacing, write_text
 from e2e.locks import locked
 
 LIST = ".e2e-files.json"
@@ -103,7 +102,7 @@ def keep(files: Iterable[Path], source: Path, folder: Path) -> Path:
     spares = (folder / f"{_SPARE}{number}" for number in itertools.count(2))
     with locked(folder, folder=True, wait=True):
         place = next(each for each in itertools.chain([folder], spares) if _has_room(each, names))
-        listed = (_listed(place) or {}) | {name: _digest(file) for name, file in names.items()}
+        listed = (_listed(place) or {}) | {name: digest_of(file) for name, file in names.items()}
         # The list comes first, so that a killed command leaves nothing that is not on it.
         content = {"about": _ABOUT, "folder": _identity(place), "files": listed}
         write_text(place / LIST, json.dumps(content, indent=1) + "\n")
@@ -125,7 +124,7 @@ def clear(folder: Path, *, parent: bool = False) -> None:
         for name, digest in listed.items():
             file = place / name
             direct = os.path.realpath(file) == str(place.resolve() / name)
-            if direct and file.is_file() and _digest(file) == digest:
+            if direct and file.is_file() and digest_of(file) == digest:
                 file.unlink(missing_ok=True)
                 emptied += [place / parent for parent in Path(name).parents]
         (place / LIST).unlink(missing_ok=True)
@@ -156,8 +155,3 @@ def _listed(folder: Path) -> dict[str, str] | None:
 
 def _identity(folder: Path) -> str:
     return "/".join(folder.parts[-2:])
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

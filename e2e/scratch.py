@@ -6,12 +6,14 @@ import fcntl
 import functools
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -42,6 +44,33 @@ def end_with_command(pid: int) -> None:
     """Have a child killed, with all that it started, if this process ends before it."""
     started = psutil.Process(pid).create_time() - psutil.boot_time()
     os.write(_home().pipe, f"{pid} {started}\n".encode())
+
+
+@contextlib.contextmanager
+def child(
+    command: Sequence[str], env: Mapping[str, str], grace: float = 0, **options: Any
+) -> Iterator["subprocess.Popen[Any]"]:
+    """With a TMPDIR of its own. If it outlasts the block, it gets `grace` seconds to unwind."""
+    with scratch_folder("child") as scratch:
+        env = {**env, "TMPDIR": str(scratch)}
+        with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, **options) as process:
+            try:
+                end_with_command(process.pid)
+                yield process
+            finally:
+                if process.poll() is None:
+                    _stop(process, grace)
+
+
+def _stop(process: "subprocess.Popen[Any]", grace: float) -> None:
+    family = janitor.family_of(psutil.Process(process.pid))
+    try:
+        process.send_signal(signal.SIGINT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(grace)
+    finally:
+        janitor.kill(family)
+        process.wait()
 
 
 def check_room(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Keeping other people's text as text, on a terminal and in Markdown."""
 
 import re
+from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
@@ -20,6 +21,22 @@ def code(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}..."
+
+
+def first_few(items: Sequence[str], most: int) -> list[str]:
+    """With a last item that counts the rest."""
+    return [*items[:most], f"and {len(items) - most:,} more"] if len(items) > most else [*items]
+
+
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """As in `a, b and c`. If there is a `most`, as in `a, b` or `a, b and 5 more`."""
+    if most is None:
+        return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return " ".join([", ".join(names[:most]), *first_few(names, most)[most:]])
 
 
 def _spell(character: str) -> str:

@@ -1,16 +1,15 @@
 """Digests of files by their content, which tell apart two builds that carry one version."""
 
 import contextlib
-import hashlib
 import json
 import os
 import stat
 import time
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from e2e.cache.store import Store, key_of
+from e2e.files import digest_of
 
 # File times are coarse: a file this young could be written again without a change of time.
 _SETTLED_NS = 2 * 10**9
@@ -62,14 +61,9 @@ def file_digests(files: Iterable[File], memory: Store | None, label: object) -> 
     digests, settled = {}, {}
     for file in files:
         (path, status), stamp = file, file.stamp
-        digests[path] = known.get(stamp) or _read(path)
+        digests[path] = known.get(stamp) or digest_of(path)
         if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
             settled[stamp] = digests[path]
     if memory and settled != known:
         memory.write(key, json.dumps(settled).encode())
     return digests
-
-
-def _read(path: str) -> str:
-    with Path(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -6,7 +6,6 @@ from pathlib import Path
 from e2e.gate.bisect import Bisection
 from e2e.gate.render import show
 from e2e.gate.selection import Selection, add_selection
-from e2e.toolchains.process import exit_on_sigterm
 from e2e.toolchains.releases import releases_between
 
 PASSES_ON = True
@@ -41,10 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with exit_on_sigterm():
-        found = releases_between(args.package, args.good, args.bad, args.wheels, args.find_links)
-        pre = args.pre or args.wheels or any(r.version.is_prerelease for r in (found[0], found[-1]))
-        left_out = [] if pre else [r.version for r in found if r.version.is_prerelease]
-        releases = [release for release in found if release.version not in left_out]
-        show(Bisection(args.package, releases, Selection.from_args(args), left_out).find())
+    found = releases_between(args.package, args.good, args.bad, args.wheels, args.find_links)
+    pre = args.pre or args.wheels or any(r.version.is_prerelease for r in (found[0], found[-1]))
+    left_out = [] if pre else [r.version for r in found if r.version.is_prerelease]
+    releases = [release for release in found if release.version not in left_out]
+    show(Bisection(args.package, releases, Selection.from_args(args), left_out).find())
     return 0

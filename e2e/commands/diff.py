@@ -5,6 +5,7 @@ from pathlib import Path
 
 from e2e.gate.render import show
 from e2e.gate.report import Item, gaps, make_report, setup_changes, version_change
+from e2e.results.changes import differences
 from e2e.results.diff import diff_runs
 from e2e.results.file import read_run
 
@@ -17,12 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     base, candidate = read_run(args.base), read_run(args.candidate)
-    before, after = base.header.toolchain, candidate.header.toolchain
-    toolchain = [
-        version_change(name, before.get(name, "not loaded"), after.get(name, "not loaded"))
-        for name in sorted(before.keys() | after.keys())
-        if before.get(name) != after.get(name)
-    ] or [Item(["the same versions on both sides"])]
+    changes = differences(base.header.toolchain, candidate.header.toolchain, "not loaded")
+    toolchain = [version_change(*c) for c in changes] or [Item(["the same versions on both sides"])]
     options = [" ".join(run.header.options) or "none" for run in (base, candidate)]
     if options[0] != options[1]:
         toolchain.append(version_change("run options", *options))

@@ -12,7 +12,7 @@ from e2e.backend.discovery import choose_backends
 from e2e.backend.expectation_paths import read_expectations
 from e2e.commands.arguments import add_workers, how_many_workers, minutes, positive
 from e2e.config import load_config
-from e2e.errors import HarnessError, UserError
+from e2e.errors import UserError
 from e2e.files import write_text
 from e2e.fuzz.findings import FuzzFinding, by_root_cause
 from e2e.fuzz.hunt import Hunt, Tally
@@ -27,7 +27,6 @@ from e2e.reduce.reduction import deadline_in, finish
 from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Search
 from e2e.text import count, printable
-from e2e.toolchains.process import exit_on_sigterm
 from e2e.toolchains.releases import Release, releases_since
 
 _MINUTES_TO_POLISH = 1
@@ -67,7 +66,6 @@ def run(args: argparse.Namespace) -> int:
     start = functools.partial(ReportTrials, backend, others_to_ask(backend), config)
     with (
         new_folder(folder),
-        exit_on_sigterm(),
         Status() as status,
         contextlib.closing(Pool(start, workers)) as pool,
     ):
@@ -80,8 +78,6 @@ def run(args: argparse.Namespace) -> int:
                 _date(findings, args.since.partition("==")[0], releases, backend.name)
             firsts = [group[0] for group in by_root_cause(findings)]
             pool.do(functools.partial(_write_up, finding, status) for finding in firsts)
-        except HarnessError as error:
-            raise UserError(f"a harness error:\n{error}") from None
         finally:
             summary = "".join(f"{printable(line)}\n" for line in _summary(hunt.tally))
             print(summary, end="")

@@ -10,7 +10,6 @@ from e2e.gate.plan import ROLES
 from e2e.gate.render import REPORT, as_markdown, show
 from e2e.gate.report import ComparisonReport
 from e2e.gate.selection import Selection, add_selection
-from e2e.toolchains.process import exit_on_sigterm
 
 PASSES_ON = True
 
@@ -52,8 +51,7 @@ def run(args: argparse.Namespace) -> int:
     # A bad path shows now, and a gate that is killed does not leave an earlier verdict standing.
     _write(gate.no_verdict("the gate did not finish"), args.report)
     try:
-        with exit_on_sigterm():
-            report = gate.decide()
+        report = gate.decide()
     except Exception as error:
         # Python's own status for this is 1, which would read as a verdict.
         traceback.print_exc()

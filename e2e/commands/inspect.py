@@ -9,7 +9,7 @@ from e2e.backend.discovery import choose_backends
 from e2e.backend.expectation_paths import file_name
 from e2e.commands.arguments import add_case, add_workers, files_with, how_many_workers, named
 from e2e.config import load_config
-from e2e.errors import HarnessError, UserError
+from e2e.errors import UserError
 from e2e.files import write_text
 from e2e.inspection.inspector import CASES, MODEL, Inspector
 from e2e.inspection.output import JSON, PAGE, as_json, as_lines, as_page
@@ -21,7 +21,6 @@ from e2e.ownership import clear, new_folder
 from e2e.progress import Status
 from e2e.scratch import scratch_folder
 from e2e.text import printable
-from e2e.toolchains.process import exit_on_sigterm
 
 _PAGE, _JSON = "index.html", "report.json"
 
@@ -50,22 +49,18 @@ def run(args: argparse.Namespace) -> int:
     limit = memory.limit_gb(config.memory_limit_gb, workers)
     start = functools.partial(Supervisor, [backend], limit, files=files)
     folder = args.output or Path("artifacts", "inspect", args.case, file_name(backend.name))
-    try:
-        with (
-            new_folder(folder) if args.output else locked(folder, folder=True),
-            exit_on_sigterm(),
-            Status() as status,
-            scratch_folder("inspect") as scratch,
-            contextlib.closing(Pool(start, workers)) as pool,
-        ):
-            cases = pool.submit(lambda supervisor: supervisor.list_cases(files)).result()
-            info = named(args.case, cases, args.file)
-            _clear(folder, info.file)
-            report = Inspector(pool, info, backend, folder, scratch, status).run()
-            write_text(folder / _PAGE, as_page(report))
-            write_text(folder / _JSON, as_json(report) + "\n")
-    except HarnessError as error:
-        raise UserError(f"a harness error:\n{error}") from None
+    with (
+        new_folder(folder) if args.output else locked(folder, folder=True),
+        Status() as status,
+        scratch_folder("inspect") as scratch,
+        contextlib.closing(Pool(start, workers)) as pool,
+    ):
+        cases = pool.submit(lambda supervisor: supervisor.list_cases(files)).result()
+        info = named(args.case, cases, args.file)
+        _clear(folder, info.file)
+        report = Inspector(pool, info, backend, folder, scratch, status).run()
+        write_text(folder / _PAGE, as_page(report))
+        write_text(folder / _JSON, as_json(report) + "\n")
     page = printable(f"page: {folder / _PAGE}")
     print(*([as_json(report)] if args.json else [*as_lines(report), page]), sep="\n")
     return report.status

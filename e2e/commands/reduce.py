@@ -7,7 +7,6 @@ from pathlib import Path
 from e2e.backend.discovery import choose_backends
 from e2e.commands.arguments import add_case, files_with, minutes, named
 from e2e.config import load_config
-from e2e.errors import HarnessError, UserError
 from e2e.ownership import new_folder
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
@@ -15,7 +14,6 @@ from e2e.reduce.reduction import NothingToReduce, Reduced, deadline_in, reduce_c
 from e2e.reduce.report_trials import ReportTrials
 from e2e.sketch.printing import statements
 from e2e.text import printable
-from e2e.toolchains.process import exit_on_sigterm
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +36,6 @@ def run(args: argparse.Namespace) -> int:
     try:
         with (
             new_folder(args.output),
-            exit_on_sigterm(),
             Status() as status,
             contextlib.closing(
                 ReportTrials(backend, others_to_ask(backend), config, files)
@@ -49,10 +46,6 @@ def run(args: argparse.Namespace) -> int:
     except NothingToReduce as reason:
         print(*map(printable, str(reason).splitlines()), sep="\n")
         return 1
-    except HarnessError as error:
-        raise UserError(
-            f"a harness error, in the harness or in the backend's driver:\n{error}"
-        ) from None
     print(*map(printable, summary(reduced, args.output)), sep="\n")
     return 130 if reduced.interrupted else 0 if reduced.report.verified else 1
 

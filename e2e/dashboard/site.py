@@ -1,13 +1,10 @@
 """The files of the site."""
 
-import dataclasses
 import hashlib
 import json
 from importlib import resources
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from e2e.dashboard.badges import badges
 from e2e.dashboard.comparisons import comparison_tables
@@ -15,6 +12,7 @@ from e2e.dashboard.folder import MARK, write_folder
 from e2e.dashboard.payload import Payload
 from e2e.dashboard.support import support_tables
 from e2e.dashboard.timeline import History
+from e2e.rendering import render
 
 # Browsers load no modules from disk, so the scripts are joined: these, every view-*.js, main.js.
 _SHARED_SCRIPTS = (
@@ -31,12 +29,6 @@ _SHARED_SCRIPTS = (
 
 
 def write_site(history: History, site: Path) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("e2e.dashboard"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     payload = Payload(history)
     files: dict[str, str] = {}
 
@@ -61,10 +53,9 @@ def write_site(history: History, site: Path) -> None:
         "badges": [[badge.path, badge.message] for badge in backend_badges],
     }
     for badge in backend_badges:
-        fields = dataclasses.asdict(badge)
-        files[badge.path] = templates.get_template("badge.svg").render(mark=MARK, **fields)
-    files["index.html"] = templates.get_template("index.html").render(
-        mark=MARK, index=index, badges=backend_badges, **_assets()
+        files[badge.path] = render("e2e.dashboard", "badge.svg", mark=MARK, **vars(badge))
+    files["index.html"] = render(
+        "e2e.dashboard", "index.html", mark=MARK, index=index, badges=backend_badges, **_assets()
     )
     write_folder(site, files)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from e2e.dashboard.status import Statuses, toolchain_spans
 from e2e.dashboard.timeline import ABSENT, Change, History
-from e2e.results.changes import Kind, fails_unexpectedly
+from e2e.results.changes import Kind, differences, fails_unexpectedly
 from e2e.results.evidence import Decision
 from e2e.results.records import Run
 from e2e.results.severity import why_answer_is_worse
-from e2e.text import code, count
+from e2e.text import code, count, first_few, shortened
 
 MAX_LINES = 50
 MAX_QUOTE = 300
@@ -32,8 +32,7 @@ class Judgement:
         }[self.decision]
         parts = [f"## {headline}"]
         for lines in (self.notes, [_quote(text) for text in self.obstacles], self.regressions):
-            more = [f"and {len(lines) - MAX_LINES:,} more"] * (len(lines) > MAX_LINES)
-            parts.append("\n".join(f"- {line}" for line in [*lines[:MAX_LINES], *more]))
+            parts.append("\n".join(f"- {line}" for line in first_few(lines, MAX_LINES)))
         return "\n\n".join(filter(None, parts))
 
 
@@ -73,11 +72,8 @@ def _version_changes(history: History, number: int) -> list[str]:
     lines = []
     for span in toolchain_spans(history.runs[number], number):
         before, after = (history.runs[run].header.toolchain for run in span)
-        lines += [
-            f"{code(tool)}: {code(before.get(tool, 'absent'))} to {code(after.get(tool, 'absent'))}"
-            for tool in sorted({*before, *after})
-            if before.get(tool) != after.get(tool)
-        ]
+        changes = differences(before, after)
+        lines += [f"{code(tool)}: {code(old)} to {code(new)}" for tool, old, new in changes]
     return list(dict.fromkeys(lines))
 
 
@@ -95,4 +91,4 @@ def _test(case: str, backend: str) -> str:
 
 
 def _quote(text: str) -> str:
-    return code(text if len(text) <= MAX_QUOTE else f"{text[:MAX_QUOTE]}...")
+    return code(shortened(text, MAX_QUOTE))

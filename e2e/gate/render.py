@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from e2e.gate.report import ComparisonReport, Item, Quoted
 from e2e.ownership import FileKind, starts_with
 from e2e.results.evidence import Decision
-from e2e.text import code, printable
+from e2e.text import code, printable, shortened
 
 # A job summary may have 1 MiB, and GitHub drops the whole of a longer one.
 _SECTION_BYTES = 50_000
@@ -64,6 +64,4 @@ def _markdown(items: Sequence[Item], indent: str) -> Iterator[str]:
 
 
 def _part(text: str) -> str:
-    if not isinstance(text, Quoted):
-        return text
-    return code(text if len(text) <= _QUOTE_CHARACTERS else f"{text[:_QUOTE_CHARACTERS]}...")
+    return code(shortened(text, _QUOTE_CHARACTERS)) if isinstance(text, Quoted) else text

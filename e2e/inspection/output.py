@@ -9,7 +9,7 @@ from e2e.inspection.report import FAULTS, FailingCall, Inspection, Layer, Place
 from e2e.ownership import FileKind, starts_with
 from e2e.rendering import render
 from e2e.results.records import Outcome
-from e2e.text import count, printable
+from e2e.text import count, listed, printable
 
 _MODULES_SHOWN, _MESSAGE_LINES = 3, 4
 _DECADES = range(-8, 3, 2)
@@ -77,8 +77,7 @@ def _table(findings: Sequence[FailingCall]) -> Iterator[str]:
     rows = [("alone", "count", "operator", "module")]
     for finding in findings:
         modules = list(dict.fromkeys(place.module or "(the model)" for place in finding.places))
-        more = len(modules) - _MODULES_SHOWN
-        named = ", ".join(modules[:_MODULES_SHOWN]) + f" and {more} more" * (more > 0)
+        named = listed(modules, _MODULES_SHOWN)
         rows.append((finding.ending.word, str(finding.count), finding.operator, named))
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     for (word, number, operator, named), own in zip(rows, [None, *findings], strict=True):

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
+from e2e.files import shown
 from e2e.inspection.records import Site
 from e2e.results.records import Outcome, Result
 from e2e.sketch.records import Origin
@@ -128,6 +128,4 @@ class Inspection:
 
 
 def _line(origin: Origin) -> str:
-    file, here = Path(origin.file), Path.cwd()
-    shown = str(file.relative_to(here) if file.is_relative_to(here) else file)
-    return str(replace(origin, file=shown.rpartition("-packages/")[2]))
+    return str(replace(origin, file=shown(origin.file).rpartition("-packages/")[2]))

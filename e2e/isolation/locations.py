@@ -4,8 +4,8 @@ import linecache
 import re
 import traceback
 from collections.abc import Sequence
-from pathlib import Path
 
+from e2e.files import shown
 from e2e.libraries import is_library, is_programs, is_torch
 from e2e.reference import instance
 
@@ -28,6 +28,4 @@ def source_line(text: str) -> str:
     chain = text[first.start() :].partition("\n")[0]
     places = [(m[1] or m[3], int(m[2] or m[4])) for m in _LOCATION.finditer(chain)]
     file, number = next((p for p in places if not is_library(p[0])), places[0])
-    here = Path.cwd()
-    shown = Path(file).relative_to(here) if Path(file).is_relative_to(here) else file
-    return f"at {shown}:{number}: {linecache.getline(file, number).strip()}"
+    return f"at {shown(file)}:{number}: {linecache.getline(file, number).strip()}"

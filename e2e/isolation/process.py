@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -20,6 +19,7 @@ from e2e.errors import HarnessError, UserError
 from e2e.isolation import diagnostics
 from e2e.isolation.output import limit_output, read_output
 from e2e.isolation.skipping import Skipped
+from e2e.janitor import family_of, kill
 from e2e.scratch import end_with_command, make_scratch
 
 _POLL_SECONDS = 0.05
@@ -132,11 +132,7 @@ class WorkerProcess:
         self.prepared.clear()
         if self._child:
             (process, connection), self._child = self._child, None
-            for descendant in _descendants(process):
-                with contextlib.suppress(psutil.Error):
-                    descendant.kill()
-            with contextlib.suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
+            kill(family_of(process))
             connection.close()
 
     def _await(
@@ -161,7 +157,7 @@ class WorkerProcess:
                 scanned = now
                 waiting()
                 with contextlib.suppress(psutil.Error):
-                    others = sum(each.memory_info().rss for each in _descendants(process))
+                    others = sum(each.memory_info().rss for each in family_of(process)[1:])
             # Resident memory, not address space: the runtimes map many times what they use.
             if process.memory_info().rss + others > self._limit:
                 raise OutOfMemory
@@ -190,10 +186,3 @@ class WorkerProcess:
             return self._control.recv()
         except (EOFError, OSError):
             raise HarnessError("the fork server is gone") from None
-
-
-def _descendants(process: psutil.Process) -> list[psutil.Process]:
-    try:
-        return process.children(recursive=True)
-    except psutil.Error:
-        return []

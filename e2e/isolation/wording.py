@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from e2e.judge.compare import RANDOMNESS, ROUNDING, TIES, UNINITIALISED
 from e2e.results.records import LAYER, NOT_OBSERVED, Mismatch, Unjudged
+from e2e.text import first_few, listed
 
 _NOUNS = {"output": "output", "input": "argument", "state": "state", LAYER: "layer"}
 _SHOWN = 8
@@ -40,10 +41,9 @@ def of_mismatches(mismatches: Sequence[Mismatch], calls: int) -> tuple[str, list
     first = [m for m in mismatches if m.call == mismatches[0].call]
     wrong = [noun for what, noun in _NOUNS.items() if any(m.what == what for m in first)]
     right = [n if n == "state" else f"{n}s" for n in list(_NOUNS.values())[:3] if n not in wrong]
-    lines = _some([m.detail for m in first])
+    lines = first_few([m.detail for m in first], _SHOWN)
     if right:
-        listed = " and ".join(filter(None, [", ".join(right[:-1]), right[-1]]))
-        lines.append(f"{listed} {'matches' if right == ['state'] else 'match'}")
+        lines.append(f"{listed(right)} {'matches' if right == ['state'] else 'match'}")
     if later := sorted({m.call for m in mismatches} - {first[0].call}):
         lines.append(f"also wrong after call {', '.join(map(str, later))}")
     return f"wrong {' and '.join(wrong)} after call {first[0].call} of {calls}", lines
@@ -54,13 +54,17 @@ def of_layers(mismatches: Sequence[Mismatch]) -> list[str]:
     if not mismatches:
         return ["no layer is wrong when each is judged alone, so the fault may lie in a fusion"]
     names = list(dict.fromkeys(f"{_NOUNS[m.what]} {m.name}" for m in mismatches))
-    return ["judged layer by layer, these are wrong:", *(f"  {name}" for name in _some(names))]
+    return [
+        "judged layer by layer, these are wrong:",
+        *(f"  {n}" for n in first_few(names, _SHOWN)),
+    ]
 
 
 def of_unjudged(unjudged: Sequence[Unjudged]) -> tuple[str, list[str]]:
     count = sum(each.count for each in unjudged)
     lines = [f"after call {each.call}, {each.detail} ({each.cause})" for each in unjudged]
-    return f"{count} {'value was' if count == 1 else 'values were'} not judged", _some(lines)
+    were = "value was" if count == 1 else "values were"
+    return f"{count} {were} not judged", first_few(lines, _SHOWN)
 
 
 def of_void(cause: str, unjudged: Sequence[Unjudged]) -> tuple[str, list[str]]:
@@ -86,8 +90,3 @@ def of_unrepeatable(wrong: Sequence[Mismatch], draws_on_host: bool) -> tuple[str
     )
     cause = f"PyTorch itself does not repeat eager's values: {places(wrong)}"
     return cause, f"{remedy}\n{wrong[0].detail}"
-
-
-def _some(lines: list[str]) -> list[str]:
-    more = [f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []
-    return [*lines[:_SHOWN], *more]

@@ -11,7 +11,7 @@ import pytest
 
 from e2e.backend.expectation_paths import file_name
 from e2e.errors import HarnessError, UserError
-from e2e.files import CannotWrite
+from e2e.files import CannotWrite, shown
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
@@ -218,5 +218,4 @@ def _settled(first: Result, second: Result, known: Sequence[Known]) -> Result:
 
 
 def short_path(file: Path) -> str:
-    here = Path.cwd().resolve()
-    return storable(str(file.relative_to(here) if file.is_relative_to(here) else file))
+    return storable(shown(file))

@@ -10,7 +10,7 @@ from e2e.isolation.memory import share_gb
 from e2e.plugin.settings import Settings
 from e2e.results.expectations import version_of
 from e2e.results.records import LAYER, Outcome, Record, Result, Skip, Verdict
-from e2e.text import count, printable
+from e2e.text import count, listed, printable, shortened
 
 Toolchains = Mapping[str, Mapping[str, str]]
 
@@ -85,9 +85,8 @@ def unjudged(passes: Sequence[Result]) -> Iterator[str]:
         for each in (each for each in result.unjudged if each.what != LAYER):
             noun = "argument" if each.what == "input" else each.what
             places[f"{noun} {each.name} ({each.cause})"] += each.count
-        shown = ", ".join(place for place, _ in places.most_common(_MOST_PLACES))
-        more = f" and {len(places) - _MOST_PLACES} more" * (len(places) > _MOST_PLACES)
-        parts = [f"{count(places.total(), 'value')} in {shown}{more}"] if places else []
+        shown = listed([place for place, _ in places.most_common()], _MOST_PLACES)
+        parts = [f"{count(places.total(), 'value')} in {shown}"] if places else []
         parts += [f"its layers ({each.detail})" for each in result.unjudged if each.what == LAYER]
         lines.append(f"{result.case}[{result.backend}]: {', and '.join(parts)}")
     if lines:
@@ -115,8 +114,7 @@ def skipped(skips: Sequence[Skip]) -> Iterator[str]:
 
 
 def _bounded(lines: Sequence[str]) -> Iterator[str]:
-    for line in map(printable, lines[:_MOST_LINES]):
-        yield f"  {line[:_WIDTH]}{'...' * (len(line) > _WIDTH)}"
+    yield from (f"  {shortened(printable(line), _WIDTH)}" for line in lines[:_MOST_LINES])
     if len(lines) > _MOST_LINES:
         yield f"  and {len(lines) - _MOST_LINES:,} more, which --results FILE records"
 
@@ -132,10 +130,9 @@ def stale(settings: Settings, cases: Mapping[str, str]) -> Iterator[str]:
         if not any(file.parent == DATABASES for file in settings.files):
             named = {name for name in named if not name.startswith(DATABASE_PREFIXES)}
         if unknown := sorted(named - cases.keys()):
-            more = f" and {len(unknown) - 20} more" if len(unknown) > 20 else ""
             yield (
                 f"warning: {expectations.path} names cases that are not in this run's files: "
-                f"{', '.join(unknown[:20])}{more}"
+                f"{listed(unknown, 20)}"
             )
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from e2e.backend.components import Component
 from e2e.reduce.evidence import Evidence, Standing
 from e2e.results.records import Outcome, Result, Stage
-from e2e.text import code
+from e2e.text import code, listed
 
 _STAGES = [str(stage) for stage in Stage]
 _BEFORE_IR_IS_HANDED_ON = (Stage.EXPORT, Stage.IMPORT, Stage.LOWER)
@@ -31,7 +31,7 @@ class Blame:
     def __str__(self) -> str:
         if len(self.suspects) == 1:
             return self.suspects[0]
-        return f"the evidence does not decide between {_listed(self.suspects)}"
+        return f"the evidence does not decide between {listed(self.suspects)}"
 
 
 def blame(
@@ -42,7 +42,7 @@ def blame(
     if flags:
         which = "it" if len(flags) == 1 else "any one of them"
         project = made_of[failed.backend][-1].project or failed.backend
-        suspect = f"{project} with {_listed([code(flag) for flag in flags])}"
+        suspect = f"{project} with {listed([code(flag) for flag in flags])}"
         return Blame([suspect], f"Without {which}, it does not fail in this way.")
     inquiry = _Inquiry(failed, made_of)
     for name in sorted(made_of, key=lambda name: len(made_of[name])):
@@ -86,7 +86,7 @@ class _Inquiry:
         left = [suspect[-1] for suspect in self._suspects()]
         cleared = [suspect[0].name for suspect in before if suspect[-1] not in left]
         if cleared:
-            self._reasons.append(f"{said}, which clears {_listed(cleared)}.")
+            self._reasons.append(f"{said}, which clears {listed(cleared)}.")
 
     def conclusion(self, ir: str) -> Blame:
         failed, suspects, reasons = self._failed, self._suspects(), list(self._reasons)
@@ -119,7 +119,7 @@ class _Inquiry:
         for component in found:
             projects.setdefault(component.project or component.name, []).append(component.name)
         if any(len(names) > 1 for names in projects.values()):
-            reasons.append(f"That leaves {_listed([component.name for component in found])}.")
+            reasons.append(f"That leaves {listed([component.name for component in found])}.")
         names = [names[0] if len(names) == 1 else project for project, names in projects.items()]
         return Blame(names, " ".join(reasons) or "No other backend tells more.")
 
@@ -172,7 +172,3 @@ def _reached(component: Component, stage: Stage | None) -> bool:
 def _aborted_by(component: Component, ir: str, failed: Result) -> bool:
     checks = re.findall(component.checks, ir) if component.checks else ()
     return any(check in failed.message for check in checks)
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

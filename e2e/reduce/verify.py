@@ -19,7 +19,7 @@ from e2e.isolation.output import limit_output, read_output
 from e2e.reduce.failure import gist, same_elsewhere
 from e2e.results.records import Outcome, Result
 from e2e.results.same_failure import same_refusal
-from e2e.scratch import check_room, end_with_command, scratch_folder
+from e2e.scratch import check_room, child, scratch_folder
 
 _IMPORT_SECONDS = 120
 _POLL_SECONDS = 0.05
@@ -83,29 +83,18 @@ def _run(command: Sequence[str], folder: Path, seconds: float) -> ScriptRun:
         log = scratch / "log.txt"
         # The script runs elsewhere, and must find the same toolchain as the worker did.
         entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-        own = {"TMPDIR": str(scratch), "PYTHONPATH": os.pathsep.join(map(os.path.abspath, entries))}
-        with log.open("ab") as stream:
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env={**os.environ, **own, "PYTHONWARNINGS": "ignore"},
-                stdin=subprocess.DEVNULL,
-                stdout=stream,
-                stderr=stream,
-                start_new_session=True,
-            )
+        path = os.pathsep.join(map(os.path.abspath, entries))
+        env = {**os.environ, "PYTHONPATH": path, "PYTHONWARNINGS": "ignore"}
         deadline, status = time.monotonic() + seconds, None
-        try:
-            end_with_command(process.pid)
-            writer = psutil.Process(process.pid)
+        with (
+            log.open("ab") as out,
+            child(command, env, cwd=folder, stdout=out, stderr=out, start_new_session=True) as ran,
+        ):
+            writer = psutil.Process(ran.pid)
             while status is None and time.monotonic() < deadline:
                 limit_output(log, writer)
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    status = process.wait(_POLL_SECONDS)
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, 9)
-                process.wait()
+                    status = ran.wait(_POLL_SECONDS)
         if status:
             check_room(scratch)
         return ScriptRun(status, read_output(log))

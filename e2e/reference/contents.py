@@ -262,8 +262,7 @@ def _set_field(holder: Any, name: str, item: Any) -> None:
         vars(holder)[name] = item
 
 
-@functools.lru_cache(maxsize=64)
-def _slots(kind: type) -> dict[str, Any]:
+def _find_slots(kind: type) -> dict[str, Any]:
     return {
         name: member
         for base in kind.__mro__
@@ -271,6 +270,9 @@ def _slots(kind: type) -> dict[str, Any]:
         for name, member in vars(base).items()
         if isinstance(member, types.MemberDescriptorType)
     }
+
+
+_slots: Callable[[type], dict[str, Any]] = functools.lru_cache(maxsize=64)(_find_slots)
 
 
 def _as_tuple(kind: Any, items: list[Any]) -> Any:

@@ -1,6 +1,6 @@
 """How one test changed between two runs, and whether that is worse. docs/gate.md has the table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -108,6 +108,14 @@ def classify(base: Result | Absence | None, candidate: Result | Absence | None) 
     elif is_flaky(base) != is_flaky(candidate) or not _end_alike(base, candidate):
         return Kind.CHANGED
     return Kind.SLOWER if is_slower(base, candidate) else None
+
+
+def differences(
+    before: Mapping[str, str], after: Mapping[str, str], absent: str = "absent"
+) -> list[tuple[str, str, str]]:
+    """Of two toolchains or setups: each name whose value differs, with both values."""
+    names = (name for name in sorted({*before, *after}) if before.get(name) != after.get(name))
+    return [(name, before.get(name, absent), after.get(name, absent)) for name in names]
 
 
 def causes(result: Result) -> frozenset[Cause]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from e2e.errors import UserError
+from e2e.results.changes import differences
 from e2e.results.evidence import Coverage
 from e2e.results.records import Header, Run
 
@@ -81,14 +82,13 @@ def _in_order(shards: Sequence[Shard]) -> list[Shard]:
 def _check_same_run(one: Shard, other: Shard) -> None:
     files = f"{one[0]} and {other[0]}"
     first, second = one[1].header, other[1].header
-    if first.toolchain != second.toolchain:
-        differences = _differences(first.toolchain, second.toolchain)
-        raise UserError(f"mixed toolchains in {files}: {differences}")
+    if how := _differences(first.toolchain, second.toolchain):
+        raise UserError(f"mixed toolchains in {files}: {how}")
     for backend, setup in first.setups.items():
         # Shards may run on machines with different CPUs.
         other_setup = {**second.setups.get(backend, setup), "device": ""}
-        if differences := _differences({**setup, "device": ""}, other_setup):
-            raise UserError(f"{files} set up {backend} differently: {differences}")
+        if how := _differences({**setup, "device": ""}, other_setup):
+            raise UserError(f"{files} set up {backend} differently: {how}")
     for name, meaning in _SHARED.items():
         left, right = getattr(first, name), getattr(second, name)
         if left != right:
@@ -96,11 +96,7 @@ def _check_same_run(one: Shard, other: Shard) -> None:
 
 
 def _differences(left: Mapping[str, str], right: Mapping[str, str]) -> str:
-    return "; ".join(
-        f"{name} is {left.get(name, 'absent')} and {right.get(name, 'absent')}"
-        for name in sorted({*left, *right})
-        if left.get(name) != right.get(name)
-    )
+    return "; ".join("{} is {} and {}".format(*each) for each in differences(left, right))
 
 
 def _check_disjoint(shards: Sequence[Shard]) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from e2e.cache.fingerprint import fingerprint
 from e2e.cache.store import key_of
 from e2e.scratch import scratch_folder
@@ -71,13 +73,5 @@ def _read(
     found = json.loads(output.read_text())
     if "error" in found:
         return Inventory(environment, error=found["error"])
-    backends = {
-        name: Loaded(
-            backend.get("toolchain", {}),
-            {key: Package(**fields) for key, fields in backend.get("packages", {}).items()},
-            backend.get("error", ""),
-            backend.get("setup", {}),
-        )
-        for name, backend in found["backends"].items()
-    }
+    backends = msgspec.convert(found["backends"], dict[str, Loaded])
     return Inventory(environment, backends, found["available"], found["defaults"])

@@ -3,10 +3,10 @@
 import json
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any, NamedTuple
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from e2e.errors import UserError
-from e2e.scratch import end_with_command, scratch_folder
+from e2e.scratch import child
 
 
 class Download(NamedTuple):
@@ -69,23 +69,9 @@ def _download(item: dict[str, Any]) -> Download:
 
 def _pip(arguments: Sequence[str], python: Path | None) -> str:
     command = [sys.executable, "-P", "-m", "pip", *(["--python", str(python)] if python else [])]
-    with (
-        scratch_folder("pip") as scratch,
-        subprocess.Popen(
-            [*command, "--disable-pip-version-check", "--no-input", *arguments],
-            env={**os.environ, "TMPDIR": str(scratch)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-        ) as done,
-    ):
-        try:
-            end_with_command(done.pid)
-            output, complaints = done.communicate()
-        finally:
-            done.kill()
+    command += ["--disable-pip-version-check", "--no-input", *arguments]
+    with child(command, os.environ, stdout=PIPE, stderr=PIPE, errors="replace") as done:
+        output, complaints = done.communicate()
     if done.returncode:
         lines = [line for line in complaints.splitlines() if line.strip()]
         errors = [line for line in lines if line.lower().startswith("error:")] or lines[-3:]
@@ -94,4 +80,4 @@ def _pip(arguments: Sequence[str], python: Path | None) -> str:
         if "ResolutionImpossible" in cause and os.environ.get("PIP_CONSTRAINT"):
             cause += f" (PIP_CONSTRAINT is set, to {os.environ['PIP_CONSTRAINT']})"
         raise UserError(f"pip failed: {cause}")
-    return output
+    return str(output)

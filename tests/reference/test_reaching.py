@@ -163,6 +163,37 @@ def test_a_new_hook_or_setting_is_a_further_entry(run, change):
     assert (result.outcome, result.entries) == ("pass", 2), result.message
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda c: setattr(c, "mode", "twice"),
+        lambda c: c.names.append("twice"),
+        lambda c: c.table["inner"].update(mode="twice"),
+        lambda c: c.flags.add("twice"),
+    ],
+)
+def test_so_is_a_setting_that_changes_deep_inside_an_object(run, change):
+    class Configured(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.config = Helper()
+            vars(self.config).update(mode="", names=[], table={"inner": {"mode": ""}}, flags=set())
+
+        def forward(self, x):
+            c = self.config
+            return x * (1 + ("twice" in [c.mode, *c.names, c.table["inner"]["mode"], *c.flags]))
+
+    @register_test_case(Configured)
+    def Changes(module, tu):
+        module(tu.rand(4))
+        module(tu.rand(4))
+        change(module.config)
+        module(tu.rand(4))
+
+    result = run()
+    assert (result.outcome, result.entries) == ("pass", 2), result.message
+
+
 def test_both_branches_of_a_cond_are_in_one_entry(run):
     @function_case(lambda tu: tu.rand(4, 4), lambda tu: -tu.rand(4, 4))
     def Branches(x):

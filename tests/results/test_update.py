@@ -4,6 +4,7 @@ import re
 import stat
 import threading
 import tomllib
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from e2e.backend.discovery import choose_backends
 from e2e.backend.expectation_paths import read_expectations
 from e2e.cli import main
+from e2e.commands import update as update_command
 from e2e.config import load_config
 from e2e.errors import UserError
 from e2e.results.expectations import expects
@@ -351,6 +353,7 @@ def test_updates_at_once_are_all_recorded(project, monkeypatch):
     for name in names:
         write_run(Path(name), Run(Header(now(), TOOLS), [result(name, REFUSED)]))
     with ThreadPoolExecutor(len(names)) as threads:
-        assert list(threads.map(lambda name: main(["update", name]), names)) == [0] * len(names)
+        arguments = [Namespace(results=Path(name), expectations=None) for name in names]
+        assert list(threads.map(update_command.run, arguments)) == [0] * len(names)
     (cause,) = tomllib.loads(Path("expectations/backend.toml").read_text())["cause"]
     assert sorted(cause["cases"]) == names
