@@ -36,6 +36,8 @@ from e2e.torch_internals import dynamo, source_lines
 
 # Raised by a line of the harness or of a driver, these mean a bug there, not a refusal.
 _BUGS = (AttributeError, ImportError, LookupError, NameError, StopIteration, TypeError, OSError)
+# So many modules shrink one layer's error of rtol to about this share of it at the results.
+_DEEP_MODULES, _DILUTED_DRIFT = 100, 1 / 25
 
 
 def run_case(
@@ -78,7 +80,9 @@ def _needs_layers(trace: Trace, found: Judgement) -> bool:
     """Whether a layer's fault could drown in the rounding at the results, or needs its name."""
     if found.void not in (None, ROUNDING) or any(m.kind == "type" for m in found.mismatches):
         return False
-    return found.void == ROUNDING or bool(trace.halves)
+    deep = len(trace.calls[0].mode.training) >= _DEEP_MODULES
+    diluted = deep and found.drift > _DILUTED_DRIFT and not found.mismatches
+    return found.void == ROUNDING or bool(trace.halves) or diluted
 
 
 def _driver_files(backend: Backend) -> set[Path]:

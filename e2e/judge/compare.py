@@ -35,6 +35,8 @@ class Judgement:
     """The largest relative difference in each float tensor that has any, after each call."""
     sensitivity: float = 0.0
     """The smallest relative error that would have been seen, in whichever value it lay."""
+    drift: float = 0.0
+    """The furthest that a whole tensor is from eager's, as a share of its rtol."""
     wrong: Elements = field(default_factory=Elements)
     suspect: Elements = field(default_factory=Elements)
     """The wrong elements, and those that are nearly so."""
@@ -260,7 +262,8 @@ class _Comparison:
     def _agrees_as_a_whole(
         self, number: int, place: Place, wanted: Tensor, given: Tensor, judged: Tensor
     ) -> bool:
-        agrees = wanted.equal(given) or whole.agrees(wanted, given, judged)
+        drift = 0.0 if wanted.equal(given) else whole.drift(wanted, given, judged)
+        self._found.drift, agrees = max(self._found.drift, drift), drift <= whole.LEAST
         if not self._halves:  # No error over the ceiling passes, so nothing need be measured.
             self._sees(noise.ceiling([wanted.dtype]))
             if agrees:

@@ -13,6 +13,8 @@ from torch import Tensor
 from e2e.judge.closeness import in_double, relative_tolerance
 from e2e.judge.pieces import sample, sample_size
 
+LEAST = 1 / 8
+"""The share of rtol within which a tensor agrees with eager, so that no further run is needed."""
 _OUTLIER = 4
 """An element counts as at most this many times the median, so that a fill of -1e9 hides nothing."""
 _FURTHEST, _SPREAD, _EAGER = 1.5, 2, 2
@@ -38,14 +40,14 @@ class Nearness:
         return self.allowed + self.error
 
 
-def agrees(expected: Tensor, actual: Tensor, among: Tensor) -> bool:
-    """Whether it is so near to eager that no further run is needed."""
+def drift(expected: Tensor, actual: Tensor, among: Tensor) -> float:
+    """How far it is from eager, as a share of its dtype's rtol."""
     size = sample_size(expected)
     expected, actual, among = (
         sample(t.expand(expected.shape), size) for t in (expected, actual, among)
     )
     distance = _distance_from(expected, actual, among)
-    return distance is None or distance(actual) <= relative_tolerance(expected.dtype) / 8
+    return distance(actual) / relative_tolerance(expected.dtype) if distance else 0.0
 
 
 def nearness(
@@ -56,7 +58,7 @@ def nearness(
         return None
     # A few distinct values may all be rounded the same way, and then do not average out.
     distinct = in_double(sample(exact)).abs().nan_to_num().unique().numel()
-    least = relative_tolerance(expected.dtype) / min(8, math.sqrt(distinct))
+    least = relative_tolerance(expected.dtype) * max(LEAST, 1 / math.sqrt(distinct))
     found = Nearness(distance(actual), max(least, _EAGER * distance(expected)))
     errors = []
     for other in honest:

@@ -72,6 +72,22 @@ def test_one_wrong_layer_of_many_is_named(run, dtype, factor):
     assert result.signature == ("layer 6.down" if factor < 1.05 else "output result")
 
 
+def test_a_deep_network_in_f32_does_not_dilute_a_fault(run):
+    def layers():
+        return nn.Sequential(*(nn.Identity() for _ in range(100)), Apply(lambda x: x + 10))
+
+    @register_test_case(layers)
+    def Deep(module, tu):
+        module(tu.rand(16, 16))
+
+    # At the result, that is 6e-6 of the whole.
+    result = run(Planted("50", times(1.0001)))
+    assert (result.outcome, result.signature) == ("mismatch", "layer 50")
+    # Any nearer to eager, and it is compiled only once.
+    faint = run(Once("50", times(1.00002)))
+    assert (faint.outcome, faint.message) == ("pass", "")
+
+
 def test_a_pass_is_as_strong_as_its_layers_however_deep(run):
     tower(depth=24)
     by_results, by_layers = run(Once("0.up", nudged)), run(Planted("0.up", nudged))
