@@ -3,9 +3,12 @@
 import contextlib
 import inspect
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+from torch import Tensor
 
 from e2e.authoring.case import Case
 from e2e.authoring.workarounds import Workarounds
@@ -30,7 +33,8 @@ from e2e.reference.calls import Trace
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.instance import free_instances
 from e2e.reference.trace import record
-from e2e.results.records import Mismatch, Outcome, Result, Stage
+from e2e.reference.values import Place, identical
+from e2e.results.records import VALUES, Mismatch, Outcome, Result, Stage
 from e2e.results.same_failure import BEHIND_OPERAND, names_only_an_operand
 from e2e.torch_internals import dynamo, source_lines
 
@@ -38,6 +42,10 @@ from e2e.torch_internals import dynamo, source_lines
 _BUGS = (AttributeError, ImportError, LookupError, NameError, StopIteration, TypeError, OSError)
 # So many modules shrink one layer's error of rtol to about this share of it at the results.
 _DEEP_MODULES, _DILUTED_DRIFT = 100, 1 / 25
+_RARE = 1 / 1000
+
+_Values = Mapping[tuple[int, Place], Any]
+"""By the index of the call."""
 
 
 def run_case(
@@ -83,6 +91,17 @@ def _needs_layers(trace: Trace, found: Judgement) -> bool:
     deep = len(trace.calls[0].mode.training) >= _DEEP_MODULES
     diluted = deep and found.drift > _DILUTED_DRIFT and not found.mismatches
     return found.void == ROUNDING or bool(trace.halves) or diluted
+
+
+def _rarely_wrong(trace: Trace, found: Judgement, replay: Replay) -> _Values:
+    """The wrong tensors, if so few elements are that a ReLU or a maximum may have tipped over."""
+    plain = all(m.kind == VALUES and m.rtol is None for m in found.mismatches)
+    if not plain or any(call.random for call in trace.calls):
+        return {}
+    places = ((m.call - 1, (m.what, m.name)) for m in found.mismatches)
+    values = {(n, place): replay.actual[n][place] for n, place in places}
+    elements = sum(value.numel() for value in values.values() if isinstance(value, Tensor))
+    return values if found.wrong.count <= _RARE * elements else {}
 
 
 def _driver_files(backend: Backend) -> set[Path]:
@@ -167,8 +186,9 @@ class _Run:
         self.verdict = self._judged(found)
         if self._case.tolerance or not _needs_layers(trace, found):
             return self.verdict
+        rare = {} if case.check or replay.overwritten else _rarely_wrong(trace, found, replay)
         del reruns, replay
-        return self._by_layer(recorded, trace, found, self.verdict)
+        return self._by_layer(recorded, trace, found, self.verdict, rare)
 
     def _compile_and_call(self, recorded: Case, trace: Trace, replay: Replay) -> None:
         self._progress.enter(Stage.EXPORT)
@@ -194,10 +214,14 @@ class _Run:
         sensitivity = None if self._case.check_only else found.sensitivity
         return replace(self._base, error=found.error, sensitivity=sensitivity, message=message)
 
-    def _by_layer(self, recorded: Case, trace: Trace, found: Judgement, verdict: Result) -> Result:
+    def _by_layer(
+        self, recorded: Case, trace: Trace, found: Judgement, verdict: Result, rare: _Values
+    ) -> Result:
         """The verdict once each layer has been judged too, in the first calls of each entry."""
         firsts = map(self._entries.index, self._entries)
-        calls = max([max(firsts) + 2, *(m.call for m in found.mismatches[:1])])
+        calls = max(
+            [max(firsts) + 2, *(m.call for m in found.mismatches[:1]), *(n + 1 for n, _ in rare)]
+        )
         declined = list(self._stages.workarounds.declined)
 
         def planned() -> Plan:
@@ -217,6 +241,10 @@ class _Run:
         if seen is None:
             return verdict
         layers = seen.judgement
+        again = seen.replay.actual
+        repeated = rare and all(identical(v, again[n].get(place)) for (n, place), v in rare.items())
+        if repeated and not (layers.mismatches or layers.void):
+            found = replace(found, mismatches=[])  # Each step that led to those values is right.
         if found.mismatches:
             lines = wording.of_layers(layers.mismatches)
             return replace(verdict, message="\n  ".join([verdict.message, *lines]))

@@ -88,6 +88,30 @@ def test_a_deep_network_in_f32_does_not_dilute_a_fault(run):
     assert (faint.outcome, faint.message) == ("pass", "")
 
 
+@pytest.mark.parametrize(
+    ("backend", "layer", "factor", "near", "outcome"),
+    [
+        (Planted, "0", 1.02, 1, "pass"),
+        (Planted, "0", 1.2, 1, "mismatch"),
+        (Planted, "1", 1.5, 0, "mismatch"),
+        (Planted, "0", 1.02, 20, "mismatch"),
+        (Once, "0", 1.02, 1, "mismatch"),
+    ],
+)
+def test_a_rare_value_may_tip_over_if_every_layer_is_right(
+    run, backend, layer, factor, near, outcome
+):
+    @register_test_case(lambda: nn.Sequential(Apply(lambda x: 3 * x), nn.Threshold(3.04, 0)))
+    def Tips(module, tu):
+        x = tu.rand(4000, low=2, high=3)
+        x[:near] = 1
+        module(x.to(BF16))
+
+    factors = torch.ones(4000, dtype=BF16)
+    factors[: near or 1] = factor
+    assert run(backend(layer, times(factors))).outcome == outcome
+
+
 def test_a_pass_is_as_strong_as_its_layers_however_deep(run):
     tower(depth=24)
     by_results, by_layers = run(Once("0.up", nudged)), run(Planted("0.up", nudged))
