@@ -80,6 +80,8 @@ class _Worker:
     def load(self, file: Path) -> None:
         with _without_collections():
             loading.load(file)
+            if not self._traces:  # No case has left garbage yet, and libraries stay for good.
+                gc.freeze()
 
     def list_cases(self, files: Sequence[Path]) -> list[CaseInfo]:
         with _without_collections():
@@ -128,7 +130,7 @@ class _Worker:
         key = case.name, Workaround.DROPOUT_MASKS in case.without
         if key not in self._traces:
             self._traces.clear()
-            self._traces[key] = record(case)
+            self._traces[key] = record(case, digest=self._cache is not None)
         return self._traces[key]
 
 

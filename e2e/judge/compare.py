@@ -25,6 +25,8 @@ ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
 UNINITIALISED = "uninitialised memory"
 # Fewer random values than this may equal those before them by chance.
 _ENOUGH_DRAWS = 32
+# Picking elements out pays if they are fewer than one in this many.
+_FEW_NEWS = 8
 
 
 @dataclass
@@ -88,6 +90,7 @@ class _Comparison:
         self._checked = checks.checkable_writes(case, trace.calls, reruns) if case.check else []
         self._found = Judgement()
         self._halves = trace.halves
+        self._right: dict[Place, tuple[Tensor, Tensor]] = {}
         self._usual: dict[Place, float] = {}
         self._produced: Counter[Place] = Counter()
         self._blind: dict[Place, Counter[str]] = defaultdict(Counter)
@@ -143,7 +146,10 @@ class _Comparison:
         judged = self._comparable(number, place, wanted, given)
         if not (judged.any() and wanted.numel()) or (not produced and wanted.equal(given)):
             return
+        doubts = len(self._found.unjudged)
         if self._values_agree(number, place, wanted, given, judged, is_number):
+            if place[0] == "state" and not judged.dim() and len(self._found.unjudged) == doubts:
+                self._right[place] = wanted, given
             self._compare_change(number, place, wanted, given, judged, is_number)
 
     def _comparable(self, number: int, place: Place, wanted: Tensor, given: Tensor) -> Tensor:
@@ -195,9 +201,12 @@ class _Comparison:
         rtol, atol = self._tolerance(number, is_number)
         wrong = torch.tensor(False)
         if not wanted.equal(given):
-            wrong = piecewise(partial(differing, rtol=rtol, atol=atol), wanted, given) & judged
-            if _is_float(wanted):
-                error = noise.largest_error(wanted, given, judged)
+            at = self._news(place, wanted, given)
+            news, among = (wanted[at], given[at]), judged.expand(wanted.shape)[at]
+            wrong = torch.zeros(wanted.shape, dtype=torch.bool)
+            wrong[at] = piecewise(partial(differing, rtol=rtol, atol=atol), *news) & among
+            if _is_float(wanted) and among.numel():
+                error = noise.largest_error(*news, among, noise.median(wanted, given))
                 self._found.errors[number, place] = min(error, 1e300)
         if self._answers and wrong.any():
             seen, unknown = self._answers.doubts(number, place, given, wrong)
@@ -230,6 +239,17 @@ class _Comparison:
             self._sees(noise.ceiling([*self._halves, self._coarsest(number)]))
             return True
         return self._agrees_as_a_whole(number, place, wanted, given, judged)
+
+    def _news(self, place: Place, wanted: Tensor, given: Tensor) -> Any:
+        """An index of the elements to look at. In a cache, most are as they were found right."""
+        old = self._right.pop(place, None)
+        if not (
+            old and wanted.dim() and (old[0].shape, old[0].dtype) == (wanted.shape, wanted.dtype)
+        ):
+            return ...
+        changed = (old[0] != wanted) | (old[1] != given)
+        few = _FEW_NEWS * int(changed.count_nonzero()) < changed.numel()
+        return changed.nonzero(as_tuple=True) if few else ...
 
     def _beyond_rounding(
         self, number: int, place: Place, wanted: Tensor, given: Tensor, far: Tensor

@@ -51,9 +51,8 @@ def is_usual(far: Tensor, expected: Tensor, actual: Tensor, noise: float) -> boo
     return few and bool((near & (wanted != 0)).all())
 
 
-def largest_error(expected: Tensor, actual: Tensor, among: Tensor) -> float:
-    """Relative to each element, or to the tensor's median if that is larger. For reports."""
-    middle = median(expected, actual)
+def largest_error(expected: Tensor, actual: Tensor, among: Tensor, middle: float | None) -> float:
+    """Relative to each element, or to `middle`, the tensor's median, if that is larger."""
     return max(
         float(_relative_errors(wanted, given, middle).where(chosen, 0).max())
         for wanted, given, chosen in pieces(expected, actual, among.expand(expected.shape))

@@ -21,19 +21,21 @@ class Operations(TorchFunctionMode):
     So a constant counts wherever it came from: a data file, a variable of the environment.
     """
 
-    def __init__(self, tell: Callable[[str, Sequence[Any]], None]) -> None:
-        """`tell` gets each function's name and arguments."""
+    def __init__(self, tell: Callable[[str, Sequence[Any]], None], wanted: bool) -> None:
+        """`tell` gets each function's name and arguments, even if no digest is `wanted`."""
         super().__init__()
-        self._tell = tell
+        self._tell, self._wanted = tell, wanted
         self.names: set[str] = set()
         self._hash = hashlib.sha256()
         self._tensors: dict[int, tuple[weakref.ref[Tensor], int]] = {}
         self._count = 0
 
     def digest(self) -> str:
-        return self._hash.hexdigest()
+        return self._hash.hexdigest() if self._wanted else os.urandom(32).hex()
 
     def add(self, value: Any) -> None:
+        if not self._wanted:
+            return
         if value is None or type(value) in (str, int, bool):  # Most are, so they come first.
             self._text(repr(value))
         elif isinstance(value, Tensor):
@@ -65,7 +67,7 @@ class Operations(TorchFunctionMode):
         self.add([getattr(func, "__module__", ""), name, args, kwargs])
         result = func(*args, **kwargs or {})
         for leaf in result if isinstance(result, list | tuple) else [result]:
-            if isinstance(leaf, Tensor):
+            if self._wanted and isinstance(leaf, Tensor):
                 self._number(leaf)
         return result
 

@@ -1,6 +1,7 @@
 """Running a case on eager PyTorch, and accounting for every tensor that its calls touch."""
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -38,17 +39,21 @@ _CAREFUL_CALLS = 4
 _NOTHING = "there is no output, argument or state to compare: no call returns or writes anything"
 
 
-def record(case: Case) -> Trace:
-    """Run the scenario on eager PyTorch. What it changes outside the module is put back."""
+def record(case: Case, digest: bool = True) -> Trace:
+    """Run the scenario on eager PyTorch. What it changes outside the module is put back.
+
+    Only a cache needs the `digest`.
+    """
+    start = functools.partial(Recorder, case, dry_run=False, digest=digest)
     try:
         try:
-            trace = (recorder := Recorder(case, dry_run=False)).run(keep_memos=True, hurry=True)
+            trace = (recorder := start()).run(keep_memos=True, hurry=True)
         except _MissedWrite:
-            trace = (recorder := Recorder(case, dry_run=False)).run(keep_memos=True)
+            trace = (recorder := start()).run(keep_memos=True)
     except _MadeParameters:
-        return Recorder(case, dry_run=True).run()
+        return start(dry_run=True).run()
     # A second run finds the memos, which are constants.
-    return Recorder(case, dry_run=False).run() if recorder.memos else trace
+    return start().run() if recorder.memos else trace
 
 
 def target_of(modules: Mapping[str, nn.Module], method: str) -> Any:
@@ -100,7 +105,7 @@ class Recorder:
 
     history: History
 
-    def __init__(self, case: Case, dry_run: bool) -> None:
+    def __init__(self, case: Case, dry_run: bool, digest: bool = True) -> None:
         self.module = instantiate(case, dry_run)
         self.variables = variables_of(case, self.module)
         self.memos: Sequence[Variable] = ()
@@ -111,7 +116,7 @@ class Recorder:
             Copies(self._archive.copy),
             Rewind(),
         )
-        self._operations = Operations(self._provenance.saw_function)
+        self._operations = Operations(self._provenance.saw_function, digest)
         self._calls: list[Call] = []
         self._snapshots: list[tuple[Snapshot, Snapshot]] = []
         self._results: list[_Watch] = []

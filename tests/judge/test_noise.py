@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from e2e import function_case, training_case
+from e2e import function_case, register_test_case, training_case
 from tests.in_process import Altered, outer_sum
 
 T = torch.tensor
@@ -214,3 +214,31 @@ def test_bf16_that_nothing_is_computed_in_loosens_nothing(run, function, argumen
     function.__name__ = "Casts"
     function_case(lambda tu: argument.clone())(function)
     assert run(Altered(lambda r: [r[0] * 1.002])).outcome == "mismatch"
+
+
+@pytest.mark.parametrize(("row", "calls"), [(0, [3, 4]), (2, [3, 4]), (30, [3, 4]), (None, [])])
+def test_a_cache_is_judged_in_its_old_rows_too(run, row, calls):
+    class Cache(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("rows", torch.ones(32, 8))
+
+        def forward(self, at, x):
+            self.rows.index_copy_(0, at, x)
+
+    class Spoils(Altered):
+        looks = 0
+
+        def state(self):
+            self.looks += 1
+            rows = super().state()["rows"] * (1 + 1e-6)
+            if row is not None and self.looks >= 3:
+                rows[row, 5] *= 1.01
+            return {"rows": rows}
+
+    @register_test_case(Cache)
+    def Fills(module, tu):
+        for at in range(4):
+            module(torch.tensor([at]), tu.rand(1, 8))
+
+    assert [(m.call, m.index) for m in run(Spoils()).mismatches] == [(n, (row, 5)) for n in calls]

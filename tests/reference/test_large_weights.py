@@ -148,7 +148,7 @@ def test_going_by_pieces_changes_no_judgement(monkeypatch):
     def judged():
         left = noise.unexplained(wrong, expected, actual, [other])
         far = noise.too_far_to_judge(expected, actual, ())
-        return left.tolist(), far.tolist(), noise.largest_error(expected, actual, wrong)
+        return left.tolist(), far.tolist(), noise.largest_error(expected, actual, wrong, 0.7)
 
     whole = judged()
     monkeypatch.setattr(pieces, "PIECE", 16)
