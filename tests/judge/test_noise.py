@@ -231,7 +231,8 @@ def test_a_cache_is_judged_in_its_old_rows_too(run, row, calls):
 
         def state(self):
             self.looks += 1
-            rows = super().state()["rows"] * (1 + 1e-6)
+            rows = super().state()["rows"].clone()
+            rows[: self.looks] *= 1 + 1e-6
             if row is not None and self.looks >= 3:
                 rows[row, 5] *= 1.01
             return {"rows": rows}
