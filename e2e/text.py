@@ -36,7 +36,8 @@ def listed(names: Sequence[str], most: int | None = None) -> str:
     """As in `a, b and c`. If there is a `most`, as in `a, b` or `a, b and 5 more`."""
     if most is None:
         return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    return " ".join([", ".join(names[:most]), *first_few(names, most)[most:]])
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def _spell(character: str) -> str:

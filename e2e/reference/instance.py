@@ -32,7 +32,7 @@ class Instance:
         self._scenes: list[Sequence[tuple[Variable, Contents | None]]] = [()] * len(trace.calls)
         if trace.needs_rehearsal:
             # The hooks and containers that each call finds must be this instance's own.
-            recorder = Recorder(case, trace.needs_dry_run)
+            recorder = Recorder(case, trace.needs_dry_run, digest=False)
             self._calls = recorder.run(rewind_module=True).calls
             if list(map(_outline, self._calls)) != list(map(_outline, trace.calls)):
                 raise InvalidCase(_UNREPEATABLE)

@@ -105,7 +105,7 @@ class Recorder:
 
     history: History
 
-    def __init__(self, case: Case, dry_run: bool, digest: bool = True) -> None:
+    def __init__(self, case: Case, dry_run: bool, digest: bool) -> None:
         self.module = instantiate(case, dry_run)
         self.variables = variables_of(case, self.module)
         self.memos: Sequence[Variable] = ()
