@@ -1,25 +1,5 @@
-"""Fronts: from PyTorch to IR."""
+"""Fronts: from PyTorch to IR. Each loads on first use, and its compiler with it."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from ..lazy import on_first_use
-
-if TYPE_CHECKING:
-    from .fx import Fx as Fx
-    from .iree_fx import IreeFx as IreeFx
-    from .iree_onnx import IreeOnnx as IreeOnnx
-    from .onnx_model import Onnx as Onnx
-    from .onnx_read_back import OnnxReadBack as OnnxReadBack
-    from .torch_mlir_onnx import TorchMlirOnnx as TorchMlirOnnx
-    from .turbine import Turbine as Turbine
-
-__getattr__ = on_first_use(
-    __name__,
-    Fx="fx",
-    IreeFx="iree_fx",
-    IreeOnnx="iree_onnx",
-    Onnx="onnx_model",
-    OnnxReadBack="onnx_read_back",
-    TorchMlirOnnx="torch_mlir_onnx",
-    Turbine="turbine",
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,14 +1,5 @@
-"""Runtimes: from IR to calls."""
+"""Runtimes: from IR to calls. Each loads on first use, and its compiler with it."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from ..lazy import on_first_use
-
-if TYPE_CHECKING:
-    from .iree import Iree as Iree
-    from .onnx_runtime import OnnxRuntime as OnnxRuntime
-    from .refbackend import RefBackend as RefBackend
-
-__getattr__ = on_first_use(
-    __name__, Iree="iree", OnnxRuntime="onnx_runtime", RefBackend="refbackend"
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

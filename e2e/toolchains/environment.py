@@ -9,10 +9,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
 from packaging.requirements import Requirement
 
 from e2e.errors import UserError
+from e2e.locks import locked
 from e2e.toolchains import cache, overlay, pip
 from e2e.toolchains.spec import Spec
 
@@ -73,7 +73,7 @@ def _lend_harness(python: Path) -> tuple[Path, ...]:
     links = {name: str(_location(name)) for name in HARNESS_PACKAGES}
     harness = cache.entry("harness", [files, links])
     metadata = harness / f"torch_e2e-{ours.version}.dist-info"
-    with FileLock(harness.with_suffix(".lock")):
+    with locked(harness.with_suffix(".lock"), wait=True):
         metadata.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             if not (metadata / name).exists():

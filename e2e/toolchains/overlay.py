@@ -8,11 +8,11 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from e2e.cache.fingerprint import fingerprint
+from e2e.locks import locked
 from e2e.toolchains import cache, pip
 from e2e.toolchains.pip import Download
 from e2e.toolchains.spec import Spec
@@ -39,7 +39,7 @@ def build(
     contents = sorted(d.identity or fingerprint([Path(d.argument)]) for d in downloads)
     overlay = cache.entry("overlays", [str(python or _PLATFORM), contents])
     seal = overlay.with_suffix(".json")
-    with FileLock(overlay.with_suffix(".lock")):
+    with locked(overlay.with_suffix(".lock"), wait=True):
         if not overlay.is_dir() or cache.recall(seal) != fingerprint([overlay]):
             seal.unlink(missing_ok=True)
             shutil.rmtree(overlay, ignore_errors=True)
