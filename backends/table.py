@@ -13,12 +13,14 @@ from . import fronts, runtimes
 
 # A fixed level and not `host`, so that machines agree.
 _O3 = ["--iree-opt-level=O3", "--iree-opt-data-tiling", "--iree-llvmcpu-target-cpu=x86-64-v3"]
+_ONNX_EXTRA = "torch-e2e[onnx]"
 
 
 def _with_onnx(make: Callable[[], Pipeline]) -> Callable[[], Pipeline]:
     def checked() -> Pipeline:
         if not all(map(importlib.util.find_spec, ("onnx", "onnxscript", "onnxruntime"))):
-            raise ModuleNotFoundError("it needs the extra `onnx`: pip install 'torch-e2e[onnx]'")
+            how = f"it needs the extra `onnx`: pip install '{_ONNX_EXTRA}'"
+            raise ModuleNotFoundError(how, name=_ONNX_EXTRA)
         return make()
 
     return checked

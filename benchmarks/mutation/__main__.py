@@ -42,7 +42,7 @@ def main() -> int:
     files, workers = case_files([CATALOGUE], "full"), how_many_workers(args.workers, config)
     start = functools.partial(Supervisor, [backend], limit_gb(None, workers), files=files)
     with contextlib.closing(Pool(start, workers)) as pool:
-        toolchain = pool.submit(Supervisor.toolchains).result()[backend.name]
+        toolchain = pool.submit(lambda supervisor: supervisor.describe(backend)).result().toolchain
         cases = pool.submit(lambda supervisor: supervisor.list_cases(files)).result()
         cases = [c for c in cases if not c.downloads and not known.of(c.name, toolchain)]
         note(f"surveying {len(cases)} cases that pass on {backend.name}")

@@ -72,7 +72,7 @@ class BackendRef:
         except Exception as error:
             missing = isinstance(error, ModuleNotFoundError)
             state = f"is not installed: {error}" if missing else f"does not import: {_brief(error)}"
-            raise UserError(f"backend {self.name} {state}") from None
+            raise UserError(f"backend {self.name} {state}") from error
 
     def load(self) -> "Backend":
         factory = self.factory()
@@ -148,6 +148,13 @@ def choose_backends(names: Sequence[str], config: Config) -> list[BackendRef]:
             raise UserError(_unknown(name, available))
         chosen.append(ref)
     return chosen
+
+
+def as_in_results(name: str, config: Config) -> BackendRef:
+    """The backend that a results file names. It need not be installed here."""
+    if not re.fullmatch(r"[^/\0]+", name):
+        raise UserError(f"{name!r} is no backend's name")
+    return _named(name, available_backends(config)) or BackendRef(name, "", name)
 
 
 def _named(name: str, available: Mapping[str, BackendRef]) -> BackendRef | None:

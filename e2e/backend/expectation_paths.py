@@ -1,12 +1,13 @@
 """Where a backend's expectations are kept."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from e2e.backend.discovery import BackendRef
-from e2e.config import Config
+from e2e.config import Config, read_text
 from e2e.errors import UserError
 from e2e.results.expectations import Expectations
-from e2e.results.expectations_file import load_expectations
+from e2e.results.expectations_file import parse_expectations
 
 OWN_FOLDER = Path("expectations")
 
@@ -24,16 +25,24 @@ def expectations_file(
     return folder / f"{file_name(backend.name)}.toml"
 
 
+def stored_text(path: Path) -> str | None:
+    return read_text(path) if path.exists() else None
+
+
 def read_expectations(
-    backend: BackendRef, chosen: Path | None, config: Config, catalogue: bool
+    backend: BackendRef,
+    chosen: Path | None,
+    config: Config,
+    catalogue: bool,
+    text_of: Callable[[Path], str | None] = stored_text,
 ) -> Expectations:
     """A variant goes by those of its base, but for what a file of its own says."""
     path = expectations_file(backend, chosen, config, catalogue)
-    own = load_expectations(path) if path.exists() else None
+    own = None if (text := text_of(path)) is None else parse_expectations(text, path)
     if own and not own.overlay:
         return own
     base = backend.parent
-    inherited = read_expectations(base, chosen, config, catalogue) if base else None
+    inherited = read_expectations(base, chosen, config, catalogue, text_of) if base else None
     return own.over(inherited) if own else inherited or Expectations()
 
 

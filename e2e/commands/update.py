@@ -3,19 +3,16 @@
 import argparse
 import contextlib
 import gc
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from e2e.backend.discovery import BackendRef, available_backends, choose_backends
-from e2e.backend.expectation_paths import expectations_file
-from e2e.config import Config, load_config, read_text
+from e2e.backend.discovery import as_in_results
+from e2e.backend.expectation_paths import expectations_file, read_expectations, stored_text
+from e2e.config import load_config
 from e2e.errors import UserError
 from e2e.files import write_text
 from e2e.libraries import is_installed
 from e2e.locks import locked
-from e2e.results.expectations import Expectations
-from e2e.results.expectations_file import parse_expectations
 from e2e.results.file import read_run
 from e2e.results.records import Result, Run
 from e2e.results.update import Update, updated
@@ -50,7 +47,9 @@ def _run(args: argparse.Namespace) -> int:
     while True:
         # Nothing is written until every file is known to be sound. A variant builds on its base.
         drafts = _Drafts(results, chosen)
-        order = sorted(groups, key=lambda group: len(_backend(group[0], drafts.config).ancestors))
+        order = sorted(
+            groups, key=lambda group: len(as_in_results(group[0], drafts.config).ancestors)
+        )
         lines = [line for group in order for line in drafts.update(*group, groups[group])]
         if drafts.write():
             break
@@ -70,26 +69,27 @@ class _Drafts:
         self.config = load_config(Path.cwd())
         self._run = run
         self._chosen = chosen
-        self._read: dict[Path, str] = {}
+        self._read: dict[Path, str | None] = {}
         self._texts: dict[Path, str] = {}
 
     def update(self, name: str, catalogue: bool, results: Sequence[Result]) -> Iterator[str]:
         """Returns the report."""
-        backend = _backend(name, self.config)
+        backend = as_in_results(name, self.config)
         path = expectations_file(backend, self._chosen, self.config, catalogue)
         if is_installed(path.resolve()):
             raise UserError(
                 f"{path} belongs to an installed package: "
                 "copy its folder, and name the copy with --expectations DIR"
             )
-        inherited = self._drafted(backend.parent, catalogue) if backend.parent else None
+        base, where = backend.parent, (self._chosen, self.config, catalogue)
+        inherited = read_expectations(base, *where, self._text) if base else None
         header = self._run.header
         loaded = header.backends.get(name, header.toolchain)
         toolchain = {tool: version for tool, version in header.toolchain.items() if tool in loaded}
         whole = self._run.complete and not (
             header.partial or header.shard or header.options or header.tier == "smoke"
         )
-        text = self._text(path)
+        text = self._text(path) or ""
         update = updated(text, path, results, toolchain, whole, inherited, header.options)
         if update.text != text:
             self._texts[path] = update.text
@@ -100,36 +100,16 @@ class _Drafts:
         with contextlib.ExitStack() as locks:
             for folder in sorted({path.resolve().parent for path in self._texts}):
                 locks.enter_context(locked(folder, folder=True, wait=True))
-            if any(_stored(path) != text for path, text in self._read.items()):
+            if any(stored_text(path) != text for path, text in self._read.items()):
                 return False
             for path, text in self._texts.items():
                 write_text(path, text)
         return True
 
-    def _drafted(self, backend: BackendRef, catalogue: bool) -> Expectations:
-        path = expectations_file(backend, self._chosen, self.config, catalogue)
-        base = self._drafted(backend.parent, catalogue) if backend.parent else None
-        if base and not self._text(path):
-            return base
-        return parse_expectations(self._text(path), path).over(base)
-
-    def _text(self, path: Path) -> str:
+    def _text(self, path: Path) -> str | None:
         if path not in self._read:
-            self._read[path] = _stored(path)
+            self._read[path] = stored_text(path)
         return self._texts.get(path) or self._read[path]
-
-
-def _stored(path: Path) -> str:
-    return read_text(path) if path.exists() else ""
-
-
-def _backend(name: str, config: Config) -> BackendRef:
-    """It need not be installed here."""
-    if not re.fullmatch(r"[^/\0]+", name):
-        raise UserError(f"{name!r} is no backend's name")
-    if ":" in name:
-        return choose_backends([name], config)[0]
-    return available_backends(config).get(name, BackendRef(name, "", name))
 
 
 def _report(path: Path, update: Update) -> Iterator[str]:

@@ -1,13 +1,11 @@
 """The expectations that the candidate's run went by, and how to record its outcomes in them."""
 
 import shlex
-from functools import cached_property
 from pathlib import Path
 
-from e2e.backend.discovery import BackendRef, choose_backends
+from e2e.backend.discovery import as_in_results
 from e2e.backend.expectation_paths import OWN_FOLDER, expectations_file, read_expectations
-from e2e.config import Config, load_config
-from e2e.errors import UserError
+from e2e.config import load_config
 from e2e.gate.report import Item, Quoted
 from e2e.libraries import is_installed
 from e2e.results.records import Result, Run
@@ -15,12 +13,12 @@ from e2e.results.records import Result, Run
 
 class RunExpectations:
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self._run, self._config = run, load_config(Path.cwd())
         self._chosen = Path(run.header.expectations) if run.header.expectations else None
 
     def records_severity(self, result: Result) -> bool:
         """Whether they limit how wrong this answer may be."""
-        backend = self._backend(result.backend)
+        backend = as_in_results(result.backend, self._config)
         expectations = read_expectations(backend, self._chosen, self._config, not result.path)
         header = self._run.header
         known = expectations.of(result.case, header.toolchain, header.options)
@@ -31,7 +29,9 @@ class RunExpectations:
         """An installed package's files cannot be updated, so they are copied first."""
         groups = sorted({(result.backend, not result.path) for result in self._run.results})
         files = (
-            expectations_file(self._backend(name), self._chosen, self._config, catalogue)
+            expectations_file(
+                as_in_results(name, self._config), self._chosen, self._config, catalogue
+            )
             for name, catalogue in groups
         )
         installed = sorted({file.parent for file in files if is_installed(file.resolve())})
@@ -51,13 +51,3 @@ class RunExpectations:
                 Quoted(copies + shlex.join([*update, *option])),
             ]
         )
-
-    @cached_property
-    def _config(self) -> Config:
-        return load_config(Path.cwd())
-
-    def _backend(self, name: str) -> BackendRef:
-        try:
-            return choose_backends([name], self._config)[0]
-        except UserError:
-            return BackendRef(name, "", name)  # Only the candidate's environment has it.

@@ -140,7 +140,7 @@ class Gate:
         named = zip(ROLES, self._specs(), strict=True)
         items = [Item([f"{role}: ", Quoted(spec)]) for role, spec in named]
         if plan:
-            changes = [version_change(c.name, c.base, c.candidate) for c in plan.changes]
+            changes = [version_change(name, *sides) for name, sides in plan.changes.items()]
             items += changes or [Item(["no change: both sides load the same files"])]
             items.append(Item(["backends: ", Quoted(", ".join(plan.backends))]))
         return items

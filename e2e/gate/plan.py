@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import importlib.metadata
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,21 +16,13 @@ from e2e.toolchains.inventory import Inventory
 from e2e.toolchains.origins import Package
 
 ROLES = ("base", "candidate")
-# That an optional part of the harness is missing says nothing of the toolchain.
-_EXTRA = re.compile(r"is not installed: it needs (the extra .*)")
-
-
-@dataclass(frozen=True)
-class PackageChange:
-    name: str
-    base: str
-    candidate: str
 
 
 @dataclass(frozen=True)
 class Plan:
     backends: Sequence[str]
-    changes: Sequence[PackageChange]
+    changes: Mapping[str, tuple[str, str]]
+    """For each package that differs, what the base and the candidate have of it."""
     left_out: Mapping[str, str]
     """The other backends, each with the reason as words to follow "backends"."""
     unloaded: Sequence[str]
@@ -50,17 +41,17 @@ def make_plan(
     left_out = {name: "not chosen" for name in base.available if name not in names}
     if not asked:
         for name in names:
-            failures = [_failure(side, name) for side in (base, candidate)]
-            if extra := _EXTRA.search("\n".join(failures)):
-                left_out[name] = f"that need {extra[1]}"
-            elif name not in base.defaults and all(failures):
+            loaded = [side.backends.get(name) for side in sides.values()]
+            if extra := next((each.extra for each in loaded if each and each.extra), ""):
+                left_out[name] = f"that need {extra} installed"
+            elif name not in base.defaults and all(_failure(s, name) for s in sides.values()):
                 left_out[name] = "that import on neither side"
     names = [name for name in names if name not in left_out]
     for role, side in sides.items():
         with blaming(role):
             verify(side, names)
 
-    changes: dict[str, PackageChange] = {}
+    changes: dict[str, tuple[str, str]] = {}
     affected = []
     digest = functools.cache(lambda paths: fingerprint(map(Path, paths)))
     for name in names:
@@ -75,8 +66,7 @@ def make_plan(
             if digests[0] == digests[1]:
                 continue
             affected.append(name)
-            changes[package] = PackageChange(
-                package,
+            changes[package] = (
                 _label(base, name, package, digests[0]),
                 _label(candidate, name, package, digests[1]),
             )
@@ -87,7 +77,7 @@ def make_plan(
     reason = "that load no changed package" if affected else "other than the defaults"
     left_out |= {name: reason for name in names if name not in chosen}
     unloaded = sorted(_unloaded(base, chosen) | _unloaded(candidate, chosen))
-    return Plan(chosen, [changes[name] for name in sorted(changes)], left_out, unloaded)
+    return Plan(chosen, dict(sorted(changes.items())), left_out, unloaded)
 
 
 @contextlib.contextmanager

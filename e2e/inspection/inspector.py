@@ -50,7 +50,7 @@ class Inspector:
     _whole_is: str = ""
 
     def run(self) -> Inspection:
-        toolchain = self.pool.submit(Supervisor.toolchains).result()[self.backend.name]
+        toolchain = self.pool.submit(lambda s: s.describe(self.backend)).result().toolchain
         surveying = self.pool.submit(lambda s: self._call(s, "survey:survey", self.scratch))
         whole = self.pool.submit(self._whole)
         self._await("listing the operators", [surveying])

@@ -41,7 +41,7 @@ def main(control: Connection) -> None:
         control.send(problem)
         while True:
             if control.recv() == "fork":
-                child = _fork(control, backends, log, cache)
+                child = _fork(control, log, cache)
                 control.send(child)
             else:
                 _kill(child)
@@ -101,9 +101,7 @@ def _open_cache(store: Store, code: Code, backends: Sequence[BackendRef]) -> "Ca
     return cache
 
 
-def _fork(
-    control: Connection, backends: Sequence[BackendRef], log: Path, cache: "Cache | None"
-) -> int:
+def _fork(control: Connection, log: Path, cache: "Cache | None") -> int:
     from e2e.isolation import worker
 
     descriptor = reduction.recv_handle(control)
@@ -116,7 +114,7 @@ def _fork(
         os.setpgid(0, 0)
         control.close()
         os.set_inheritable(descriptor, False)
-        worker.serve(Connection(descriptor), backends, log, cache)
+        worker.serve(Connection(descriptor), log, cache)
     finally:
         os._exit(1)
 

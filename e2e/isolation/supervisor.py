@@ -4,11 +4,12 @@ import contextlib
 import pickle
 import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from e2e.backend.description import Description
 from e2e.backend.discovery import BackendRef
 from e2e.cache.store import Store
 from e2e.errors import HarnessError, UserError
@@ -55,15 +56,9 @@ class Supervisor:
         if self._store:
             self._store.prune()
 
-    def toolchains(self) -> Mapping[str, Mapping[str, str]]:
-        """For each backend, the versions of what it has loaded."""
-        versions: Mapping[str, Mapping[str, str]] = self._set_up("starting a backend", "toolchains")
-        return versions
-
-    def setups(self) -> Mapping[str, Mapping[str, str]]:
-        """For each backend, its flags and what it runs on."""
-        setups: Mapping[str, Mapping[str, str]] = self._set_up("starting a backend", "setups")
-        return setups
+    def describe(self, backend: BackendRef) -> Description:
+        found: Description = self._set_up("starting a backend", "describe", backend)
+        return found
 
     def list_cases(
         self, files: Sequence[Path], on_skip: Callable[[Path, str], None] | None = None

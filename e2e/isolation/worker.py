@@ -6,9 +6,8 @@ import functools
 import gc
 import os
 import pkgutil
-import shlex
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,8 @@ import torch
 
 from e2e.authoring.case import Case
 from e2e.authoring.workarounds import Workaround
+from e2e.backend.description import Description, describe
 from e2e.backend.discovery import BackendRef
-from e2e.backend.interface import Backend
-from e2e.backend.pipeline import Pipeline
 from e2e.cache.stages import Cache
 from e2e.errors import UserError
 from e2e.isolation import loading
@@ -34,12 +32,10 @@ from e2e.results.records import Result
 from e2e.torch_internals import fast_decomposition
 
 
-def serve(
-    connection: Connection, backends: Sequence[BackendRef], log: Path, cache: Cache | None
-) -> None:
+def serve(connection: Connection, log: Path, cache: Cache | None) -> None:
     """Each request is a method's name and its arguments; each reply is a kind and a value."""
     faulthandler.enable(all_threads=False)
-    worker = _Worker(backends, log, cache)
+    worker = _Worker(log, cache)
     while True:
         method, *arguments = connection.recv()
         try:
@@ -56,26 +52,15 @@ def serve(
 
 
 class _Worker:
-    def __init__(self, backends: Sequence[BackendRef], log: Path, cache: Cache | None) -> None:
-        self._backends = backends
+    def __init__(self, log: Path, cache: Cache | None) -> None:
         self._load = functools.cache(BackendRef.load)
         self._log = log
         self._cache = cache
         self._folder = Path.cwd()
         self._traces: dict[tuple[str, bool], Trace] = {}
 
-    def toolchains(self) -> dict[str, Mapping[str, str]]:
-        return {ref.name: _said(ref, self._load(ref), "toolchain") for ref in self._backends}
-
-    def setups(self) -> dict[str, Mapping[str, str]]:
-        return {
-            ref.name: {
-                "flags": shlex.join(ref.flags),
-                **dict(ref.settings),
-                **(_said(ref, backend, "setup") if isinstance(backend, Pipeline) else {}),
-            }
-            for ref, backend in zip(self._backends, map(self._load, self._backends), strict=True)
-        }
+    def describe(self, ref: BackendRef) -> Description:
+        return describe(ref, self._load(ref))
 
     def load(self, file: Path) -> None:
         with _without_collections():
@@ -142,10 +127,3 @@ def _without_collections() -> Iterator[None]:
         yield
     finally:
         gc.enable()
-
-
-def _said(ref: BackendRef, backend: Backend, what: str) -> dict[str, str]:
-    try:
-        return {str(name): str(value) for name, value in getattr(backend, what)().items()}
-    except Exception as error:
-        raise UserError(f"backend {ref.name} cannot name its {what}: {error!r}") from None

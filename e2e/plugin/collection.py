@@ -54,16 +54,16 @@ class Collection:
         if self._takes_over:
             config.args = []
         try:
-            toolchains, setups = supervisor.toolchains(), supervisor.setups()
+            described = {ref.name: supervisor.describe(ref) for ref in settings.backends}
             cases = supervisor.list_cases(settings.files, on_skip=self._skipped.__setitem__)
             if not self._skipped:  # Or the case may be in a file that is skipped.
                 check_names(config.option, settings, cases)
         except (UserError, HarnessError, OSError) as error:
             self._collected.problem = str(error)
             return
-        self._context = Context(settings, supervisor, toolchains, setups)
-        self._collected.toolchains = {name: dict(tools) for name, tools in toolchains.items()}
-        self._collected.setups = {name: dict(setup) for name, setup in setups.items()}
+        self._context = Context(settings, supervisor, described)
+        self._collected.toolchains = {name: each.toolchain for name, each in described.items()}
+        self._collected.setups = {name: each.setup for name, each in described.items()}
         self._collected.cases = {case.name: case.tier for case in cases}
         self._collected.skipped = {short_path(file): why for file, why in self._skipped.items()}
         self._collected.warnings = list(

@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from e2e.backend.description import Description
 from e2e.backend.expectation_paths import file_name
 from e2e.errors import HarnessError, UserError
 from e2e.files import CannotWrite, shown
@@ -33,8 +34,7 @@ class Context:
 
     settings: Settings
     supervisor: Supervisor
-    toolchains: Mapping[str, Mapping[str, str]]
-    setups: Mapping[str, Mapping[str, str]]
+    backends: Mapping[str, Description]
 
 
 def rerun_options(config: pytest.Config) -> list[str]:
@@ -54,7 +54,7 @@ class CaseFile(pytest.File):
         if self._skipped:
             pytest.skip(self._skipped, allow_module_level=True)
         for info in self._cases:
-            for backend in self._context.toolchains:
+            for backend in self._context.backends:
                 name = f"{info.name}[{backend}]"
                 # Given as text, so that it equals the ID that `--lf` reads back.
                 yield CaseItem.from_parent(
@@ -78,7 +78,7 @@ class CaseItem(pytest.Item):
         """Where it was kept, or why it was not."""
         expectations = context.settings.expectations[backend, info.in_catalogue]
         self._known: Sequence[Known] = expectations.of(
-            info.name, context.toolchains[backend], rerun_options(self.config)
+            info.name, context.backends[backend].toolchain, rerun_options(self.config)
         )
         for tag in (info.area, *info.tags):
             self.extra_keyword_matches.add(tag)
@@ -186,7 +186,7 @@ class CaseItem(pytest.Item):
         lines += [f"  known:  {known}" for known in self._known]
         if worse := worsening(result, self._known):
             lines.append(f"  worse:  {worse}")
-        if caution := result.caution(self._context.setups[self.backend]):
+        if caution := result.caution(self._context.backends[self.backend].setup):
             lines.append(f"  caution: {caution}")
         if result.help:
             lines.append(f"  workarounds: {', '.join(result.help)}")

@@ -97,7 +97,7 @@ class Writeup:
     def _try_short_script(self) -> bool:
         """If that shows the failure, it takes the place of the long one."""
         best, report, file = self._best, self.report, self._folder / "repro.py"
-        stages = self._trials.script(self._backend, report.failed.help)
+        stages = self._trials.about("script", self._backend, report.failed.help)
         text = best and short_script.script(best.sketch, best.facts, report.failed, stages)
         if not text:
             return False
@@ -157,7 +157,7 @@ class Writeup:
     def _try_commands(self, files: Sequence[str]) -> None:
         failed = self.report.failed
         compiling = failed.stage in (Stage.LOWER, Stage.COMPILE)
-        commands = self._trials.commands(self._backend, files, failed.help)
+        commands = self._trials.about("commands", self._backend, files, failed.help)
         for command in commands:
             remark = ""
             if compiling and failed.outcome is not Outcome.TIMEOUT:

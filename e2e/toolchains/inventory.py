@@ -27,6 +27,8 @@ class Loaded:
     packages: Mapping[str, Package] = field(default_factory=dict)
     error: str = ""
     setup: Mapping[str, str] = field(default_factory=dict)
+    extra: str = ""
+    """If it lacks an optional part of the harness, what to install. No toolchain is at fault."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 python -m e2e.toolchains.probe OUTPUT OVERLAY [BACKEND...]
 """
 
-import dataclasses
 import importlib
 import json
 import multiprocessing
@@ -12,6 +11,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from e2e.backend.description import describe
 from e2e.backend.discovery import (
     DEFAULT_BACKENDS,
     BackendRef,
@@ -19,7 +21,6 @@ from e2e.backend.discovery import (
     choose_backends,
     listed_in_tables,
 )
-from e2e.backend.pipeline import Pipeline
 from e2e.config import load_config
 from e2e.errors import UserError
 from e2e.toolchains.origins import Origins
@@ -62,19 +63,13 @@ def _in_child(reference: BackendRef, origins: Origins) -> dict[str, Any]:
 
 def _load(reference: BackendRef, origins: Origins, sender: Connection) -> None:
     try:
-        backend = reference.load()
-        toolchain = dict(backend.toolchain())
-        setup = dict(backend.setup()) if isinstance(backend, Pipeline) else {}
-    except Exception as error:
-        sender.send({"error": _describe(error)})
+        said = describe(reference, reference.load())
+    except UserError as error:
+        missing = str(getattr(error.__cause__, "name", ""))
+        sender.send({"error": str(error), "extra": missing * missing.startswith("torch-e2e[")})
         return
-    packages = origins.loaded([*toolchain, *_LOADED_BY_CASES])
-    fields = {name: dataclasses.asdict(package) for name, package in packages.items()}
-    sender.send({"toolchain": toolchain, "packages": fields, "setup": setup})
-
-
-def _describe(error: Exception) -> str:
-    return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    packages = origins.loaded([*said.toolchain, *_LOADED_BY_CASES])
+    sender.send({"toolchain": said.toolchain, "packages": packages, "setup": said.setup})
 
 
 if __name__ == "__main__":
@@ -82,5 +77,5 @@ if __name__ == "__main__":
     try:
         found = probe(Path(directory) if directory else None, backends)
     except Exception as failure:
-        found = {"error": _describe(failure)}
-    Path(output).write_text(json.dumps(found))
+        found = {"error": str(failure) if isinstance(failure, UserError) else repr(failure)}
+    Path(output).write_text(json.dumps(msgspec.to_builtins(found)))

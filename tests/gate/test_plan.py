@@ -44,7 +44,7 @@ def side(tmp_path):
 def test_the_backends_are_those_that_load_a_changed_package(side, changed, backends):
     plan = make_plan(side("old"), side("new", changed=changed), [])
     assert plan.backends == backends
-    assert [change.name for change in plan.changes] == changed
+    assert list(plan.changes) == changed
     assert plan.left_out.keys() == LOADS.keys() - set(backends)
 
 
@@ -68,11 +68,10 @@ def test_any_other_backend_must_import(side, old, new, asked, cause):
 
 def test_an_extra_that_one_side_lacks_leaves_its_backend_out(side):
     old, new = side("old"), side("new", changed=["mlir"])
-    lack = "backend both is not installed: it needs the extra `onnx`: pip install it"
-    new.backends["both"] = Loaded(error=lack)
+    new.backends["both"] = Loaded(error="it is not installed", extra="torch-e2e[onnx]")
     plan = make_plan(old, new, [])
     assert plan.backends == ["ref"]
-    assert plan.left_out["both"] == "that need the extra `onnx`: pip install it"
+    assert plan.left_out["both"] == "that need torch-e2e[onnx] installed"
 
 
 def test_a_backend_whose_pipeline_alone_has_changed_is_run(side):

@@ -109,7 +109,7 @@ def test_state_that_export_drops(trials_for, tmp_path):
     assert codes(best.sketch) == ["self.total = a1"]
     script = repro.script(best.sketch, best.facts, best.result, trials.driver(), 600)
     assert run_script(trials, script) == 1
-    (command,) = trials.commands(trials.backend, ["module.torch.mlir"], [])
+    (command,) = trials.about("commands", trials.backend, ["module.torch.mlir"], [])
     assert command[:2] == ["iree-compile", "module.torch.mlir"]
 
 

@@ -39,7 +39,7 @@ def scripts(trials, folder, name, source, places):
     sketch = trials.lift(write_case(folder, name, source.format(name=name)), "functions")
     result = trials.attempt(sketch, 120)
     assert result.outcome is Outcome.PASS
-    stages = trials.script(trials.backend, result.help)
+    stages = trials.about("script", trials.backend, result.help)
     for place in places:
         wrong = [Mismatch(1, *place, kind="values", index=(1,))]
         failed = replace(result, outcome=Outcome.MISMATCH, stage=Stage.COMPARE, mismatches=wrong)

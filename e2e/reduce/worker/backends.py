@@ -1,29 +1,14 @@
-"""What a backend says of itself, for a report."""
+"""What a backend adds to a report: its scripts and its command lines."""
 
 from collections.abc import Collection, Sequence
 
 from e2e.backend import stateless
-from e2e.backend.components import components_of
 from e2e.backend.discovery import BackendRef
 from e2e.backend.pipeline import Joined, Pipeline
-from e2e.errors import UserError
-from e2e.reduce.report_trials import Description
 from e2e.reduce.repro import OWN_NAMES, Driver
 from e2e.reduce.worker import standalone
 from e2e.reduce.worker.inlining import Inliner
 from e2e.reduce.worker.sources import Unwritable
-
-
-def describe(ref: BackendRef) -> Description | str:
-    """Or why the backend cannot be used."""
-    try:
-        backend = ref.load()
-        toolchain = {str(tool): str(version) for tool, version in backend.toolchain().items()}
-        return Description(toolchain, components_of(backend, ref.base))
-    except UserError as error:
-        return str(error)
-    except Exception as error:
-        return f"backend {ref.name} cannot name its toolchain and components: {error!r}"
 
 
 def driver(ref: BackendRef) -> Driver | str:
