@@ -1,17 +1,12 @@
 """What tells one backend, front or runtime from another, beyond the files of its packages."""
 
-import functools
 import hashlib
 import io
 import pickle
-import platform
-import re
 import sys
 from pathlib import Path, PurePath
 
 from e2e.cache.named import Named, existing
-
-_CPU_FACTS = re.compile(r"^(?:model name|flags|Features|CPU part)\s*:.*", re.MULTILINE)
 
 
 def describe(maker: object) -> object:
@@ -31,13 +26,6 @@ def describe(maker: object) -> object:
     files = named.states, Named().follow(_loose_modules(maker)).states
     kind = f"{type(maker).__module__}:{type(maker).__qualname__}"
     return kind, hashlib.sha256(stream.getvalue()).hexdigest(), files, tools
-
-
-@functools.cache
-def host_cpu() -> list[str]:
-    """A compiler may generate code for the machine that it runs on, whatever its flags say."""
-    info = Path("/proc/cpuinfo")
-    return sorted(set(_CPU_FACTS.findall(info.read_text()))) if info.exists() else [platform.node()]
 
 
 class _Pickler(pickle.Pickler):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from e2e import machine
 from e2e.authoring import registry
 from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.authoring.workarounds import Workarounds
@@ -80,7 +81,8 @@ class Stages:
         """What a backend, or a part of one, made of the program."""
         if self.cache is None or not (described := makers.describe(maker)):
             return make()
-        settings = key_of(stage, described, key, makers.host_cpu() if stage == "compile" else "")
+        # A compiler may generate code for the machine that it runs on, whatever its flags say.
+        settings = key_of(stage, described, key, machine.cpu_facts() if stage == "compile" else "")
         self._asked[settings] += 1  # Two requests with one key are still for two things.
         tools = self._tools(self.cache, maker)
         numbered = settings, self._asked[settings]

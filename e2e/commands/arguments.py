@@ -2,15 +2,12 @@
 
 import argparse
 import contextlib
-import difflib
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 from e2e.config import Config
-from e2e.errors import UserError
 from e2e.isolation import memory
-from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
+from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, case_files
 
 _MOST_WORKERS = 64
 
@@ -25,15 +22,6 @@ def add_case(parser: argparse.ArgumentParser, summary: str) -> None:
 def files_with(case: str, file: Path | None) -> list[Path]:
     tier = "full" if case.startswith(DATABASE_PREFIXES) else "default"
     return case_files([file or CATALOGUE], tier)
-
-
-def named(name: str, cases: Sequence[CaseInfo], file: Path | None) -> CaseInfo:
-    by_name = {case.name: case for case in cases}
-    if name not in by_name:
-        close = difflib.get_close_matches(name, by_name, n=3)
-        hint = f" Did you mean {' or '.join(close)}?" if close else ""
-        raise UserError(f"there is no case {name!r} in {file or 'the catalogue'}.{hint}")
-    return by_name[name]
 
 
 def add_workers(parser: argparse.ArgumentParser, default: int | None) -> None:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from e2e.backend.discovery import choose_backends
 from e2e.backend.expectation_paths import file_name
-from e2e.commands.arguments import add_case, add_workers, files_with, how_many_workers, named
+from e2e.commands.arguments import add_case, add_workers, files_with, how_many_workers
 from e2e.config import load_config
 from e2e.errors import UserError
 from e2e.files import write_text
 from e2e.inspection.inspector import CASES, MODEL, Inspector
 from e2e.inspection.output import JSON, PAGE, as_json, as_lines, as_page
 from e2e.isolation import memory
+from e2e.isolation.listing import case_named
 from e2e.isolation.pool import Pool
 from e2e.isolation.supervisor import Supervisor
 from e2e.locks import locked
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
         contextlib.closing(Pool(start, workers)) as pool,
     ):
         cases = pool.submit(lambda supervisor: supervisor.list_cases(files)).result()
-        info = named(args.case, cases, args.file)
+        info = case_named(args.case, cases, args.file)
         _clear(folder, info.file)
         report = Inspector(pool, info, backend, folder, scratch, status).run()
         write_text(folder / _PAGE, as_page(report))

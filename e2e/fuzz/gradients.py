@@ -10,8 +10,9 @@ from e2e.fuzz.draft import Draft, Unfit
 from e2e.fuzz.features import operator_of
 from e2e.sketch.records import Method
 from e2e.sketch.worker.evaluation import Scope, new_state
-from e2e.sketch.worker.recording import OperatorMode, Recording
+from e2e.sketch.worker.recording import Recording
 from e2e.sketch.worker.tensors import Unprintable
+from e2e.torch_internals.operators import OperatorMode
 
 
 def differentiated(draft: Draft, method: Method) -> Method:

@@ -18,14 +18,13 @@ from e2e.fuzz.findings import FuzzFinding
 from e2e.fuzz.fingerprint import Fingerprint
 from e2e.fuzz.known import SECONDS_EACH, KnownCauses
 from e2e.fuzz.steering import Steering
-from e2e.isolation import wording
 from e2e.progress import Status
 from e2e.reduce import flags, passes
 from e2e.reduce.failure import Failure
 from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Best, OutOfTime, Search
 from e2e.reduce.writeup import Writeup
-from e2e.results.records import Outcome, Result
+from e2e.results.records import ROUNDING, TIES, Outcome, Result
 from e2e.sketch.printing import Printer
 from e2e.sketch.records import Facts, Sketch
 from e2e.text import printable
@@ -98,7 +97,8 @@ class Hunt:
             result = trials.attempt(sketch, SECONDS_EACH)
         except HarnessError as error:
             return self._unjudged(number, sketch, f"harness error: {str(error).splitlines()[-1]}")
-        if result.outcome is Outcome.INVALID and not wording.is_void(result.signature):
+        noisy = any(each.cause in (ROUNDING, TIES) for each in result.unjudged)
+        if result.outcome is Outcome.INVALID and not noisy:
             return self._unjudged(number, sketch, str(result.cause))
         if result.outcome not in (Outcome.PASS, Outcome.INVALID):
             start = Best(sketch, result, Failure.of(sketch, result), facts)

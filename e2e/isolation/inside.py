@@ -7,6 +7,7 @@ own as it goes, so that no rounding error and no fault reaches further than the 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -93,7 +94,7 @@ class Inside:
                 names.setdefault(entry.name, found)
                 return results, args
 
-            Replay().run(plan, _Calling(perform, plan.state), StageLog())
+            Replay().run(plan, SimpleNamespace(call=perform, state=plan.state), StageLog())
         return names
 
     def _compiled(
@@ -118,22 +119,8 @@ class Inside:
                 )
                 return results[:own], after
 
-            replay.run(plan, _Calling(perform, compiled.state), log)
+            replay.run(plan, SimpleNamespace(call=perform, state=compiled.state), log)
         return replay, given
-
-
-@dataclass(frozen=True)
-class _Calling:
-    """An executable out of two functions."""
-
-    _call: Callable[[Entry, Sequence[Tensor]], Called]
-    _state: Callable[[], Mapping[str, Tensor | None]]
-
-    def call(self, entry: Entry, args: Sequence[Tensor]) -> Called:
-        return self._call(entry, args)
-
-    def state(self) -> Mapping[str, Tensor | None]:
-        return self._state()
 
 
 class _Following(Reruns):
@@ -173,7 +160,7 @@ class _Following(Reruns):
                     return taps.visited(entry, points, visit, *args), args
 
             first = replace(plan, steps=plan.steps[:calls])
-            replay.run(first, _Calling(perform, plan.state), StageLog())
+            replay.run(first, SimpleNamespace(call=perform, state=plan.state), StageLog())
         return [{**layers, **left} for layers, left in zip(seen, replay.actual, strict=True)]
 
 

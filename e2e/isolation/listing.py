@@ -1,5 +1,6 @@
 """What is known of cases outside the worker, where torch is not imported."""
 
+import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +65,16 @@ def case_files(paths: Iterable[Path], tier: str = "default") -> list[Path]:
         else:
             files.append(path)
     return list(dict.fromkeys(file.resolve() for file in files))
+
+
+def case_named(name: str, cases: Sequence[CaseInfo], file: Path | None = None) -> CaseInfo:
+    by_name = {case.name: case for case in cases}
+    if name in by_name:
+        return by_name[name]
+    hint = "".join(f"; did you mean {n}?" for n in difflib.get_close_matches(name, by_name, 1))
+    if name.startswith(DATABASE_PREFIXES) and not any(c.file.parent == DATABASES for c in cases):
+        hint = "; PyTorch's databases need --tier full"
+    raise UserError(f"there is no case {name}{f' in {file}' if file else ''}{hint}")
 
 
 def without_cases(

@@ -24,7 +24,7 @@ from e2e.isolation.skipping import skip_if_marked, skip_reason
 from e2e.isolation.stage_file import Position
 from e2e.isolation.unlowered import first_unlowered
 from e2e.judge.checks import check_eager
-from e2e.judge.compare import ROUNDING, Judgement, judge
+from e2e.judge.compare import Judgement, judge
 from e2e.judge.reruns import Reruns
 from e2e.libraries import is_ours
 from e2e.program.layers import Layers
@@ -34,7 +34,7 @@ from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.instance import free_instances
 from e2e.reference.trace import record
 from e2e.reference.values import Place, identical
-from e2e.results.records import VALUES, Mismatch, Outcome, Result, Stage
+from e2e.results.records import ROUNDING, VALUES, Mismatch, Outcome, Result, Stage
 from e2e.results.same_failure import BEHIND_OPERAND, names_only_an_operand
 from e2e.torch_internals import dynamo, source_lines
 
@@ -303,7 +303,8 @@ class _Run:
         wrong = [m for m in found.mismatches if not _is_missing(m, replay)]
         if not wrong:
             return None
-        return self._invalid(Stage.COMPARE, *wording.of_unrepeatable(wrong, trace.draws_on_host))
+        cause, text = wording.of_unrepeatable(wrong, trace.draws_on_host)
+        return replace(self._invalid(Stage.COMPARE, cause, text), unjudged=())
 
     def _mismatch(self, found: Judgement, refusal: Result | None) -> Result:
         headline, lines = wording.of_mismatches(found.mismatches, self._base.calls)

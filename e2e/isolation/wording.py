@@ -2,8 +2,16 @@
 
 from collections.abc import Sequence
 
-from e2e.judge.compare import RANDOMNESS, ROUNDING, TIES, UNINITIALISED
-from e2e.results.records import LAYER, NOT_OBSERVED, Mismatch, Unjudged
+from e2e.results.records import (
+    LAYER,
+    NOT_OBSERVED,
+    RANDOMNESS,
+    ROUNDING,
+    TIES,
+    UNINITIALISED,
+    Mismatch,
+    Unjudged,
+)
 from e2e.text import first_few, listed
 
 _NOUNS = {"output": "output", "input": "argument", "state": "state", LAYER: "layer"}
@@ -72,11 +80,6 @@ def of_void(cause: str, unjudged: Sequence[Unjudged]) -> tuple[str, list[str]]:
     reason, remedy = _VOID[cause]
     own = [each for each in unjudged if each.cause == cause]
     return f"{reason}: {places(own)}", [*of_unjudged(own)[1], remedy]
-
-
-def is_void(signature: str) -> bool:
-    """Whether a case is invalid because its rounding or its ties leave too little to judge."""
-    return signature.startswith((_VOID[ROUNDING][0], _VOID[TIES][0]))
 
 
 def of_unrepeatable(wrong: Sequence[Mismatch], draws_on_host: bool) -> tuple[str, str]:

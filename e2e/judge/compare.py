@@ -19,10 +19,18 @@ from e2e.judge.ties import Answers, find_answers
 from e2e.reference.archive import page_out
 from e2e.reference.calls import Trace
 from e2e.reference.values import UNOBSERVED, Number, Place, as_tensor, identical
-from e2e.results.records import LAYER, NOT_OBSERVED, Elements, Mismatch, Unjudged
+from e2e.results.records import (
+    LAYER,
+    NOT_OBSERVED,
+    RANDOMNESS,
+    ROUNDING,
+    TIES,
+    UNINITIALISED,
+    Elements,
+    Mismatch,
+    Unjudged,
+)
 
-ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
-UNINITIALISED = "uninitialised memory"
 # Fewer random values than this may equal those before them by chance.
 _ENOUGH_DRAWS = 32
 # Picking elements out pays if they are fewer than one in this many.

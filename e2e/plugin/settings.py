@@ -1,6 +1,5 @@
 """A run's options, checked before anything slow starts."""
 
-import difflib
 import fnmatch
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
@@ -15,7 +14,7 @@ from e2e.cache.store import Store
 from e2e.config import Config, load_config
 from e2e.errors import UserError
 from e2e.isolation import upstream
-from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, CaseInfo, case_files
+from e2e.isolation.listing import CATALOGUE, CaseInfo, case_files, case_named
 from e2e.plugin.options import add_options
 from e2e.results.expectations import Expectations
 
@@ -79,22 +78,14 @@ def read_settings(config: pytest.Config) -> Settings | None:
 
 def check_names(option: Namespace, settings: Settings, cases: Sequence[CaseInfo]) -> None:
     """Each case that is asked for by its exact name must be there to run."""
-    by_name = {case.name: case for case in cases}
     single = [(file, test) for file, test in settings.single if file in settings.files]
     for name in (*option.e2e_cases, *(test.partition("[")[0] for _, test in single)):
-        if name in by_name and not by_name[name].in_tier(option.tier):
-            raise UserError(f"{name} needs --tier {by_name[name].tier}")
-        if name not in by_name:
-            hint = "".join(
-                f"; did you mean {n}?" for n in difflib.get_close_matches(name, by_name, 1)
-            )
-            if option.tier != "full" and name.startswith(DATABASE_PREFIXES):
-                hint = "; PyTorch's databases need --tier full"
-            raise UserError(f"there is no case {name}{hint}")
+        if not (case := case_named(name, cases)).in_tier(option.tier):
+            raise UserError(f"{name} needs --tier {case.tier}")
     for file, test in single:
         name = test.partition("[")[0]
         tests = [name, *(f"{name}[{backend.name}]" for backend in settings.backends)]
-        if by_name[name].file != file or test not in tests:
+        if case_named(name, cases).file != file or test not in tests:
             raise UserError(f"{file} has no test {test} on the backends of this run")
 
 

@@ -1,15 +1,15 @@
 """The layers of a program: the results of its modules, and of the products between them."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from e2e.program.taps import Visit
 from e2e.torch_internals import dynamo, trees
+from e2e.torch_internals.functions import FunctionMode
 
 _PRODUCTS = frozenset(
     {
@@ -43,7 +43,7 @@ class Layers:
             self._hook()
         self._visit, self._inside, self._counts = visit, [], {}
         try:
-            with _Products(self._product):
+            with FunctionMode(self._call):
                 yield
         finally:
             self._visit = None
@@ -67,8 +67,11 @@ class Layers:
 
         return hook
 
-    def _product(self, name: str, result: Any) -> None:
-        self._found(f"{self._inside[-1]}: {name}" if self._inside else name, result, own=False)
+    def _call(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        result = func(*args, **kwargs)
+        if (name := getattr(func, "__name__", "").partition(".")[0]) in _PRODUCTS:
+            self._found(": ".join([*self._inside[-1:], name.strip("_")]), result, own=False)
+        return result
 
     def _found(self, name: str, result: Any, own: bool = True) -> None:
         count = self._counts[name] = self._counts.get(name, 0) + 1
@@ -77,15 +80,3 @@ class Layers:
         for position, leaf in enumerate(leaves):
             if self._visit and leaf.is_floating_point():
                 self._visit(f"{name}[{position}]" if position else name, leaf, own)
-
-
-class _Products(TorchFunctionMode):
-    def __init__(self, tell: Callable[[str, Any], None]) -> None:
-        super().__init__()
-        self._tell = tell
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **kwargs or {})
-        if (name := getattr(func, "__name__", "").partition(".")[0]) in _PRODUCTS:
-            self._tell(name.strip("_"), result)
-        return result

@@ -11,6 +11,7 @@ from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError
 from e2e.files import replacing, write_text
 from e2e.isolation.listing import CaseInfo
+from e2e.machine import cpu_name
 from e2e.ownership import LIST
 from e2e.reduce import flags, repro, short_script, verify
 from e2e.reduce.blame import blame
@@ -24,7 +25,6 @@ from e2e.sketch import syntax
 from e2e.sketch.printing import DATA_FILE, Printer
 from e2e.sketch.trials import case_info
 from e2e.text import code
-from e2e.toolchains.machine import cpu_name
 
 _MLIR_SHOWN = 6000
 _OWN_FILES = ("case.py", "repro.py", "report.md", "details.md", DATA_FILE, LIST)

@@ -4,12 +4,12 @@ Left to themselves they call Dynamo, behind which no operation can be seen.
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 
+from e2e.torch_internals.functions import FunctionMode
 from e2e.torch_internals.operators import control_flow_kind
 
 
@@ -20,19 +20,13 @@ def uncompiled() -> Iterator[None]:
         yield
 
 
-class ControlFlow(TorchFunctionMode):
+class ControlFlow(FunctionMode):
     """Enter it last, so that the other modes see the operations of each branch."""
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
+    def run(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         kind = control_flow_kind(func)
         if kind is None:
-            return func(*args, **kwargs or {})
+            return func(*args, **kwargs)
         with self:
             if kind == "cond":
                 predicate, if_true, if_false, operands = args

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 from e2e.reference.values import plain, resolved
+from e2e.torch_internals.functions import FunctionMode
 
 
-class Operations(TorchFunctionMode):
+class Operations(FunctionMode):
     """A digest of every operation that eager runs, and of every value that goes into one.
 
     So a constant counts wherever it came from: a data file, a variable of the environment.
@@ -54,18 +54,12 @@ class Operations(TorchFunctionMode):
         else:
             self._text(re.sub(r" at 0x[0-9a-f]+", "", repr(value)))
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
+    def run(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         name = getattr(func, "__name__", "")
         self.names.add(name)
         self._tell(name, args)
         self.add([getattr(func, "__module__", ""), name, args, kwargs])
-        result = func(*args, **kwargs or {})
+        result = func(*args, **kwargs)
         for leaf in result if isinstance(result, list | tuple) else [result]:
             if self._wanted and isinstance(leaf, Tensor):
                 self._number(leaf)

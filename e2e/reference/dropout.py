@@ -2,18 +2,19 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torch.overrides import TorchFunctionMode
+
+from e2e.torch_internals.functions import FunctionMode
 
 _DROPOUTS = (F.dropout, F.dropout1d, F.dropout2d, F.dropout3d)
 
 
-class Masks(TorchFunctionMode):
+class Masks(FunctionMode):
     """Makes each dropout a product with a mask: one of `given`, or else a newly drawn one.
 
     A mask holds 0 and 1 / (1 - p), as PyTorch's own dropout draws it.
@@ -29,16 +30,10 @@ class Masks(TorchFunctionMode):
         self.drawn: list[Tensor] = []
         self._given = None if given is None else iter(given)
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
+    def run(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if not any(func is dropout for dropout in _DROPOUTS):
-            return func(*args, **kwargs or {})
-        bound = inspect.signature(func).bind(*args, **kwargs or {})
+            return func(*args, **kwargs)
+        bound = inspect.signature(func).bind(*args, **kwargs)
         bound.apply_defaults()
         x, p, training, inplace = bound.args
         if not training or p in (0, 1):

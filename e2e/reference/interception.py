@@ -4,15 +4,15 @@ import contextlib
 import functools
 import inspect
 import types
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 from unittest import mock
 
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from e2e.errors import InvalidCase
 from e2e.torch_internals import eager
+from e2e.torch_internals.functions import FunctionMode
 
 Record = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 """Makes a call, given its dotted path. That of a module is the module's own path."""
@@ -22,7 +22,7 @@ _CONTAINERS = (nn.Sequential, nn.ModuleList, nn.ModuleDict, nn.ParameterList, nn
 _COMMON = frozenset(dir(nn.Module)) - {"forward"}
 
 
-class Interception(TorchFunctionMode):
+class Interception(FunctionMode):
     """Hands calls to `record`, and refuses any other operation that the module's code runs."""
 
     def __init__(
@@ -51,14 +51,8 @@ class Interception(TorchFunctionMode):
             with self:
                 yield
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        result = func(*args, **kwargs or {})
+    def run(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        result = func(*args, **kwargs)
         first = result[0] if isinstance(result, tuple) and result else result
         computed = isinstance(first, Tensor) and getattr(func, "__name__", "") != "__get__"
         if computed and not self._inside and (method := self._running_method()):

@@ -14,8 +14,9 @@ VALUES, NON_FINITE, TYPE = KINDS = ("values", "non-finite", "type")
 """The values of `Mismatch.kind`."""
 LAYER = "layer"
 """The `what` of a value inside a call, beside `output`, `input` and `state`."""
-NOT_OBSERVED = "not observed"
-"""The `cause` of what is unjudged since it could not be seen."""
+ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
+UNINITIALISED, NOT_OBSERVED = "uninitialised memory", "not observed"
+"""The values of `Unjudged.cause`."""
 CAUTION = "caution"
 """The key, in a backend's setup, of a doubt that its runtime has about itself."""
 
@@ -111,7 +112,6 @@ class Unjudged:
     name: str
     count: int = 0
     cause: str = ""
-    """`rounding`, `randomness`, `uninitialised memory`, `ties` or `not observed`."""
     detail: str = ""
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from e2e.torch_internals.eager import DispatchMode
+from e2e.torch_internals.functions import Handler
 
 _UNTAGGED = {
     *("gelu", "mish", "hardswish", "log_sigmoid_forward", "log_sigmoid_backward"),
@@ -42,16 +43,17 @@ class Operator:
 
 
 class OperatorMode(DispatchMode):
-    """Subclasses get each ATen operator, those of the backward pass too."""
+    """Sees each ATen operator, of a backward pass too. Give it a handler, or override `run`."""
 
     supports_higher_order_operators = True
 
-    def __init__(self) -> None:
+    def __init__(self, handle: Handler | None = None) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
+        self._handle = handle
 
-    def __torch_dispatch__(
-        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
-    ) -> Any:
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if self._handle:
+            return self._handle(func, args, kwargs or {})
         return self.run(describe(func), args, kwargs or {})
 
     def run(self, operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

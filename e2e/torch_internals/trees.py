@@ -2,6 +2,5 @@
 
 from torch.utils import _pytree as pytree
 
-TreeSpec = pytree.TreeSpec
 flatten = pytree.tree_flatten
 unflatten = pytree.tree_unflatten

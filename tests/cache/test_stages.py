@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from e2e import Pipeline, function_case
+from e2e import Pipeline, function_case, machine
 from e2e.cache import makers
 from e2e.cache.code import Code
 from e2e.cache.environment import Environment
@@ -85,8 +85,8 @@ def test_configurations_of_one_front_export_and_import_once(reused):
 def test_the_class_the_flags_and_the_cpu_count(reused, monkeypatch):
     assert [reused(Caching()), reused(Caching()), MADE] == [[], ["compile"], [0, 1]]
     assert [reused(Another()), reused(Caching("-O2"))] == [[], []]
-    assert makers.host_cpu()
-    monkeypatch.setattr(makers, "host_cpu", lambda: ["another"])
+    assert machine.cpu_facts()
+    monkeypatch.setattr(machine, "cpu_facts", lambda: {"model name": "another"})
     assert reused(Caching()) == []
 
 

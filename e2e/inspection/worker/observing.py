@@ -24,9 +24,9 @@ from e2e.judge.reruns import Reruns
 from e2e.program.plan import Plan
 from e2e.program.taps import Visit
 from e2e.results.records import LAYER
-from e2e.sketch.worker.recording import FunctionMode
 from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import fast_decomposition
+from e2e.torch_internals.functions import FunctionMode
 
 
 def observe(

@@ -18,7 +18,7 @@ class PreparedCase:
         self._declining = replace(
             self.case, without=[*self.case.without, *declined_workarounds(backend)]
         )
-        self.trace = record(self._declining)
+        self.trace = record(self._declining, digest=False)
         self.sites = Sites(self.case, self.trace)
 
     def plan(self) -> Plan:

@@ -26,9 +26,10 @@ from e2e.program.plan import Plan
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.values import storage_of
 from e2e.sketch.records import Step
-from e2e.sketch.worker.recording import READS_VALUES, FunctionMode
+from e2e.sketch.worker.recording import READS_VALUES
 from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import eager, tracing, trees
+from e2e.torch_internals.functions import FunctionMode
 
 _KEPT = 2**62
 """The last use of a value that outlives its call."""

@@ -10,9 +10,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 from e2e.reference.mode import Mode
+from e2e.torch_internals.functions import FunctionMode
 
 Key = tuple[int, str, int | None]
 """The number of a parameter group, a setting's name, and its position if it is in a tuple."""
@@ -60,21 +60,21 @@ class Scheduled:
         return replace(mode, groups=groups)
 
 
-class AsNumbers(TorchFunctionMode):
+class AsNumbers(FunctionMode):
     """Lets an optimizer use the tensors that stand for its settings where it expects numbers."""
 
     def __init__(self, scheduled: Scheduled, tensors: Sequence[Tensor]) -> None:
         super().__init__()
         self._values = dict(zip(map(id, tensors), scheduled.values.values(), strict=True))
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
+    def run(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), dict(kwargs)
         if name in _COMPARISONS and id(args[0]) in self._values and _is_number(args[-1]):
             # As in `if momentum != 0`. If the calls differ in that, tracing fails.
             answers = {_COMPARISONS[name](each, args[1]) for each in self._values[id(args[0])]}
             if len(answers) == 1:
                 return answers.pop()
-        factor = _FACTORS.get(name.removesuffix("_"))
+        factor = _FACTORS.get(name.removesuffix("_"), "")
         if len(args) > 1 and isinstance(kwargs.get(factor), Tensor):
             args = args[0], args[1] * kwargs.pop(factor), *args[2:]
         return func(*args, **kwargs)

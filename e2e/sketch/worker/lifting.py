@@ -1,6 +1,6 @@
 """From a case to a sketch of the program that backends get for it, with its workarounds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,8 +19,10 @@ from e2e.reference.state import Slot
 from e2e.sketch import syntax
 from e2e.sketch.records import Call, Data, InitialState, Method, Sketch, StateKind
 from e2e.sketch.worker.origins import Origins
-from e2e.sketch.worker.recording import FunctionMode, OperatorMode, Recording
+from e2e.sketch.worker.recording import Recording
 from e2e.sketch.worker.tensors import Unprintable, to_data
+from e2e.torch_internals.functions import FunctionMode
+from e2e.torch_internals.operators import OperatorMode
 
 _RESERVED = frozenset(dir(nn.Module()))
 
@@ -45,7 +47,7 @@ class _Lift:
     def __init__(self, case: Case, level: str) -> None:
         self._case, self._level = case, level
         workarounds = Workarounds(case.without)
-        recorded = trace.record(case)
+        recorded = trace.record(case, digest=False)
         self._origins = Origins(case, recorded)
         with self._origins.noting_layers():
             self._plan = plan(case, recorded, workarounds)
@@ -83,7 +85,7 @@ class _Lift:
         for name in flat.names():
             parameters.append(syntax.identifier(name, {*self._taken, *parameters}))
         recorded = []
-        mode: Callable[..., Any] = OperatorMode if self._level == "operators" else FunctionMode
+        mode = OperatorMode if self._level == "operators" else FunctionMode
 
         def run(*tensors: Tensor) -> Sequence[Any]:
             arguments = dict(zip(parameters, tensors, strict=True))

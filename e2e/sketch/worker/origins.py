@@ -20,9 +20,10 @@ from e2e.reference.calls import Trace
 from e2e.reference.dropout import Masks
 from e2e.reference.instance import Instance
 from e2e.sketch.records import Origin, Step
-from e2e.sketch.worker.recording import FunctionMode, OperatorMode
 from e2e.sketch.worker.spelling import operator_name
 from e2e.torch_internals import trees
+from e2e.torch_internals.functions import FunctionMode
+from e2e.torch_internals.operators import OperatorMode
 
 
 class Origins:

@@ -6,16 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 from e2e.reference.values import storage_of
 from e2e.sketch import literals, syntax
 from e2e.sketch.records import Data, Method, Origin, Step
 from e2e.sketch.worker.spelling import Speller, operator_name
 from e2e.sketch.worker.tensors import Unprintable, to_data
-from e2e.torch_internals import eager
-
-Handler = Callable[[Any, Sequence[Any], Mapping[str, Any]], Any]
 
 _IN_PLACE = re.compile(r"[^_.]_(\.\w+)?$|__set(item)?__$|\.__i(?!n[tvd]|ter)\w+__$")
 # They give no tensor, but export has to follow them and may refuse to.
@@ -26,28 +22,6 @@ _AUTOGRAD = re.compile(r"\.backward$|\bgrad$")
 def writes_first(operator: str, kwargs: Mapping[str, Any]) -> bool:
     """Whether a call writes to its first argument."""
     return bool(_IN_PLACE.search(operator) or kwargs.get("inplace"))
-
-
-class FunctionMode(TorchFunctionMode):
-    """Sees PyTorch's Python functions as they are called, and nothing of what they do inside."""
-
-    def __init__(self, handle: Handler) -> None:
-        super().__init__()
-        self._handle = handle
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return self._handle(func, args, kwargs or {})
-
-
-class OperatorMode(eager.DispatchMode):
-    """Sees the ATen operators that run in the end, those of backward passes included."""
-
-    def __init__(self, handle: Handler) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self._handle = handle
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return self._handle(func, args, kwargs or {})
 
 
 class Recording:
