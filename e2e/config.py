@@ -3,7 +3,7 @@
 import re
 import sys
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -16,27 +16,19 @@ _Form = TypeVar("_Form", bound=msgspec.Struct)
 _Limit = Annotated[float, msgspec.Meta(gt=0, lt=sys.float_info.max)]
 
 
-class _VariantTable(msgspec.Struct):
+class Variant(msgspec.Struct, frozen=True):
+    """A backend with extra compiler flags, or other settings."""
+
     base: str
     flags: tuple[str, ...] = ()
     target: str | None = None
     driver: str | None = None
     decompositions: str | None = None
 
-
-@dataclass(frozen=True)
-class Variant:
-    """A backend with extra compiler flags, or other settings."""
-
-    base: str
-    flags: Sequence[str] = ()
-    settings: Mapping[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, table: Mapping[str, Any]) -> "Variant":
-        values = msgspec.structs.asdict(checked(table, _VariantTable))
-        base, flags = values.pop("base"), values.pop("flags")
-        return cls(base, flags, {key: value for key, value in values.items() if value is not None})
+    @property
+    def settings(self) -> dict[str, str]:
+        values = {key: getattr(self, key) for key in self.__struct_fields__[2:]}
+        return {key: value for key, value in values.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -115,7 +107,7 @@ def load_config(start: Path) -> Config:
             where = f"tool.e2e.backends.{name}"
             if not re.fullmatch(r"\w[\w.+-]*", name):
                 raise BadKey(name, f"{name!r} cannot name a backend: use letters, digits and _.+-")
-            variants[name] = Variant.of(table)
+            variants[name] = checked(table, Variant)
     except BadKey as error:
         raise UserError(f"{path}: in [{where}]: {error}") from None
     folder = path.parent / settings.expectations if settings.expectations else None

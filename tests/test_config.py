@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from e2e.config import Config, Variant, load_config
+from e2e.config import Config, Variant, checked, load_config
 from e2e.errors import UserError
 
 
@@ -47,7 +47,7 @@ def test_an_empty_folder_name_is_refused(tmp_path):
 @pytest.mark.parametrize("row", [{"flag": ["-O3"]}, {"flags": "-O3"}])
 def test_a_tables_variant_has_only_the_settings_of_a_variant(row):
     with pytest.raises(ValueError, match=r"`flags?`"):
-        Variant.of({"base": "refbackend", **row})
+        checked({"base": "refbackend", **row}, Variant)
 
 
 @pytest.mark.parametrize(
@@ -71,5 +71,5 @@ def test_settings_are_read_despite_a_bom_crlf_and_blank_lines(tmp_path):
     lines = ["[tool.e2e]", "cache-limit-gb = 2", 'expectations = "known"', "[tool.e2e.backends.a]"]
     lines += ['base = "b"', 'flags = ["-O3"]', 'target = "vmvx"']
     (tmp_path / "pyproject.toml").write_bytes("\r\n\r\n".join(lines).encode("utf-8-sig"))
-    variants = {"a": Variant("b", ("-O3",), {"target": "vmvx"})}
+    variants = {"a": Variant("b", ("-O3",), target="vmvx")}
     assert load_config(tmp_path) == Config(variants, tmp_path / "known", None, 2)

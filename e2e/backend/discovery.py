@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from e2e.authoring.neighbours import NEIGHBOURS
-from e2e.config import Config, Variant
+from e2e.config import Config, Variant, checked
 from e2e.errors import UserError
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ def listed_in_tables(table: str = "BACKENDS") -> list[BackendRef]:
         try:
             for name, row in getattr(point.load(), table, {}).items():
                 if isinstance(row, Mapping):
-                    own[name] = own[row["base"]].varied(name, Variant.of(row), shipped=True)
+                    own[name] = own[row["base"]].varied(name, checked(row, Variant), shipped=True)
                 else:
                     own[name] = BackendRef(name, f"{point.module}:{table}", name)
         except Exception as error:

@@ -24,14 +24,14 @@ def load_history(inputs: Sequence[Path]) -> History:
     for batch in read_batches(sources):
         left_out += batch.left_out
         renumbered = np.empty(len(batch.endings), np.int32)
-        for local in _oldest_first(len(batch.endings), batch.runs):
-            result = batch.endings[local]
+        # In the order in which they were last seen, so that the latest wins.
+        for local, (run, result) in sorted(batch.endings.items(), key=lambda item: item[1][0]):
             test, state = tests.setdefault(result.key, len(tests)), State.of(result)
             identity = test, state, bool(result.unjudged)
             index = renumbered[local] = indices.setdefault(identity, len(indices))
             if index == len(endings):
                 endings.append(Ending(test, state, result))
-            endings[index].result = result
+            endings[index].result, endings[index].run = result, len(arrays) + run
         arrays += [dataclasses.replace(a, endings=renumbered[a.endings]) for a in batch.runs]
     if not arrays:
         raise UserError(_why_empty(inputs, left_out))
@@ -40,27 +40,14 @@ def load_history(inputs: Sequence[Path]) -> History:
     grid = np.full((len(arrays), len(tests)), ABSENT, np.int32)
     measures = np.zeros((*grid.shape, len(MEASURES)), np.uint16)
     errors = np.full(grid.shape, np.nan)
-    last_seen = np.zeros(len(endings), np.int32)
     for run, each in enumerate(arrays):
         grid[run, test_of[each.endings]] = each.endings
         measures[run, test_of[each.endings]] = each.measures
         errors[run, test_of[each.endings]] = each.errors
-        last_seen[each.endings] = run
-    for ending, run in zip(endings, last_seen.tolist(), strict=True):
-        ending.run = run
     runs = [each.run for each in arrays]
     history = History(runs, list(tests), endings, grid, measures, errors, left_out)
     mark_regressions(history)
     return history
-
-
-def _oldest_first(count: int, runs: Sequence[RunArrays]) -> list[int]:
-    """A batch's endings in the order in which they were last seen, so that the latest wins."""
-    last_seen = np.zeros(count, np.int32)
-    for number, run in enumerate(runs):
-        last_seen[run.endings] = number
-    order: list[int] = np.argsort(last_seen, kind="stable").tolist()
-    return order
 
 
 def _why_empty(inputs: Sequence[Path], left_out: Sequence[LeftOut]) -> str:

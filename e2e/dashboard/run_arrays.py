@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,8 +46,8 @@ class Batch:
     """Consecutive runs."""
 
     runs: list[RunArrays] = field(default_factory=list)
-    endings: list[Result] = field(default_factory=list)
-    """The latest result for each state that each test was in."""
+    endings: dict[int, tuple[int, Result]] = field(default_factory=dict)
+    """For each state that each test was in, the last of `runs` that had it, and its result."""
     left_out: list[LeftOut] = field(default_factory=list)
 
 
@@ -72,7 +73,6 @@ def quantise(values: NDArray[np.float64]) -> NDArray[np.uint16]:
 def _read_batch(sources: Sequence[RunFile]) -> Batch:
     batch = Batch()
     indices: dict[object, int] = {}
-    latest: dict[int, Result] = {}
     stages = tuple(Stage)
     for source in sources:
         try:
@@ -84,13 +84,12 @@ def _read_batch(sources: Sequence[RunFile]) -> Batch:
         measures = quantise(np.array(rows, np.float64).reshape(-1, len(MEASURES)))
         errors = np.array([r.error if r.mismatches else None for r in run.results], np.float64)
         endings = [indices.setdefault(_ending(result), len(indices)) for result in run.results]
-        latest.update(zip(endings, run.results, strict=True))
+        batch.endings.update(zip(endings, zip(repeat(len(batch.runs)), run.results), strict=True))
         unexpected = Counter(r.backend for r in run.results if fails_unexpectedly(r))
         records: tuple[Record, ...] = (*run.results, *run.harness_errors, *run.skips)
         backends = frozenset(run.header.backends) | {record.backend for record in records}
         past = PastRun(source, Coverage.of(run), run.finished, unexpected, backends)
         batch.runs.append(RunArrays(past, np.array(endings, np.int32), measures, errors))
-    batch.endings = list(latest.values())
     return batch
 
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from e2e.errors import UserError
 from e2e.files import naming, write_text
 from e2e.gate.selection import Selection
+from e2e.isolation.output import last_words
 from e2e.ownership import FileKind, clear, starts_with
 from e2e.progress import Advance, step
 from e2e.results.file import read_run
 from e2e.results.records import Run
 from e2e.scratch import scratch_folder
 from e2e.toolchains.inventory import Inventory
-from e2e.toolchains.process import last_words, started
 
 _POLL_SECONDS = 0.2
 _NOTHING_SELECTED = 5
@@ -73,7 +73,7 @@ class Runner:
             # A cache of its own: the user's `--lf` is not disturbed, and cannot split the sides.
             arguments += ["-o", f"cache_dir={scratch / 'cache'}"]
             errors = scratch / "errors"
-            with started(self.inventory.environment, "e2e", arguments, log, errors) as process:
+            with self.inventory.environment.started("e2e", arguments, log, errors) as process:
                 status = _follow(process, results, advance)
             complaint = last_words(errors)
             with naming(log), log.open("ab") as stream:

@@ -23,6 +23,11 @@ def read_output(path: Path) -> str:
         return _abridged(stream).decode(errors="replace")
 
 
+def last_words(path: Path, lines: int = 3) -> str:
+    said = [line.strip() for line in read_output(path).splitlines() if line.strip()]
+    return " ".join(said[-lines:])
+
+
 def limit_output(path: Path, writer: psutil.Process) -> None:
     """Cut a long log down to what `read_output` gives. `writer` leads the group that appends."""
     if path.stat().st_size <= _MOST_BYTES:

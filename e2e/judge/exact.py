@@ -6,13 +6,14 @@ shadow in float64, on which the operators run too. The tensor holds its shadow, 
 
 import contextlib
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor
 
 from e2e.judge.closeness import in_double
+from e2e.reference.mode import Context
 from e2e.reference.provenance import ALLOCATIONS, memory_length
 from e2e.torch_internals import eager
 from e2e.torch_internals.operators import Operator, OperatorMode, tensors_in
@@ -126,7 +127,7 @@ def evaluate(
 
     try:
         args, kwargs = changed(args), {name: changed(value) for name, value in kwargs.items()}
-        with _doubles_by_default() if wide else contextlib.nullcontext():
+        with Context(default_dtype=torch.float64).entered() if wide else contextlib.nullcontext():
             result = operator.function(*args, **kwargs)
     except Exception:
         return []
@@ -146,16 +147,6 @@ def finite(values: Tensor) -> Tensor:
 
 def epsilon(dtype: torch.dtype) -> float:
     return torch.finfo(dtype).eps
-
-
-@contextlib.contextmanager
-def _doubles_by_default() -> Iterator[None]:
-    default = torch.get_default_dtype()
-    torch.set_default_dtype(torch.float64)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(default)
 
 
 def _has_values(tensor: Tensor) -> bool:

@@ -17,16 +17,9 @@ from e2e.text import code
 
 _NOUNS = {"output": "", "input": "the argument ", "state": "the module's ", "layer": "the layer "}
 HEADLINES = {
-    Outcome.MISMATCH: "Wrong answer",
-    Outcome.ERROR: "Refusal",
-    Outcome.CRASH: "Crash",
-    Outcome.TIMEOUT: "Timeout",
-}
-
-_TITLES = {
-    **HEADLINES,
     Outcome.MISMATCH: "Wrong result",
     Outcome.ERROR: "Error",
+    Outcome.CRASH: "Crash",
     Outcome.TIMEOUT: "Hang",
 }
 
@@ -69,7 +62,7 @@ class BugReport:
     def title(self) -> str:
         at = f" at {code(self.culprit.operator)}" if self.culprit else ""
         tools = " and ".join([tool for tool in self.tools if tool != "PyTorch"] or self.tools)
-        return f"{_TITLES[self.failed.outcome]}{at}{f' with {tools}' if tools else ''}"
+        return f"{HEADLINES[self.failed.outcome]}{at}{f' with {tools}' if tools else ''}"
 
     @property
     def needs(self) -> str:

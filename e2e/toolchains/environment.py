@@ -1,11 +1,13 @@
 """The interpreter and import path that a SPEC stands for."""
 
+import contextlib
 import importlib.metadata
 import importlib.util
 import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +15,13 @@ from packaging.requirements import Requirement
 
 from e2e.errors import UserError
 from e2e.locks import locked
-from e2e.toolchains import cache, overlay, pip
+from e2e.scratch import child
+from e2e.toolchains import overlay, pip
 from e2e.toolchains.spec import Spec
 
 HARNESS_PACKAGES = ("e2e", "e2e_backends")
 _CHECKOUT = "TORCH_E2E_CHECKOUT"
+_GRACE_SECONDS = 10
 # The dependencies that are under test. Another interpreter is never lent these.
 _TOOLCHAIN = ("torch", "iree", "numpy", "ml_dtypes", "ml-dtypes")
 
@@ -30,11 +34,20 @@ class Environment:
     lent: tuple[Path, ...] = ()
     """Directories that give another interpreter this harness and what it needs."""
 
-    def command(self, module: str) -> list[str]:
+    @contextlib.contextmanager
+    def started(
+        self, module: str, arguments: Sequence[str], log: Path, errors: Path
+    ) -> Iterator["subprocess.Popen[bytes]"]:
+        """Run `python -m MODULE`, with its two output streams going to files."""
         # The current directory would come before the overlay; only a checkout needs it.
-        in_checkout = _location("e2e").parent == Path.cwd()
-        python = str(self.spec.python or sys.executable)
-        return [python, *([] if in_checkout else ["-P"]), "-m", module]
+        options = [] if _location("e2e").parent == Path.cwd() else ["-P"]
+        command = [str(self.spec.python or sys.executable), *options, "-m", module, *arguments]
+        with (
+            log.open("ab") as out,
+            errors.open("ab") as err,
+            child(command, self.variables(), _GRACE_SECONDS, stdout=out, stderr=err) as process,
+        ):
+            yield process
 
     def variables(self) -> dict[str, str]:
         path = self._import_path()
@@ -71,7 +84,7 @@ def _lend_harness(python: Path) -> tuple[Path, ...]:
         "entry_points.txt": ours.read_text("entry_points.txt") or "",
     }
     links = {name: str(_location(name)) for name in HARNESS_PACKAGES}
-    harness = cache.entry("harness", [files, links])
+    harness = overlay.place_for("harness", files, links)
     metadata = harness / f"torch_e2e-{ours.version}.dist-info"
     with locked(harness.with_suffix(".lock"), wait=True):
         metadata.mkdir(parents=True, exist_ok=True)

@@ -11,10 +11,10 @@ import msgspec
 
 from e2e.cache.fingerprint import fingerprint
 from e2e.cache.store import key_of
+from e2e.isolation.output import last_words
 from e2e.scratch import scratch_folder
 from e2e.toolchains.environment import Environment
 from e2e.toolchains.origins import Package
-from e2e.toolchains.process import last_words, started
 
 _TIMEOUT_SECONDS = 600
 
@@ -57,7 +57,7 @@ def take_inventory(environments: Sequence[Environment], backends: Sequence[str])
             folder = stack.enter_context(scratch_folder("probe"))
             output, log = folder / "found.json", folder / "log"
             arguments = [str(output), str(environment.overlay or ""), *backends]
-            process = started(environment, "e2e.toolchains.probe", arguments, log, log)
+            process = environment.started("e2e.toolchains.probe", arguments, log, log)
             probes.append((environment, stack.enter_context(process), output, log))
         return [_read(*probe) for probe in probes]
 

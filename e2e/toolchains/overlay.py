@@ -1,6 +1,7 @@
 """Overlays: directories with just the distributions that a SPEC changes, kept for next time."""
 
 import importlib.metadata
+import json
 import os
 import shutil
 import sys
@@ -8,16 +9,24 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
+import platformdirs
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from e2e.cache.fingerprint import fingerprint
+from e2e.cache.fingerprint import fingerprint, usual_memory
+from e2e.cache.store import key_of
+from e2e.files import write_text
 from e2e.locks import locked
-from e2e.toolchains import cache, pip
+from e2e.toolchains import pip
 from e2e.toolchains.pip import Download
 from e2e.toolchains.spec import Spec
 
 _PLATFORM = f"{sys.implementation.cache_tag} {sysconfig.get_platform()}"
+
+
+def place_for(kind: str, *key: object) -> Path:
+    """In the user's cache folder, where it may be deleted between commands."""
+    return platformdirs.user_cache_path("torch-e2e") / kind / key_of(*key)[:16]
 
 
 def overlay_for(spec: Spec) -> Path | None:
@@ -37,14 +46,14 @@ def build(
     if not downloads:
         return None
     contents = sorted(d.identity or fingerprint([Path(d.argument)]) for d in downloads)
-    overlay = cache.entry("overlays", [str(python or _PLATFORM), contents])
-    seal = overlay.with_suffix(".json")
+    overlay = place_for("overlays", python or _PLATFORM, contents)
+    seal = overlay.with_suffix(".seal")
     with locked(overlay.with_suffix(".lock"), wait=True):
-        if not overlay.is_dir() or cache.recall(seal) != fingerprint([overlay]):
+        if not seal.exists() or seal.read_bytes() != fingerprint([overlay]).encode():
             seal.unlink(missing_ok=True)
             shutil.rmtree(overlay, ignore_errors=True)
             pip.install([*options, *(d.argument for d in downloads)], overlay, python)
-            cache.remember(seal, fingerprint([overlay]))
+            write_text(seal, fingerprint([overlay]))
     return overlay
 
 
@@ -53,12 +62,12 @@ def _resolve(spec: Spec) -> list[Download]:
     if not spec.requirements:
         return []
     installed = sorted(f"{d.name} {d.version}" for d in importlib.metadata.distributions())
-    settings = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("PIP_"))
     asked = sorted(map(str, spec.requirements))
-    memory = cache.entry("resolutions", [_PLATFORM, installed, settings, asked, spec.pip_options])
+    memory, key = usual_memory(), key_of(_PLATFORM, installed, settings, asked, spec.pip_options)
     pinned = all(map(_is_pinned, spec.requirements))
-    if pinned and (known := cache.recall(memory)) is not None:
-        downloads = [Download(*fields) for fields in known]
+    if pinned and memory and (known := memory.read(key)):
+        downloads = [Download(*fields) for fields in json.loads(known)]
         if all(d.identity or Path(d.argument).exists() for d in downloads):
             return downloads
 
@@ -74,8 +83,8 @@ def _resolve(spec: Spec) -> list[Download]:
     if passed_over:
         arguments = [*spec.pip_options, "--ignore-installed", "--no-deps", *passed_over]
         downloads += pip.resolve(arguments)
-    if pinned:
-        cache.remember(memory, downloads)
+    if pinned and memory:
+        memory.write(key, json.dumps(downloads).encode())
     return downloads
 
 

@@ -10,8 +10,8 @@ These shortcuts replace private functions, so they do nothing until `prove` has 
 import contextlib
 import functools
 import importlib
+import types
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 from unittest import mock
 
@@ -28,12 +28,7 @@ _TABLES_KEPT = 8
 _UNSET: dict[str, Any] = {}
 
 
-@dataclass
-class _Trust:
-    given: bool = False
-
-
-_trust = _Trust()
+_trust = types.SimpleNamespace(given=False)
 
 
 @functools.cache

@@ -20,7 +20,7 @@ FORMATS = rb"embedded-elf-\w+|vmvx-bytecode-fb|vulkan-spirv-fb|cuda-nvptx-fb"
 
 
 def variant(*flags, base="iree-llvm-cpu", **settings):
-    return choose_backends(["mine"], Config({"mine": Variant(base, flags, settings)}))[0]
+    return choose_backends(["mine"], Config({"mine": Variant(base, flags, **settings)}))[0]
 
 
 def built_in(name):

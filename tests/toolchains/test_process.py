@@ -6,7 +6,6 @@ import psutil
 
 from e2e.exits import guarded
 from e2e.toolchains.environment import Environment
-from e2e.toolchains.process import started
 from e2e.toolchains.spec import Spec
 from tests.gate import toys
 
@@ -25,7 +24,7 @@ def test_a_cancelled_gate_leaves_no_process_behind(tmp_path):
     family = []
 
     def gate():
-        with started(environment, "sleeper", [], log, log) as process:
+        with environment.started("sleeper", [], log, log) as process:
             while not log.read_text().endswith("\n"):
                 time.sleep(0.02)
             family.extend([process, psutil.Process(int(log.read_text()))])
