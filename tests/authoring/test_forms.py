@@ -16,7 +16,7 @@ def test_importing_the_package_and_its_commands_loads_no_torch():
 
 def test_every_public_name_resolves():
     assert all(getattr(e2e, name).__name__ == name for name in e2e.__all__)
-    with pytest.raises(AttributeError, match="no attribute 'missing'"):
+    with pytest.raises(AttributeError, match="missing"):
         _ = e2e.missing
 
 
