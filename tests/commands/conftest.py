@@ -7,6 +7,7 @@ from e2e.backend.discovery import choose_backends
 from e2e.config import Config
 from e2e.gate.runner import Runner
 from e2e.isolation.process import WorkerProcess
+from e2e.toolchains.environment import Environment
 from e2e.toolchains.inventory import take_inventory
 from tests.as_user import install_backends, write
 from tests.gate import toys
@@ -77,7 +78,9 @@ def toy(toy_home, _toy_process, tmp_path, monkeypatch):
         def wait(self, _):
             return int(self)
 
-    def started(environment, module, arguments, log, errors):
+    def started(environment, module, arguments, log, errors, really=Environment.started):
+        if module != "e2e":
+            return really(environment, module, arguments, log, errors)
         errors.touch()
         return contextlib.nullcontext(Ended(main(arguments)))
 
@@ -96,7 +99,7 @@ def toy(toy_home, _toy_process, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(_toy_process, "close", _toy_process.discard)
     monkeypatch.setattr("e2e.isolation.supervisor.WorkerProcess", lambda *_, **__: _toy_process)
-    monkeypatch.setattr("e2e.gate.runner.started", started)
+    monkeypatch.setattr(Environment, "started", started)
     monkeypatch.setattr(Runner, "_check_toolchain", lambda *_: None)
     for command in ("reduce", "fuzz"):
         monkeypatch.setattr(f"e2e.commands.{command}.others_to_ask", lambda _: [])
