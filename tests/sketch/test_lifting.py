@@ -15,9 +15,9 @@ from e2e.sketch.printing import Printer
 from e2e.sketch.records import Data
 from e2e.sketch.trials import case_info
 from e2e.sketch.worker.lifting import lift
-from e2e.sketch.worker.recording import OperatorMode
 from e2e.sketch.worker.tensors import to_tensor
 from e2e.torch_internals import eager
+from e2e.torch_internals.operators import OperatorMode
 from tests.reduce.trials import codes, write_case
 
 SOURCES = {
