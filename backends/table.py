@@ -28,6 +28,7 @@ def _with_onnx(make: Callable[[], Pipeline]) -> Callable[[], Pipeline]:
 
 BACKENDS = {
     "refbackend": lambda: Pipeline(fronts.Fx("linalg"), runtimes.RefBackend()),
+    "refbackend-undecomposed": {"base": "refbackend", "decompositions": "none"},
     "iree-llvm-cpu": lambda: Pipeline(fronts.Turbine(), runtimes.Iree(target="llvm-cpu")),
     "iree-llvm-cpu-o3": {"base": "iree-llvm-cpu", "driver": "local-task", "flags": _O3},
     "iree-vmvx": {"base": "iree-llvm-cpu", "target": "vmvx"},

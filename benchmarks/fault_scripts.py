@@ -14,7 +14,7 @@ from pathlib import Path
 
 from e2e.backend.discovery import choose_backends
 from e2e.config import Config
-from e2e.isolation.listing import CATALOGUE, CaseInfo, case_files
+from e2e.isolation.listing import CATALOGUE, CaseInfo, Wanted, case_files
 from e2e.progress import Status
 from e2e.reduce.reduction import NothingToReduce, deadline_in, reduce_case
 from e2e.reduce.report_trials import ReportTrials
@@ -33,7 +33,7 @@ def wrong_answers() -> dict[Fault, str]:
     ):
         for known in load_expectations(EXPECTATIONS / f"{backend}.toml").causes:
             fault = known.fault
-            if fault and fault.case in known.cases and known.outcomes == [Outcome.MISMATCH]:
+            if fault and known.names(fault.case) and known.outcomes == [Outcome.MISMATCH]:
                 found.setdefault(fault, backend)
     return found
 
@@ -68,7 +68,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         for backend in choose_backends(list(chosen), Config()):
             with contextlib.closing(ReportTrials(backend, [], Config())) as trials:
-                cases = {case.name: case for case in trials.supervisor.list_cases(files)}
+                wanted = Wanted([fault.case for fault in chosen[backend.name]])
+                cases = {c.name: c for c in trials.supervisor.list_cases(files, wanted=wanted)}
                 for fault in chosen[backend.name]:
                     folder = Path(args.output or scratch).resolve() / fault.name
                     shown, row = check(trials, cases[fault.case], folder)

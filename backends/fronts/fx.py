@@ -4,6 +4,7 @@ import functools
 import types
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from unittest import mock
 
@@ -28,6 +29,7 @@ from ..arrays import Call, on_tensors, result_dtypes
 from ..components import DECOMPOSITIONS, EXPORT, FX_IMPORTER, LOWERINGS
 from ..refusals import keeping_ir
 from .mlir_context import SharedContext
+from .torch_dialect import operators_in
 
 _OUTPUT_TYPES = {
     "torch": "raw",
@@ -47,16 +49,29 @@ class Fx(Front):
     """Each entry is a module of its own, with the state as arguments and results."""
 
     packages: Mapping[str, str] = {"torch": "torch", "torch-mlir": "torch_mlir.fx"}
+    settings = ("decompositions",)
 
-    def __init__(self, dialect: str) -> None:
+    def __init__(self, dialect: str, *, decompositions: str = "torch-mlir") -> None:
         if dialect not in _OUTPUT_TYPES:
             raise ValueError(f"Fx gives {', '.join(_OUTPUT_TYPES)}, not {dialect!r}")
-        self.dialect = dialect
+        self.dialect, self.decompositions = dialect, decompositions
+
+    def configured(self, runtime: Runtime) -> "Fx":
+        if self.decompositions not in ("torch-mlir", "none"):
+            raise ValueError(f"`decompositions` is torch-mlir or none, not {self.decompositions!r}")
+        return self
+
+    def setup(self) -> Mapping[str, str]:
+        return {} if self._decomposes else {"decompositions": "none"}
+
+    @property
+    def _decomposes(self) -> bool:
+        return self.decompositions != "none"
 
     @property
     def components(self) -> Sequence[Component]:
         lowering = [LOWERINGS[self.dialect]] if self.dialect in LOWERINGS else []
-        return [EXPORT, DECOMPOSITIONS, FX_IMPORTER, *lowering]
+        return [EXPORT, *[DECOMPOSITIONS] * self._decomposes, FX_IMPORTER, *lowering]
 
     def warm_up(self) -> None:
         warm_up_export(get_decomposition_table())
@@ -66,7 +81,8 @@ class Fx(Front):
             dtypes = result_dtypes(exported)
             return on_tensors(program, self._built(program, name, exported, build), name, dtypes)
 
-        return compile_stateless(program, compile_graph, decompositions=get_decomposition_table())
+        table: Any = get_decomposition_table() if self._decomposes else "none"
+        return compile_stateless(program, compile_graph, decompositions=table)
 
     def lower(self, name: str, exported: ExportedProgram) -> IR:
         functions = {name: len(result_dtypes(exported))}
@@ -101,14 +117,15 @@ class Fx(Front):
         return found
 
     def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
-        if scripts.CHANGE_THE_PROGRAM.intersection(workarounds):
+        if scripts.CHANGE_THE_PROGRAM.intersection(workarounds) or not self._decomposes:
             return {}
         lines = scripts.FX.format(output_type=_OUTPUT_TYPES[self.dialect])
         foreign = self.dialect in _IN_GENERIC_FORM and "torch-mlir" not in runtime.packages
         return {"export": lines + scripts.IN_GENERIC_FORM * foreign, **runtime.script(True)}
 
     def standalone(self) -> "Fx":
-        return FxImport(self.dialect) if type(self) is Fx else self
+        plain = FxImport(self.dialect, decompositions=self.decompositions)
+        return plain if type(self) is Fx else self
 
     def _built(
         self, program: Program, name: str, exported: ExportedProgram, build: Callable[[IR], Call]
@@ -126,24 +143,31 @@ class Fx(Front):
             _contexts[self.dialect].holds(text)
             program.artifact(f"{name}.{dialect}.mlir").write_text(text, encoding="utf-8")
 
-        modules = []
+        modules, operators, to_dialect = [], set[str](), vars(fx).get("lower_mlir_module")
 
         def imported(module: Any) -> None:
             modules.append(module)
+            operators.update(operators_in(module))
             keep("torch", module)
             program.enter("lower")
+
+        def decomposed(*args: Any, **kwargs: Any) -> Any:
+            operators.update(operators_in(modules[0]))
+            return to_dialect and to_dialect(*args, **kwargs)
 
         program.enter("import")
         # Its argument `fx_importer` would do, but that it makes a new context all the same.
         given = types.SimpleNamespace(**vars(ir) | {"Context": lambda: context})
         importer = functools.partial(_Importer, imported)
         with (
-            mock.patch.multiple(fx, create=True, ir=given, FxImporter=importer),
+            mock.patch.multiple(
+                fx, create=True, ir=given, FxImporter=importer, lower_mlir_module=decomposed
+            ),
             keeping_ir(lambda: modules[0]),
         ):
             lowered = self.lower(name, exported)
         keep(_OUTPUT_TYPES[self.dialect], lowered.module)
-        return lowered
+        return replace(lowered, operators=sorted(operators) if self.dialect in LOWERINGS else ())
 
 
 class FxImport(Fx):

@@ -23,7 +23,7 @@ from .turbine_weights import ExternalWeights, Readers
 
 _PIN, _READ = "pin_buffers", "read_state"
 _FILE = "module.torch.mlir"
-_TABLES = ("turbine", "torch-mlir")
+_TABLES = ("turbine", "torch-mlir", "none")
 _WITHOUT_F64 = ("vmvx", "vulkan-spirv", "metal-spirv")
 
 
@@ -44,7 +44,7 @@ class Turbine(Front):
 
     def configured(self, runtime: Runtime) -> "Turbine":
         if self.decompositions not in _TABLES:
-            tables = " or ".join(_TABLES)
+            tables = f"{', '.join(_TABLES[:-1])} or {_TABLES[-1]}"
             raise ValueError(f"`decompositions` is {tables}, not {self.decompositions!r}")
         ready = copy.copy(self)
         if self.decompositions == "torch-mlir":

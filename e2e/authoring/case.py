@@ -56,6 +56,12 @@ class Case:
     """With `operator`, the cell of the support table that a generated case counts in."""
     description: str = ""
     """Shown in place of the source of `definition`, which says little of a generated case."""
+    program: str = ""
+    """Of a call that may be packed with others. Those that differ only in values share it."""
+    pack: str = ""
+    """Only programs that have the same one are packed together."""
+    recipe: str = ""
+    """From which its family can make it again, without the others."""
 
     def __post_init__(self) -> None:
         # A name is a folder name and a `-k` expression as well.

@@ -34,9 +34,11 @@ class IR:
     """The same IR as the front's own object, which saves parsing. None if it is from the cache."""
     weights: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """NumPy arrays that the IR only names. They are never cached."""
+    operators: Collection[str] = ()
+    """What the front has lowered, each with a dtype, as in `aten.add.Tensor f32`."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return IR, (self.content, self.functions, self.keep_f64)
+        return IR, (self.content, self.functions, self.keep_f64, None, {}, self.operators)
 
 
 class _Part:
@@ -185,6 +187,7 @@ class Pipeline:
             program.enter("compile")
             key = hashlib.sha256(ir.content).hexdigest(), dict(ir.functions), ir.keep_f64
             compiled = program._for(runtime).cached("compile", lambda: runtime.compile(ir), key)
+            program._log.lowered.update(ir.operators)
             if not runtime.generates_code_on_load:
                 program.enter("run")
             return _checked(_load(runtime, compiled, ir), ir.functions, type(runtime).__name__)

@@ -10,6 +10,8 @@ from e2e.results.records import Stage
 class StageLog:
     def __init__(self, entered: Callable[[], None] = lambda: None) -> None:
         self.stage = Stage.EAGER
+        self.lowered: set[str] = set()
+        """The `operators` of all IR that has been compiled."""
         self._entered = entered
         self._seconds: dict[str, float] = defaultdict(float)
         self._since = time.perf_counter()

@@ -3,7 +3,7 @@
 import functools
 import pickle
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -25,14 +25,18 @@ _Exported = tuple["torch.export.ExportedProgram", list[str]]
 
 
 def compile_stateless(
-    program: Program, compile_graph: Compiler, *, decompositions: Decompositions | None = None
+    program: Program,
+    compile_graph: Compiler,
+    *,
+    decompositions: Decompositions | Literal["none"] | None = None,
 ) -> Executable:
     """Export each entry as a pure graph, and compile it with `compile_graph(name, exported)`.
 
     That gives a function from a list of the graph's user inputs to all of the graph's results.
     The inputs are contiguous, and are checked afterwards: hand the compiled code their own memory.
     If it cannot have that, put None in their places in the list, and they are not judged.
-    `decompositions` is for `run_decompositions`; None means PyTorch's default table.
+    `decompositions` is for `run_decompositions`; None means PyTorch's default table. With "none",
+    a graph that writes to nothing stays as export made it, and any other is only made functional.
     """
     state = program.state()
     passed = bool(state) and program.use_workaround(Workaround.STATE_AS_ARGUMENTS)
@@ -43,7 +47,12 @@ def compile_stateless(
     for entry in program.entries:
         program.enter("export")
         make = functools.partial(_decomposed, program, entry, groups, weights, decompositions)
-        exported, rebound = program._cache.exported(entry.name, decompositions, make, _dump, _load)
+        key = (
+            (f"{entry.name} as is", {})
+            if decompositions == "none"
+            else (entry.name, decompositions)
+        )
+        exported, rebound = program._cache.exported(*key, make, _dump, _load)
         # Read before compiling: torch-mlir's importer changes the program that it is given.
         targets = updated_by_results(exported)
         program.enter("compile")
@@ -72,11 +81,14 @@ def _decomposed(
     entry: Entry,
     groups: list[list[str]],
     weights: Collection[str],
-    table: Decompositions | None,
+    table: Decompositions | Literal["none"] | None,
 ) -> _Exported:
     fast_decomposition.prove()
     exported, rebound = _export(program, entry, groups, weights)
-    exported = exported.run_decompositions(None if table is None else dict(table))
+    if table != "none":
+        exported = exported.run_decompositions(None if table is None else dict(table))
+    elif not tracing.is_functional(exported):
+        exported = exported.run_decompositions({})
     if groups:
         _make_buffers_persistent(exported)
     program.artifact(f"{entry.name}.export.txt").write_text(str(exported), encoding="utf-8")

@@ -21,6 +21,7 @@ from e2e.gate.since import failing_since
 from e2e.isolation import memory
 from e2e.isolation.pool import Pool
 from e2e.ownership import new_folder
+from e2e.plugin.options import add_operator
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
 from e2e.reduce.reduction import deadline_in, finish
@@ -37,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     parser.add_argument("--minutes", type=minutes, default=10, metavar="M", help="default: 10")
     parser.add_argument("--programs", type=positive, metavar="N", help="stop after this many")
+    add_operator(parser.add_argument, "have each program call this operator, such as aten.add")
     add_workers(parser, default=1)
     parser.add_argument(
         "--expectations", type=Path, metavar="DIR", help="the known faults, as for `e2e run`"
@@ -70,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         contextlib.closing(Pool(start, workers)) as pool,
     ):
         known = pool.submit(lambda trials: recorded(trials, expectations)).result()
-        hunt = Hunt(args.seed, known, folder, status)
+        hunt = Hunt(args.seed, known, folder, status, args.operator)
         findings = hunt.tally.findings
         try:
             pool.do([lambda trials: hunt.run(trials, deadline, args.programs)] * workers)

@@ -36,6 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the candidate's results; the base's go beside it, with `base-` before the name",
     )
+    parser.add_argument(
+        "--no-sweep", action="store_true", help="do not add the sweep when torch-mlir has changed"
+    )
     add_selection(parser)
     parser.epilog = (
         "A SPEC is `current`, pip requirements in one string, a wheel, a directory to put first "
@@ -47,7 +50,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     selection = Selection.from_args(args)
     checkouts = args.base_checkout, args.candidate_checkout
-    gate = Gate(args.base, args.candidate, selection, args.results, args.accept_expected, checkouts)
+    gate = Gate(
+        args.base,
+        args.candidate,
+        selection,
+        args.results,
+        args.accept_expected,
+        checkouts,
+        not args.no_sweep,
+    )
     # A bad path shows now, and a gate that is killed does not leave an earlier verdict standing.
     _write(gate.no_verdict("the gate did not finish"), args.report)
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from e2e.backend.discovery import choose_backends
 from e2e.commands.arguments import add_case, files_with, minutes
 from e2e.config import load_config
-from e2e.isolation.listing import case_named
+from e2e.isolation.listing import Wanted, case_named
 from e2e.ownership import new_folder
 from e2e.progress import Status
 from e2e.reduce.evidence import others_to_ask
@@ -42,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
                 ReportTrials(backend, others_to_ask(backend), config, files)
             ) as trials,
         ):
-            info = case_named(args.case, trials.supervisor.list_cases(files), args.file)
+            cases = trials.supervisor.list_cases(files, wanted=Wanted([args.case]))
+            info = case_named(args.case, cases, args.file)
             reduced = reduce_case(trials, info, args.output, deadline, status)
     except NothingToReduce as reason:
         print(*map(printable, str(reason).splitlines()), sep="\n")

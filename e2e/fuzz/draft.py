@@ -109,6 +109,10 @@ class Draft:
 
         return self._parameter("i", make)
 
+    def fixed(self, data: Data) -> str:
+        """An argument that has these values in every call."""
+        return self._parameter("i", lambda _: data)
+
     def do(self, code: str) -> None:
         self._scope.run(code)
         self.steps.append(step := Step(code, operator_of(code)))

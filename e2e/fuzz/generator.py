@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from e2e.fuzz import moves
+from e2e.errors import UserError
+from e2e.fuzz import focus, moves
 from e2e.fuzz.draft import Draft, Maker, Sizes, Unfit, is_tame, some_values
 from e2e.fuzz.features import ARGUMENT, features_of, loosened
 from e2e.fuzz.gradients import differentiated
@@ -19,19 +20,25 @@ from e2e.sketch.worker.evaluation import facts, scopes
 _DTYPES = {"float32": 30, "int64": 2, "int32": 2, "float64": 2, "float16": 2, "bfloat16": 1}
 _STYLES = {"pure": 6, "writing": 3, "gradients": 1}
 _COMMON_WEIGHT = 12
+_MOST_ATTEMPTS = 2000
 _ROWS = Counter(operator.name for operator in OPERATORS)
 _REDUCTIONS = [operator for operator in OPERATORS if operator.family == "reduction"]
+_ELEMENTWISE = [operator for operator in OPERATORS if operator.family == "elementwise"]
 _BROADCASTS = [operator for operator in OPERATORS if "{left}" in operator.call]
 
 
-def generate(seed: int, number: int, bias: Bias) -> tuple[Sketch, Mapping[str, Facts]]:
+def generate(
+    seed: int, number: int, bias: Bias, operators: Sequence[str] = ()
+) -> tuple[Sketch, Mapping[str, Facts]]:
+    """If there are `operators`, such as `aten.add`, the program is a pure one that calls one."""
     rng = random.Random(f"{seed}/{number}")
     (style,) = rng.choices(list(_STYLES), list(_STYLES.values()))
+    style = "pure" if operators else style
     # Drawn once, or trying again would wear each pattern down.
     avoided = [pattern for pattern, chance in bias.avoided.items() if rng.random() < chance]
-    for attempt in range(1, 10**6):
+    for attempt in range(1, _MOST_ATTEMPTS):
         try:
-            sketch = _Generator(rng, style, bias.tried, avoided).sketch()
+            sketch = _Generator(rng, style, bias.tried, avoided, operators).sketch()
             found = facts(sketch) if _tame(sketch) else None
         except (Unfit, RuntimeError, ValueError, IndexError):
             found = None
@@ -39,7 +46,7 @@ def generate(seed: int, number: int, bias: Bias) -> tuple[Sketch, Mapping[str, F
             return sketch, found
         if attempt % 10 == 0:  # Whatever the backend cannot do, there must be a program.
             avoided = rng.sample(avoided, len(avoided) // 2)
-    raise AssertionError("no program was fit")
+    raise UserError(f"no program with {' or '.join(operators) or 'any operator'} has modest values")
 
 
 class _Generator:
@@ -49,8 +56,9 @@ class _Generator:
         style: str,
         tried: Mapping[tuple[str, str], int],
         avoided: Sequence[Pattern],
+        operators: Sequence[str],
     ) -> None:
-        self._rng, self._style, self._tried = rng, style, tried
+        self._rng, self._style, self._tried, self._operators = rng, style, tried, operators
         self._shunned = {name for pattern in avoided if len(pattern) == 1 for name in pattern}
         (self._dtype,) = rng.choices(list(_DTYPES), list(_DTYPES.values()))
         self._sizes = Sizes(rng)
@@ -87,6 +95,9 @@ class _Generator:
             if rng.random() < 0.1:
                 buffers = [name for name, held in self._state.items() if held.kind == "buffer"]
                 chosen.append(functools.partial(moves.rebind, buffers=buffers))
+        if self._operators:
+            focus.apply(draft, self._operators, functools.partial(self._led_in, draft))
+            length = len(draft.steps) + rng.randint(1, 5)
         for _ in range(4 * length):
             if len(draft.steps) < length:
                 with draft.trying():
@@ -100,6 +111,15 @@ class _Generator:
             results += [name for name in draft.pool if name not in made and rng.random() < 0.05]
         method = Method(list(draft.makers), draft.steps, results)
         return differentiated(draft, method) if self._style == "gradients" else method, draft.makers
+
+    def _led_in(self, draft: Draft, x: str) -> str:
+        """Often the result of an elementwise operator on `x`, with which a compiler may fuse."""
+        if self._rng.random() < 0.5 and draft.dtype_of(x) != "bool":
+            with draft.trying():
+                made = self._apply(draft, x, _ELEMENTWISE)
+                if (draft[made].shape, draft[made].dtype) == (draft[x].shape, draft[x].dtype):
+                    return made
+        return x
 
     def _compute(self, draft: Draft) -> None:
         self._apply(draft, draft.pick(), OPERATORS)

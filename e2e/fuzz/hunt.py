@@ -5,7 +5,7 @@ import itertools
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -56,8 +56,15 @@ class Tally:
 class Hunt:
     """Several threads may run it at once, each with its own `ReportTrials`."""
 
-    def __init__(self, seed: int, known: KnownCauses, folder: Path, status: Status) -> None:
-        self.tally = Tally()
+    def __init__(
+        self,
+        seed: int,
+        known: KnownCauses,
+        folder: Path,
+        status: Status,
+        operators: Sequence[str] = (),
+    ) -> None:
+        self.tally, self._operators = Tally(), operators
         self._seed, self._known, self._folder, self._status = seed, known, folder, status
         self._steering = Steering()
         for pattern in known.patterns:
@@ -77,7 +84,9 @@ class Hunt:
                 number, bias = next(self._numbers), self._steering.bias()
             if most is not None and number > most:
                 return
-            made = trials.supervisor.call("e2e.fuzz.generator:generate", self._seed, number, bias)
+            made = trials.supervisor.call(
+                "e2e.fuzz.generator:generate", self._seed, number, bias, self._operators
+            )
             verdict = self._try(trials, number, *made)
             with self._lock, naming(file), file.open("a", encoding="utf-8") as log:
                 log.write(f"{number}: {printable(verdict)}\n")

@@ -42,6 +42,8 @@ class Gate:
     """Where the candidate's results go, if not in the gate's folder."""
     accept_expected: bool = False
     checkouts: tuple[Path | None, Path | None] = (None, None)
+    sweep: bool = True
+    """Whether a change of torch-mlir calls for the sweep."""
 
     @property
     def folder(self) -> Path:
@@ -94,8 +96,10 @@ class Gate:
 
     def _compare(self, inventories: Sequence[Inventory], plan: Plan) -> ComparisonReport:
         builds = [_build(side) for side in inventories]
+        swept = self.sweep and "torch-mlir" in plan.changes
+        selection = self.selection.with_sweep(plan.backends) if swept else self.selection
         runners = [
-            Runner(f"the {role}", side, plan.backends, self.selection, self.folder / role)
+            Runner(f"the {role}", side, plan.backends, selection, self.folder / role)
             for role, side in zip(ROLES, inventories, strict=True)
         ]
         base = runners[0].run(self.files[0])

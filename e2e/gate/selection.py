@@ -2,8 +2,10 @@
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+_REFERENCE_BACKENDS = ("refbackend", "refbackend-undecomposed")
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,13 @@ class Selection:
         if args.upstream is not None:
             rest += [f"--upstream={args.upstream}", "--with-catalogue"]
         return cls(list(dict.fromkeys(args.backend)), args.artifacts, args.shard, rest)
+
+    def with_sweep(self, backends: Sequence[str]) -> "Selection":
+        """On those of the backends that are torch-mlir's own, unless a tier has been named."""
+        if any(word.partition("=")[0] == "--tier" for word in self.rest):
+            return self
+        swept = [f"--sweep={name}" for name in _REFERENCE_BACKENDS if name in backends]
+        return replace(self, rest=[*self.rest, *swept])
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:

@@ -1,17 +1,22 @@
 """What is known of cases outside the worker, where torch is not imported."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from e2e.errors import UserError
 from e2e.isolation import upstream
-from e2e.results.records import TIERS
+from e2e.results.patterns import SWEEP
+from e2e.results.records import TIERS, Result
 
 CATALOGUE = Path(__file__).resolve().parents[1] / "cases"
 DATABASES = CATALOGUE / "databases"
-DATABASE_PREFIXES = ("OpDb_", "ModuleDb_", "OptimDb_")
+SWEEP_AREA = CATALOGUE / "sweep"
+_PREFIXES = {"op_db": "OpDb_", "module_db": "ModuleDb_", "optim_db": "OptimDb_"}
+DATABASE_PREFIXES = tuple(_PREFIXES.values())
+GENERATED_PREFIXES = (*DATABASE_PREFIXES, SWEEP)
 CHECKPOINT = "checkpoint"
 
 
@@ -27,6 +32,12 @@ class CaseInfo:
     source: str
     operator: str = ""
     direction: str = ""
+    recipe: str = ""
+    program: str = ""
+    pack: str = ""
+    family: str = ""
+    """The prefix of the family that makes it, if one does."""
+    family_size: int = 0
 
     @property
     def in_catalogue(self) -> bool:
@@ -46,6 +57,47 @@ class CaseInfo:
 
     def in_tier(self, tier: str) -> bool:
         return TIERS.index(self.tier) <= TIERS.index(tier)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What a listing is for, so that it makes only the families of cases that may be chosen."""
+
+    names: Sequence[str] = DATABASE_PREFIXES
+    """A family is made if it may have a name that starts with one of these."""
+    keyword: str = ""
+    """The expression of `-k`."""
+    other_words: str = ""
+    """What that may match beside a case's name."""
+    operators: Sequence[str] = ()
+    """If any, only the cases that reach one of them are listed."""
+
+    def needs(self, file: Path) -> bool:
+        """Each of PyTorch's databases takes seconds to import."""
+        return file.parent != DATABASES or self._may_start_with(_PREFIXES[file.stem])
+
+    def _may_start_with(self, prefix: str) -> bool:
+        return any(name.startswith(prefix) or prefix.startswith(name) for name in self.names)
+
+    def may_be_in(self, prefix: str, words: str) -> bool:
+        if not self._may_start_with(prefix):
+            return False
+        asked = set(re.findall(r"[^\s()]+", self.keyword.lower())) - {"and", "or"}
+        text = f"{prefix} {words} {self.other_words}".lower()
+        parts = (re.findall("[a-z]+", word) for word in asked)
+        return not asked or "not" in asked or any(all(p in text for p in each) for each in parts)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """How a pack of programs ended."""
+
+    results: Sequence[Result] = ()
+    """Of the calls that were judged. Any other is to be run alone."""
+    failure: Result | None = None
+    """What stopped them all."""
+    suspect: int | None = None
+    """The program that its diagnostics name."""
 
 
 def case_files(paths: Iterable[Path], tier: str = "default") -> list[Path]:

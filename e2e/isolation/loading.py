@@ -11,6 +11,7 @@ import sys
 import tokenize
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from e2e.authoring import registry
@@ -19,8 +20,9 @@ from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.errors import HarnessError, UserError
 from e2e.isolation import upstream
 from e2e.isolation.diagnostics import users_traceback
-from e2e.isolation.listing import CaseInfo
+from e2e.isolation.listing import CaseInfo, Wanted
 from e2e.isolation.marks import marked_tags
+from e2e.isolation.reach import may_reach
 from e2e.isolation.skipping import Skipped, skip_reason
 from e2e.reference.factory import seed
 
@@ -36,24 +38,49 @@ def list_cases(files: Sequence[Path]) -> list[CaseInfo]:
     resolve = functools.cache(Path.resolve)
     infos = []
     for case in registry.CASES.values():
-        home, line = registry.location(case)
-        file = resolve(home) if resolve(home) in known else _registered_by[case.name]
-        if file in _skipped:
-            continue
-        source = case.description or _source(home, line)
-        tags = (*case.tags, *marked_tags(case.name, case.definition))
-        about = case.tier, tags, case.timeout_seconds, source, case.operator, case.direction
-        infos.append(CaseInfo(case.name, file, line, *about))
+        home = resolve(registry.location(case)[0])
+        file = home if home in known else _registered_by[case.name]
+        if file not in _skipped:
+            infos.append(_described(case, file))
     return infos
+
+
+def list_families(wanted: Wanted) -> list[str]:
+    return [
+        prefix
+        for prefix, family in registry.FAMILIES.items()
+        if wanted.may_be_in(prefix, family.words) and may_reach(prefix, wanted.operators)
+    ]
+
+
+def list_family(prefix: str) -> list[CaseInfo]:
+    """Without the members that are registered as cases, to be in a lower tier."""
+    members = registry.FAMILIES[prefix].members
+    return [
+        replace(_described(case, _registered_by[prefix]), family=prefix, family_size=len(members))
+        for name, case in members.items()
+        if name not in registry.CASES
+    ]
+
+
+def _described(case: Case, file: Path) -> CaseInfo:
+    home, line = registry.location(case)
+    source = case.description or _source(home, line)
+    tags = (*case.tags, *marked_tags(case.name, case.definition))
+    about = case.tier, tags, case.timeout_seconds, source, case.operator, case.direction
+    return CaseInfo(case.name, file, line, *about, case.recipe, case.program, case.pack)
 
 
 def find_case(info: CaseInfo) -> Case:
     load(info.file)
     if not upstream.is_upstream(info.file):
         NEIGHBOURS.enter(_root(info.file))  # A case may import as it runs.
-    if info.name not in registry.CASES:
+    family = registry.FAMILIES.get(info.family)
+    if family and family.make_one:
+        return family.make_one(info.recipe)
+    if not (case := (family.members if family else registry.CASES).get(info.name)):
         raise HarnessError(f"{info.file} no longer registers {info.name}")
-    return registry.CASES[info.name]
+    return case
 
 
 @functools.cache
@@ -68,7 +95,7 @@ def load(file: Path) -> None:
         _forget_unfinished(error)
         raise Skipped(str(file), reason) from None
     finally:
-        for name in registry.CASES.keys() - _registered_by.keys():
+        for name in {*registry.CASES, *registry.FAMILIES} - _registered_by.keys():
             _registered_by[name] = file
 
 

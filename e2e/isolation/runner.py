@@ -69,11 +69,12 @@ def run_case(
         tell(Position(progress.stage, workarounds.used, stages.reused, seconds, run.verdict))
 
     progress = StageLog(entered)
-    run = _Run(case, backend, stages, progress, folder, static_shapes, log)
+    run = CaseRun(case, backend, stages, progress, folder, static_shapes, log)
     result = run.result(recorder)
     seconds = progress.seconds()
     if result.outcome is Outcome.PASS:
         stages.keep()
+    result = replace(result, lowered=sorted(progress.lowered))
     return replace(result, help=workarounds.used, cached=stages.reused, seconds=seconds)
 
 
@@ -115,7 +116,7 @@ def _is_missing(mismatch: Mismatch, replay: Replay) -> bool:
     return place in replay.expected[number] and place not in replay.actual[number]
 
 
-class _Run:
+class CaseRun:
     def __init__(
         self,
         case: Case,
@@ -168,11 +169,18 @@ class _Run:
         except HarnessError:
             raise
         except Exception as error:
-            refusal = self._refusal(error)
+            refusal = self.refusal(error)
         if refusal and not replay.actual:
             return refusal
+        return self.judged(recorded, trace, replay, refusal)
 
-        progress.enter(Stage.COMPARE)
+    def judged(
+        self, recorded: Case, trace: Trace, replay: Replay, refusal: Result | None = None
+    ) -> Result:
+        """The result of the calls that were made before any `refusal`."""
+        case = self._case
+        self._base = replace(self._base, calls=len(trace.calls))
+        self._progress.enter(Stage.COMPARE)
         free_instances(trace)
         reruns = Reruns(recorded, trace)
         found = judge(case, trace, reruns, replay.expected, replay.actual)
@@ -183,8 +191,8 @@ class _Run:
             return invalid
         if refusal:
             return self._mismatch(found, refusal) if found.mismatches else refusal
-        self.verdict = self._judged(found)
-        if self._case.tolerance or not _needs_layers(trace, found):
+        self.verdict = self._verdict_of(found)
+        if case.tolerance or case.program or not _needs_layers(trace, found):
             return self.verdict
         rare = {} if case.check or replay.overwritten else _rarely_wrong(trace, found, replay)
         del reruns, replay
@@ -203,7 +211,7 @@ class _Run:
         folder.mkdir(exist_ok=True)
         return self._backend.compile(Program._of(planned, folder, self._progress, self._stages))
 
-    def _judged(self, found: Judgement) -> Result:
+    def _verdict_of(self, found: Judgement) -> Result:
         if found.mismatches:
             return self._mismatch(found, None)
         if found.void:
@@ -254,9 +262,9 @@ class _Run:
             return replace(first, message="\n  ".join([first.message, *lines]))
         if found.void and layers.void:
             return verdict
-        return self._judged(replace(found, void=None, sensitivity=layers.sensitivity))
+        return self._verdict_of(replace(found, void=None, sensitivity=layers.sensitivity))
 
-    def _refusal(self, error: Exception) -> Result:
+    def refusal(self, error: Exception) -> Result:
         stage = self._progress.stage
         if bug := error if stage is Stage.COMPARE else self._our_bug(error):
             raise HarnessError(f"in the {stage} stage: {type(bug).__name__}: {bug}") from error

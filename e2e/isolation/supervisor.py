@@ -15,17 +15,18 @@ from e2e.cache.store import Store
 from e2e.errors import HarnessError, UserError
 from e2e.files import write_text
 from e2e.isolation import diagnostics
-from e2e.isolation.listing import CaseInfo, slow_imports
+from e2e.isolation.listing import CaseInfo, Packed, Wanted, slow_imports
 from e2e.isolation.process import Died, OutOfMemory, TimedOut, WorkerProcess
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.stage_file import Position, StageFile
 from e2e.ownership import clear, keep
-from e2e.results.records import Outcome, Result, Stage
+from e2e.results.records import COMPILING, Outcome, Result, Stage
 from e2e.scratch import check_room
 
 _IMPORT_SECONDS = 600
 _GROWTH_BYTES = 2**30
-_DESCRIPTION = ("area", "tier", "source", "operator", "direction")
+_DESCRIPTION = ("area", "tier", "source", "operator", "direction", "family_size")
+_SECONDS_A_PROGRAM = 0.5
 
 
 class Supervisor:
@@ -61,7 +62,10 @@ class Supervisor:
         return found
 
     def list_cases(
-        self, files: Sequence[Path], on_skip: Callable[[Path, str], None] | None = None
+        self,
+        files: Sequence[Path],
+        on_skip: Callable[[Path, str], None] | None = None,
+        wanted: Wanted = Wanted(),  # noqa: B008
     ) -> list[CaseInfo]:
         """`on_skip` is told of a file that skips itself, and why. Without it, that is `Skipped`."""
         for file in files:  # One by one, so that a crash has a name.
@@ -71,7 +75,12 @@ class Supervisor:
                 if on_skip is None:
                     raise Skipped(str(file), skipped.reason) from None
                 on_skip(file, skipped.reason)
-        cases: list[CaseInfo] = self._set_up("listing the cases", "list_cases", files)
+        listed, families = self._set_up("listing the cases", "list_cases", files, wanted)
+        cases: list[CaseInfo] = listed
+        for prefix in families:
+            cases += self._set_up(f"making the cases {prefix}*", "list_family", prefix, wanted)
+        if families:
+            self._process.discard()  # It has run operators on unusual arguments, and has grown.
         return cases
 
     def run(
@@ -90,24 +99,24 @@ class Supervisor:
         ref = self._backends[backend] if isinstance(backend, str) else backend
         if fresh:
             self._process.discard()
-        self._prepare(info, ref)
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        self._scratch.mkdir()
-        self._least_memory = self._least_memory or self._process.memory()
-        try:
-            result = self._attempt(info, ref, not fresh, waiting)
-        except (HarnessError, OSError):
-            check_room(self._process.folder)
-            raise
-        if result.outcome not in (Outcome.PASS, Outcome.MISMATCH):
-            check_room(self._process.folder)
+        result = self._attempt(info, ref, ("run", info), [not fresh], waiting)
+        assert isinstance(result, Result)
         self._printed = "" if result.outcome is Outcome.PASS else self._process.log()
-        # Code that gave a wrong answer may have written where it should not have.
-        suspect = result.outcome is not Outcome.PASS and result.stage in (Stage.RUN, Stage.COMPARE)
-        if suspect or self._process.memory() > self._least_memory + _GROWTH_BYTES:
-            self._process.discard()
-        about = {key: getattr(info, key) for key in _DESCRIPTION}
-        return replace(result, backend=ref.name, **about)
+        self._tidy_up([result])
+        return _described(result, info, ref)
+
+    def run_pack(self, programs: Sequence[Sequence[CaseInfo]], backend: str) -> Packed:
+        """Compile the programs as one, and judge each of their calls."""
+        ref, first = self._backends[backend], programs[0][0]
+        seconds = first.timeout_seconds + _SECONDS_A_PROGRAM * (len(programs) - 1)
+        ended = self._attempt(replace(first, timeout_seconds=seconds), ref, ("run_pack", programs))
+        ended = ended if isinstance(ended, Packed) else Packed(failure=ended)
+        results = ended.results
+        if (failure := ended.failure) and len(programs) == 1 and failure.stage in COMPILING:
+            results = [replace(failure, case=info.name) for info in programs[0]]
+        self._tidy_up([failure] if failure else results)
+        infos = {info.name: info for calls in programs for info in calls}
+        return replace(ended, results=[_described(r, infos[r.case], ref) for r in results])
 
     def call(self, function: str, *arguments: Any) -> Any:
         """Call `module:name` in the worker. If that ends the worker, it is a `UserError`."""
@@ -140,31 +149,43 @@ class Supervisor:
             raise HarnessError(str(error)) from None
         self._process.prepared.add((info.file, backend))
 
+    def _tidy_up(self, results: Sequence[Result]) -> None:
+        failures = [result for result in results if result.outcome is not Outcome.PASS]
+        if any(result.outcome is not Outcome.MISMATCH for result in failures):
+            check_room(self._process.folder)
+        # Code that gave a wrong answer may have written where it should not have.
+        suspect = any(result.stage in (Stage.RUN, Stage.COMPARE) for result in failures)
+        if suspect or self._process.memory() > self._least_memory + _GROWTH_BYTES:
+            self._process.discard()
+
     def _attempt(
         self,
         info: CaseInfo,
         backend: BackendRef,
-        cached: bool,
-        waiting: Callable[[Stage, float], None],
-    ) -> Result:
+        what: tuple[str, object],
+        more: Sequence[object] = (),
+        waiting: Callable[[Stage, float], None] = lambda stage, seconds: None,
+    ) -> Result | Packed:
+        """`what` is the worker's method and its first argument. A death is `info`'s result."""
+        self._prepare(info, backend)
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir()
+        self._least_memory = self._least_memory or self._process.memory()
         self._stage_file.write(start := Position())
 
         def tell() -> None:
             with contextlib.suppress(pickle.UnpicklingError, EOFError):  # It is being written.
                 waiting(self._stage_file.read().stage, time.monotonic() - start.when)
 
-        request = (
-            "run",
-            info,
-            backend,
-            self._scratch,
-            self._stage_file,
-            self._static_shapes,
-            cached,
-        )
+        request = (*what, backend, self._scratch, self._stage_file, self._static_shapes, *more)
         try:
-            result: Result = self._process.ask(*request, timeout=info.timeout_seconds, waiting=tell)
-            return result
+            ended: Result | Packed = self._process.ask(
+                *request, timeout=info.timeout_seconds, waiting=tell
+            )
+            return ended
+        except (HarnessError, OSError):
+            check_room(self._process.folder)
+            raise
         except Skipped as skipped:
             raise Skipped(info.name, skipped.reason) from None
         except Died as death:
@@ -216,3 +237,7 @@ class Supervisor:
         finally:
             check_room(self._process.folder)
         raise UserError(f"{doing} {cause}\n{diagnostics.excerpt(self._process.log())}".rstrip())
+
+
+def _described(result: Result, info: CaseInfo, backend: BackendRef) -> Result:
+    return replace(result, backend=backend.name, **{k: getattr(info, k) for k in _DESCRIPTION})

@@ -20,9 +20,10 @@ from e2e.backend.description import Description, describe
 from e2e.backend.discovery import BackendRef
 from e2e.cache.stages import Cache
 from e2e.errors import UserError
-from e2e.isolation import loading
-from e2e.isolation.listing import CaseInfo
+from e2e.isolation import loading, reach
+from e2e.isolation.listing import CaseInfo, Packed, Wanted
 from e2e.isolation.output import read_output
+from e2e.isolation.pack import Pack
 from e2e.isolation.runner import run_case
 from e2e.isolation.skipping import skip_reason
 from e2e.isolation.stage_file import StageFile
@@ -68,9 +69,15 @@ class _Worker:
             if not self._traces:  # No case has left garbage yet, and libraries stay for good.
                 gc.freeze()
 
-    def list_cases(self, files: Sequence[Path]) -> list[CaseInfo]:
+    def list_cases(self, files: Sequence[Path], wanted: Wanted) -> tuple[list[CaseInfo], list[str]]:
+        """Those that are registered, and the families to ask for."""
+        reach.check_operators(wanted.operators)
         with _without_collections():
-            return loading.list_cases(files)
+            return _chosen(loading.list_cases(files), wanted), loading.list_families(wanted)
+
+    def list_family(self, prefix: str, wanted: Wanted) -> list[CaseInfo]:
+        with _without_collections():
+            return _chosen(loading.list_family(prefix), wanted)
 
     def call(self, function: str, arguments: Sequence[Any]) -> Any:
         return pkgutil.resolve_name(function)(*arguments)
@@ -89,14 +96,7 @@ class _Worker:
         static_shapes: bool,
         cached: bool,
     ) -> Result:
-        # What an earlier case set must not reach this one.
-        torch.set_grad_enabled(True)
-        torch.set_default_dtype(torch.float32)
-        torch.set_num_threads(1)
-        if torch.are_deterministic_algorithms_enabled():
-            torch.use_deterministic_algorithms(False)
-        os.chdir(self._folder)
-
+        self._reset()
         case = loading.find_case(info)
         with fast_decomposition.enabled():
             return run_case(
@@ -110,6 +110,29 @@ class _Worker:
                 recorder=self._record,
             )
 
+    def run_pack(
+        self,
+        programs: Sequence[Sequence[CaseInfo]],
+        backend: BackendRef,
+        folder: Path,
+        stage_file: StageFile,
+        static_shapes: bool,
+    ) -> Packed:
+        self._reset()
+        cases = [[loading.find_case(info) for info in calls] for calls in programs]
+        with fast_decomposition.enabled():
+            pack = Pack(self._load(backend), folder, static_shapes, lambda: read_output(self._log))
+            return pack.run(cases, stage_file.enter)
+
+    def _reset(self) -> None:
+        """What an earlier case set must not reach this one."""
+        torch.set_grad_enabled(True)
+        torch.set_default_dtype(torch.float32)
+        torch.set_num_threads(1)
+        if torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(False)
+        os.chdir(self._folder)
+
     def _record(self, case: Case) -> Trace:
         """A case runs on one backend after another, and one trace serves them all."""
         key = case.name, Workaround.DROPOUT_MASKS in case.without
@@ -117,6 +140,10 @@ class _Worker:
             self._traces.clear()
             self._traces[key] = record(case, digest=self._cache is not None)
         return self._traces[key]
+
+
+def _chosen(infos: list[CaseInfo], wanted: Wanted) -> list[CaseInfo]:
+    return reach.reaching(infos, wanted.operators, loading.find_case) if wanted.operators else infos
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The side of the plugin that collects and runs: each xdist worker, or pytest itself without."""
 
 import hashlib
+import itertools
 from collections.abc import Generator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,6 +14,7 @@ from e2e.isolation import memory
 from e2e.isolation.listing import CATALOGUE, CHECKPOINT, CaseInfo, without_cases
 from e2e.isolation.supervisor import Supervisor
 from e2e.plugin import summary
+from e2e.plugin.batches import form_batches
 from e2e.plugin.items import CaseFile, CaseItem, Context, short_path
 from e2e.plugin.notices import CHANNEL
 from e2e.plugin.reporting import Collected, Reporting
@@ -55,22 +57,26 @@ class Collection:
             config.args = []
         try:
             described = {ref.name: supervisor.describe(ref) for ref in settings.backends}
-            cases = supervisor.list_cases(settings.files, on_skip=self._skipped.__setitem__)
+            cases = supervisor.list_cases(
+                settings.files, self._skipped.__setitem__, settings.wanted
+            )
             if not self._skipped:  # Or the case may be in a file that is skipped.
                 check_names(config.option, settings, cases)
         except (UserError, HarnessError, OSError) as error:
             self._collected.problem = str(error)
             return
-        self._context = Context(settings, supervisor, described)
+        self._context = Context(settings, supervisor, described, config.option)
         self._collected.toolchains = {name: each.toolchain for name, each in described.items()}
         self._collected.setups = {name: each.setup for name, each in described.items()}
         self._collected.cases = {case.name: case.tier for case in cases}
         self._collected.skipped = {short_path(file): why for file, why in self._skipped.items()}
         self._collected.warnings = list(
-            without_cases(settings.named, cases, self._skipped, config.option.tier)
+            ()
+            if config.option.operator
+            else without_cases(settings.named, cases, self._skipped, config.option.tier)
         )
         for case in cases:
-            if case.in_tier(config.option.tier) and (not case.downloads or self._asks_for(case)):
+            if self._context.backends_of(case) and (not case.downloads or self._asks_for(case)):
                 self._files.setdefault(case.file, []).append(case)
         for tag in {tag for case in cases for tag in case.tags}:
             config.addinivalue_line("markers", f"{tag}: a tag of cases")
@@ -108,7 +114,8 @@ class Collection:
             self._keep(items, {item for item in items if item.name in wanted})
         cases = [item for item in items if isinstance(item, CaseItem)]
         names = "\n".join(sorted(item.name for item in cases))
-        in_tier = sum(map(len, self._files.values())) * len(self._settings.backends)
+        context, listed = self._context, itertools.chain(*self._files.values())
+        in_tier = sum(len(context.backends_of(case)) for case in listed) if context else 0
         self._collected.selected = len(cases)
         self._collected.selection = hashlib.sha256(names.encode()).hexdigest()[:16]
         self._collected.partial = self._settings.narrowed or len(cases) < in_tier
@@ -117,7 +124,10 @@ class Collection:
         self._collected.planned = sum(isinstance(item, CaseItem) for item in items)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_finish(self) -> None:
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if not (self._config.option.no_pack or self._config.option.keep_ir):
+            workers = getattr(self._config, "workerinput", {}).get("workercount", 1)
+            self._collected.batches = form_batches(session.items, workers)
         if self._reporting is None:
             self._config.workerinput[CHANNEL].send(asdict(self._collected))  # type: ignore[attr-defined]
         else:
@@ -190,6 +200,6 @@ def _slowness(item: pytest.Item) -> tuple[float, bool]:
 
 def _shard(items: Sequence[CaseItem], index: int, count: int) -> set[CaseItem]:
     """Cases are dealt out like cards, area by area, so that each shard gets its share of each."""
-    deck = sorted({(item.info.area, item.info.name) for item in items})
-    hand = {name for _, name in deck[index - 1 :: count]}
-    return {item for item in items if item.info.name in hand}
+    cards = {item: (item.info.area, item.info.program or item.info.name) for item in items}
+    hand = set(sorted(set(cards.values()))[index - 1 :: count])
+    return {item for item in items if cards[item] in hand}

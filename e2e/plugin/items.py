@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any
 import pytest
 
 from e2e.backend.description import Description
+from e2e.backend.discovery import DEFAULT_BACKENDS
 from e2e.backend.expectation_paths import file_name
 from e2e.errors import HarnessError, UserError
 from e2e.files import CannotWrite, shown
 from e2e.isolation.listing import CaseInfo
+from e2e.isolation.packing import run_packed
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
 from e2e.ownership import clear
@@ -21,7 +24,17 @@ from e2e.plugin.notices import notify
 from e2e.plugin.settings import Settings
 from e2e.results.expectations import Known, expects, worsening
 from e2e.results.lines import storable
-from e2e.results.records import HarnessFailure, Outcome, Record, Result, Skip, Stage, Verdict
+from e2e.results.patterns import SWEEP
+from e2e.results.records import (
+    COMPILING,
+    HarnessFailure,
+    Outcome,
+    Record,
+    Result,
+    Skip,
+    Stage,
+    Verdict,
+)
 from e2e.results.same_failure import same_failure
 from e2e.results.severity_limits import varies
 
@@ -35,6 +48,36 @@ class Context:
     settings: Settings
     supervisor: Supervisor
     backends: Mapping[str, Description]
+    option: Namespace
+
+    def backends_of(self, case: CaseInfo) -> list[str]:
+        chosen = self.option.backend or DEFAULT_BACKENDS
+        return [
+            name
+            for name in self.backends
+            if (name in chosen and case.in_tier(self.option.tier))
+            or (name in self.option.sweep and case.name.startswith(SWEEP))
+        ]
+
+
+class Batch:
+    """Tests of one backend. The first of them to run has all their calls packed and judged."""
+
+    def __init__(self, items: Sequence["CaseItem"]) -> None:
+        self._items = items
+        self._results: dict[str, Result] | None = None
+        self.refusals: dict[str, Result] = {}
+        """By program, those that a fresh process has confirmed."""
+
+    def result(self, item: "CaseItem", supervisor: Supervisor) -> Result | None:
+        """None if it is to run alone."""
+        if self._results is None:
+            self._results = {}
+            packed = [each for each in self._items if not each.may_stop_running]
+            refused = {each.info.program for each in packed if each.may_not_compile}
+            results = run_packed(supervisor, item.backend, [each.info for each in packed], refused)
+            self._results = {result.case: _storable(result) for result in results}
+        return self._results.pop(item.info.name, None)
 
 
 def rerun_options(config: pytest.Config) -> list[str]:
@@ -54,7 +97,7 @@ class CaseFile(pytest.File):
         if self._skipped:
             pytest.skip(self._skipped, allow_module_level=True)
         for info in self._cases:
-            for backend in self._context.backends:
+            for backend in self._context.backends_of(info):
                 name = f"{info.name}[{backend}]"
                 # Given as text, so that it equals the ID that `--lf` reads back.
                 yield CaseItem.from_parent(
@@ -73,6 +116,7 @@ class CaseItem(pytest.Item):
         self.info = info
         self.backend = backend
         self.record: Record | None = None
+        self.batch: Batch | None = None
         self._context = context
         self._ir = ""
         """Where it was kept, or why it was not."""
@@ -82,6 +126,16 @@ class CaseItem(pytest.Item):
         )
         for tag in (info.area, *info.tags):
             self.extra_keyword_matches.add(tag)
+
+    @property
+    def may_not_compile(self) -> bool:
+        return any(not COMPILING.isdisjoint(known.stages) for known in self._known)
+
+    @property
+    def may_stop_running(self) -> bool:
+        """Whether it is known to crash or hang once it is compiled, which would stop a pack."""
+        stopping = {Outcome.ERROR, Outcome.CRASH, Outcome.TIMEOUT}
+        return not self.may_not_compile and any(stopping & set(k.outcomes) for k in self._known)
 
     def setup(self) -> None:
         # The work is done here, as pytest calls only a failure of this phase an error.
@@ -118,14 +172,11 @@ class CaseItem(pytest.Item):
         folder = Path(self.config.option.artifacts, self.info.name, file_name(self.backend))
         with contextlib.suppress(OSError):
             clear(folder, parent=True)
-        result = self._attempt(folder, fresh=False)
-        # What came from the cache left no IR to keep.
-        if not expects(result, self._known) or (
-            result.cached and result.outcome is not Outcome.PASS
-        ):
-            result = _settled(result, self._again(folder, result), self._known)
-        elif self._is_unmeasured(result):
-            result = replace(result, varies=varies(result, self._again(folder, result)))
+        packed = self.batch.result(self, self._context.supervisor) if self.batch else None
+        if packed is None:
+            result = self._settle(folder, self._attempt(folder, fresh=self.config.option.keep_ir))
+        else:
+            result = packed if expects(packed, self._known) else self._confirm(folder, packed)
         if known := next((k for k in self._known if k.admits(result.cause)), None):
             result = replace(result, reason=known.reason, known_fault=known.fault)
             # Stray memory may hold the same plausible values for a long time.
@@ -133,6 +184,28 @@ class CaseItem(pytest.Item):
             if result.mismatches and severity and severity.is_arbitrary:
                 result = replace(result, varies=True)
         return replace(result, path=self._path())
+
+    def _settle(self, folder: Path, result: Result) -> Result:
+        """The result of a first attempt, with a second if one is needed."""
+        # What came from the cache left no IR to keep.
+        if not expects(result, self._known) or (
+            result.cached and result.outcome is not Outcome.PASS
+        ):
+            return _settled(result, self._again(folder, result), self._known)
+        if self._is_unmeasured(result):
+            return replace(result, varies=varies(result, self._again(folder, result)))
+        return result
+
+    def _confirm(self, folder: Path, packed: Result) -> Result:
+        """What a pack gave unexpectedly stands only if the call does the same alone."""
+        assert self.batch
+        if refusal := self.batch.refusals.get(self.info.program):
+            alone = replace(refusal, case=packed.case, source=packed.source)
+        elif (alone := self._again(folder, packed)).stage in COMPILING:
+            self.batch.refusals[self.info.program] = alone
+        same = same_failure(packed.cause, alone.cause)
+        result = _settled(packed, alone, self._known) if same else self._settle(folder, alone)
+        return replace(result, packed=packed.packed)
 
     def _again(self, folder: Path, first: Result) -> Result:
         if sum(first.seconds.values()) >= _FIRST_NOTICE_SECONDS or first.outcome is Outcome.TIMEOUT:
@@ -166,16 +239,13 @@ class CaseItem(pytest.Item):
                 notify(self.config, f"{self.name}: at {stage}, {seconds:.0f} s of {limit}")
 
         result = supervisor.run(self.info, self.backend, fresh=fresh, waiting=waiting)
-        if result.outcome is not Outcome.PASS:
+        if result.outcome is not Outcome.PASS or self.config.option.keep_ir:
             try:
                 kept = supervisor.keep_artifacts(folder)
                 self._ir = f"{kept}{os.sep}" if kept else ""
             except OSError as error:
                 self._ir = f"not kept: {error}"
-        # As the results file will have it, and so the expectations.
-        return replace(
-            result, signature=storable(result.signature), message=storable(result.message)
-        )
+        return _storable(result)
 
     def _explain(self, result: Result) -> str:
         fixed = result.outcome is Outcome.PASS
@@ -199,6 +269,12 @@ class CaseItem(pytest.Item):
         if self._ir:
             lines.append(f"  IR:     {self._ir}")
         return "\n".join(lines)
+
+
+def _storable(result: Result) -> Result:
+    """As the results file will have it, and so the expectations."""
+    texts = {key: storable(getattr(result, key)) for key in ("signature", "message", "packed")}
+    return replace(result, **texts)  # type: ignore[arg-type]
 
 
 def _settled(first: Result, second: Result, known: Sequence[Known]) -> Result:

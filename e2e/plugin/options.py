@@ -7,6 +7,8 @@ from pathlib import Path
 
 from e2e.results.records import MAX_SHARDS, TIERS
 
+_REACHES = "only what calls this operator, such as aten.avg_pool2d, or is decomposed into it"
+
 
 def add_options(add: Callable[..., object]) -> None:
     add(
@@ -19,9 +21,19 @@ def add_options(add: Callable[..., object]) -> None:
     add(
         "--tier",
         choices=TIERS,
-        default="default",
-        help="which cases to run; each tier holds the one before (default: default)",
+        help="which cases to run; each tier holds the one before "
+        "(default: default, or full with --operator)",
     )
+    add_operator(add)
+    add(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="BACKEND",
+        help="also run the whole sweep on this backend, whatever the tier; repeatable",
+    )
+    add("--no-pack", action="store_true", help="compile each call of the sweep alone")
+    add("--keep-ir", action="store_true", help="keep the artifacts of a pass too")
     add(
         "--case",
         action="append",
@@ -69,6 +81,25 @@ def add_options(add: Callable[..., object]) -> None:
     add("--with-catalogue", action="store_true", help=argparse.SUPPRESS)
     add("--cache-scope", default="", help=argparse.SUPPRESS)
     add("--only", type=_lines, help=argparse.SUPPRESS)
+
+
+def add_operator(add: Callable[..., object], summary: str = _REACHES) -> None:
+    add(
+        "--operator",
+        action="append",
+        default=[],
+        type=_operator,
+        metavar="NAME",
+        help=f"{summary}; repeatable",
+    )
+
+
+def _operator(text: str) -> str:
+    """As PyTorch, its schemas or torch-mlir write it, with or without an overload."""
+    name = re.sub(r"^torch\.(ops\.)?", "", text.strip()).replace("::", ".")
+    if not (parts := re.fullmatch(r"(?:(\w+)\.)?(\w+)(\.\w+)?", name, re.ASCII)):
+        raise argparse.ArgumentTypeError(f"{text!r} is no operator's name, such as aten.add")
+    return f"{parts[1] or 'aten'}.{parts[2]}"
 
 
 def _path(text: str) -> str:

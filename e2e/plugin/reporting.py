@@ -39,6 +39,8 @@ class Collected:
     selection: str = ""
     partial: bool = False
     planned: int = 0
+    batches: list[tuple[int, int]] = field(default_factory=list)
+    """Where each starts and ends among the tests."""
 
     @property
     def is_run(self) -> bool:
@@ -81,6 +83,14 @@ class Reporting:
             patch = pytest.MonkeyPatch()
             patch.setattr("xdist.workermanage.make_reltoroot", lambda _, args: args, raising=False)
             self._config.add_cleanup(patch.undo)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, log: Any) -> Any:
+        from e2e.plugin.scheduling import BatchScheduling
+
+        if self._config.option.dist != "load":
+            return None
+        return BatchScheduling(self._config, log, lambda: (self._collected or Collected()).batches)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -153,6 +163,7 @@ class Reporting:
             for line in summary.table(self._counts):
                 terminalreporter.write_line(line)
         notes = [*summary.unjudged(self._qualified), *summary.weak(self._qualified)]
+        notes += summary.only_packed(self._qualified)
         notes += [*summary.skipped(self._skips), *self._collected.warnings]
         if not self._collected.skipped:
             notes += summary.stale(self._settings, self._collected.cases)
@@ -168,7 +179,8 @@ class Reporting:
         if isinstance(record, Skip):
             self._skips.append(record)
         elif isinstance(record, Result) and record.outcome is Outcome.PASS:
-            self._qualified += [record] if record.unjudged or summary.is_weak(record) else []
+            qualified = record.unjudged or summary.is_weak(record) or summary.failed_packed(record)
+            self._qualified += [record] if qualified else []
         if self._writer:
             with self._writing():
                 self._writer.add(record)

@@ -8,15 +8,24 @@ from pathlib import Path
 
 import pytest
 
-from e2e.backend.discovery import BackendRef, choose_backends
+from e2e.backend.discovery import DEFAULT_BACKENDS, BackendRef, choose_backends
 from e2e.backend.expectation_paths import read_expectations
 from e2e.cache.store import Store
 from e2e.config import Config, load_config
 from e2e.errors import UserError
 from e2e.isolation import upstream
-from e2e.isolation.listing import CATALOGUE, CaseInfo, case_files, case_named
+from e2e.isolation.listing import (
+    CATALOGUE,
+    DATABASES,
+    SWEEP_AREA,
+    CaseInfo,
+    Wanted,
+    case_files,
+    case_named,
+)
 from e2e.plugin.options import add_options
 from e2e.results.expectations import Expectations
+from e2e.results.patterns import SWEEP
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class Settings:
     narrowed: bool
     """Whether the paths name only some of the catalogue, or single tests."""
     store: Store | None
+    wanted: Wanted
 
 
 def read_settings(config: pytest.Config) -> Settings | None:
@@ -46,6 +56,7 @@ def read_settings(config: pytest.Config) -> Settings | None:
             _refuse_idle_options(config.option)
             return None
     option = config.option
+    option.tier = option.tier or ("full" if option.operator else "default")
     _refuse_unmet_options(option)
     named = paths if option.file_or_dir else []
     if option.upstream is not None:
@@ -57,7 +68,7 @@ def read_settings(config: pytest.Config) -> Settings | None:
         raise UserError(f"no case files in {', '.join(given) or 'the catalogue'}")
 
     project = load_config(folder)
-    backends = choose_backends(config.option.backend, project)
+    backends = choose_backends([*(option.backend or DEFAULT_BACKENDS), *option.sweep], project)
     chosen = Path(config.option.expectations) if config.option.expectations else None
     kinds = {file.is_relative_to(CATALOGUE) for file in files}
     expectations = {
@@ -70,17 +81,40 @@ def read_settings(config: pytest.Config) -> Settings | None:
     narrowed = bool(single) or (
         True in kinds and not set(case_files([CATALOGUE], option.tier)) <= set(files)
     )
+    wanted = _wanted(option, single, [ref.name for ref in backends], files)
+    # These leave families unmade, so the listing does not show what is missing.
+    chosen_few = bool(option.keyword or option.e2e_cases or option.only)
+    narrowed |= bool(option.operator) or (
+        chosen_few and (option.tier == "full" or bool(option.sweep))
+    )
+    files = [file for file in files if wanted.needs(file)]
     cache = Path(option.cache_dir) if option.cache_dir else None
     idle = option.no_cache or option.collectonly
     store = None if idle else Store.open(cache, project.cache_limit_gb, option.cache_scope)
-    return Settings(files, named, single, backends, expectations, project, narrowed, store)
+    return Settings(files, named, single, backends, expectations, project, narrowed, store, wanted)
+
+
+def _wanted(
+    option: Namespace,
+    single: Sequence[tuple[Path, str]],
+    backends: Sequence[str],
+    files: Sequence[Path],
+) -> Wanted:
+    tests = [*option.e2e_cases, *(option.only or ())]
+    if single and len(single) == len(option.file_or_dir):
+        tests += [test for _, test in single]
+    everything = [""] if option.tier == "full" else [SWEEP] * bool(option.sweep)
+    names = sorted({test.partition("[")[0] for test in tests}) or everything
+    generated = (f"{f.parent.name} {f.name}" for f in files if f.parent in (DATABASES, SWEEP_AREA))
+    return Wanted(names, option.keyword, " ".join([*backends, *generated]), option.operator)
 
 
 def check_names(option: Namespace, settings: Settings, cases: Sequence[CaseInfo]) -> None:
     """Each case that is asked for by its exact name must be there to run."""
     single = [(file, test) for file, test in settings.single if file in settings.files]
     for name in (*option.e2e_cases, *(test.partition("[")[0] for _, test in single)):
-        if not (case := case_named(name, cases)).in_tier(option.tier):
+        case = case_named(name, cases)
+        if not (case.in_tier(option.tier) or (option.sweep and case.program)):
             raise UserError(f"{name} needs --tier {case.tier}")
     for file, test in single:
         name = test.partition("[")[0]

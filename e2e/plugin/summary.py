@@ -1,14 +1,16 @@
 """The text around pytest's own: what ran on what, and how it came out."""
 
+import fnmatch
 from argparse import Namespace
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from e2e.backend.expectation_paths import file_name
-from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES
+from e2e.isolation.listing import CATALOGUE, GENERATED_PREFIXES
 from e2e.isolation.memory import share_gb
 from e2e.plugin.settings import Settings
 from e2e.results.expectations import version_of
+from e2e.results.patterns import family_of
 from e2e.results.records import LAYER, Outcome, Record, Result, Skip, Verdict
 from e2e.text import count, listed, printable, shortened
 
@@ -106,6 +108,17 @@ def weak(passes: Sequence[Result]) -> Iterator[str]:
         yield from _bounded(lines)
 
 
+def failed_packed(result: Result) -> bool:
+    return result.packed not in ("", Outcome.PASS)
+
+
+def only_packed(passes: Sequence[Result]) -> Iterator[str]:
+    """It may be a neighbour that wrote out of bounds, so the call itself is not blamed."""
+    if lines := sorted(f"{r.case}[{r.backend}]: {r.packed}" for r in filter(failed_packed, passes)):
+        yield f"{count(len(lines), 'test')} passed alone, but failed when packed with others:"
+        yield from _bounded(lines)
+
+
 def skipped(skips: Sequence[Skip]) -> Iterator[str]:
     """A case that is skipped for one reason on all backends has one line."""
     if lines := sorted({f"{skip.case or skip.path}: {skip.reason}" for skip in skips}):
@@ -127,9 +140,17 @@ def stale(settings: Settings, cases: Mapping[str, str]) -> Iterator[str]:
         named = {
             case for known in expectations.causes if not known.inherited for case in known.cases
         }
-        if not any(file.parent == DATABASES for file in settings.files):
-            named = {name for name in named if not name.startswith(DATABASE_PREFIXES)}
-        if unknown := sorted(named - cases.keys()):
+        if "" not in settings.wanted.names:
+            named = {name for name in named if not name.startswith(GENERATED_PREFIXES)}
+        families = defaultdict(list)
+        for case in cases:
+            families[family_of(case)].append(case)
+        unmatched = (
+            n
+            for n in named - cases.keys()
+            if not fnmatch.filter(families.get(family_of(n)) or cases, n)
+        )
+        if unknown := sorted(unmatched):
             yield (
                 f"warning: {expectations.path} names cases that are not in this run's files: "
                 f"{listed(unknown, 20)}"
@@ -137,6 +158,8 @@ def stale(settings: Settings, cases: Mapping[str, str]) -> Iterator[str]:
 
 
 def nothing_selected(option: Namespace, cases: Mapping[str, str]) -> str:
+    if not cases and option.operator:
+        return f"no case of the {option.tier} tier reaches {' or '.join(option.operator)}"
     if not cases:
         return "the given files register no case"
     chosen = " ".join(
@@ -146,6 +169,6 @@ def nothing_selected(option: Namespace, cases: Mapping[str, str]) -> str:
     higher = [(n, tier) for n, tier in cases.items() if option.keyword.lower() in n.lower()]
     if higher and higher[0][1] not in (option.tier, "smoke"):
         return "{}; {} needs --tier {}".format(text, *higher[0])
-    if option.tier != "full" and option.keyword.startswith(DATABASE_PREFIXES):
-        return f"{text}; PyTorch's databases need --tier full"
+    if option.tier != "full" and option.keyword.startswith(GENERATED_PREFIXES):
+        return f"{text}; generated cases need --tier full"
     return f"{text}; `e2e list` prints the names"

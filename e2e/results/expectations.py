@@ -1,5 +1,6 @@
 """Expectations: the known failures of one backend, grouped by cause."""
 
+import fnmatch
 import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from e2e.errors import UserError
+from e2e.results.patterns import family_of, is_pattern
 from e2e.results.records import Cause, Fault, Outcome, Result, Stage
 from e2e.results.same_failure import same_failure
 from e2e.results.severity import Severity, why_worse
@@ -56,9 +58,13 @@ class Known:
             )
         )
 
+    def names(self, case: str) -> bool:
+        return any(fnmatch.fnmatchcase(case, each) for each in self.cases)
+
     def lacks_severity(self, case: str) -> bool:
         """Whether one is to be recorded. Undefined behaviour has none: it may give anything."""
         steady = set(self.outcomes) == {Outcome.MISMATCH} and not self.inherited
+        steady = steady and not family_of(case)  # The sweep's are too many to list.
         known = self.severities.get(case)
         return steady and (known is None or (known.error is not None and not known.elements))
 
@@ -92,17 +98,29 @@ class Expectations:
         self, case: str, toolchain: Mapping[str, str], options: Collection[str] = ()
     ) -> list[Known]:
         """The ways in which the case is known to fail in such a run. None: it must pass."""
+        patterns = (each for key in {family_of(case), ""} for each in self._patterns.get(key, ()))
+        matching = {id(k): k for pattern, k in patterns if fnmatch.fnmatchcase(case, pattern)}
         known = [
-            k
-            for k in self._by_case.get(case, ())
+            (k, (k.inherited, not k.options, by_pattern))
+            for by_pattern, causes in enumerate((self._by_case.get(case, ()), matching.values()))
+            for k in causes
             if k.applies_to(toolchain) and (not k.options or k.options == set(options))
         ]
-        nearest = min(((k.inherited, not k.options) for k in known), default=None)
+        nearest = min((distance for _, distance in known), default=None)
         return [
             replace(k, inherited=k.inherited + 1) if options and not k.options else k
-            for k in known
-            if (k.inherited, not k.options) == nearest
+            for k, distance in known
+            if distance == nearest
         ]
+
+    @functools.cached_property
+    def _patterns(self) -> Mapping[str, Sequence[tuple[str, Known]]]:
+        """By the family that they are limited to."""
+        index: dict[str, list[tuple[str, Known]]] = {}
+        for known in self.causes:
+            for pattern in filter(is_pattern, known.cases):
+                index.setdefault(family_of(pattern), []).append((pattern, known))
+        return index
 
     @functools.cached_property
     def _by_case(self) -> Mapping[str, Sequence[Known]]:

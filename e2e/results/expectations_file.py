@@ -13,6 +13,7 @@ from e2e.errors import UserError
 from e2e.results import severity_limits, stored
 from e2e.results.expectations import Expectations, Known
 from e2e.results.faults import FOLDER, load_faults
+from e2e.results.patterns import is_pattern
 from e2e.results.records import Fault, Outcome, Stage
 
 FORMAT = 1
@@ -62,17 +63,19 @@ def parse_expectations(text: str, path: Path) -> Expectations:
             )
         top = checked(document, _FileTable, _HINTS)
         faults = load_faults(path.parent) if any("fault" in table for table in top.cause) else {}
+        # A pass can only be an exception: to a base, or to a pattern.
+        may_pass = top.overlay or any(is_pattern(str(table.get("cases"))) for table in top.cause)
         for table in top.cause:
-            causes.append(_known(checked(table, _CauseTable, _HINTS), top.overlay, faults, path))
+            causes.append(_known(checked(table, _CauseTable, _HINTS), may_pass, faults, path))
     except BadKey as error:
         line = _line_of(error.key, text, len(causes) if top else None)
         raise UserError(f"{path}:{line}: {error}") from None
     return Expectations(causes, top.toolchain, path, top.overlay)
 
 
-def _known(table: _CauseTable, overlay: bool, faults: Mapping[str, Fault], path: Path) -> Known:
+def _known(table: _CauseTable, may_pass: bool, faults: Mapping[str, Fault], path: Path) -> Known:
     outcomes, options = _listed(table.outcome), frozenset(_listed(table.options))
-    if not outcomes or (set(outcomes) == {Outcome.PASS} and not (overlay or options)):
+    if not outcomes or (set(outcomes) == {Outcome.PASS} and not (may_pass or options)):
         raise BadKey("outcome", "a cause needs an `outcome` other than pass")
     loose = len(set(outcomes)) > 1 or Outcome.PASS in outcomes
     for key in () if loose else ("stage", "signature"):

@@ -40,6 +40,10 @@ class Stage(StrEnum):
     COMPARE = "compare"
 
 
+COMPILING = frozenset({Stage.EXPORT, Stage.IMPORT, Stage.LOWER, Stage.COMPILE})
+"""The stages that see the program, and not the values that it is called with."""
+
+
 class Verdict(StrEnum):
     EXPECTED = "expected"
     UNEXPECTED = "unexpected"
@@ -175,6 +179,12 @@ class Result:
     """Of a wrong answer: its wrong elements, over all calls."""
     suspect: Elements | None = None
     """Those, and the ones that are nearly wrong. On another machine any of them may be."""
+    family_size: int = 0
+    """Of a generated case: how many there are of its operator or module."""
+    packed: str = ""
+    """How it ended when it was compiled together with other calls, if it was."""
+    lowered: Sequence[str] = ()
+    """The operators of the torch dialect that were compiled. Of a pack, one call has them all."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from e2e.results import severity_limits
 from e2e.results.editing import CauseText, Document
 from e2e.results.expectations import Expectations, Known, expects, is_expected, worsening
 from e2e.results.expectations_file import FORMAT, parse_expectations
+from e2e.results.patterns import covering, family_of, is_pattern
 from e2e.results.records import Cause, Outcome, Result, Verdict
 from e2e.results.same_failure import BEHIND_OPERAND, names_only_an_operand
 from e2e.results.severity import Severity
@@ -57,6 +58,7 @@ def updated(
     editor = _Editor(start, path, toolchain, base, frozenset(options))
     for result in sorted(results, key=lambda result: result.case):
         editor.consider(result)
+    editor.generalise(results)
     update = editor.update
     changed = update.recorded or update.fixed or update.worse or update.measured
     if is_new and base is not None and not changed:
@@ -88,7 +90,13 @@ class _Editor:
         self._options = options
         behind = [k for k in self._all.causes if k.inherited or k.options != options]
         self._base = replace(self._all, causes=behind)
-        """What holds for a case that the causes which this run may edit do not name."""
+        """What holds for a case that the causes which this run may edit do not match."""
+        own = [k for k in self._own.causes if k.options == options]
+        patterns = [replace(k, cases=list(filter(is_pattern, k.cases))) for k in own]
+        self._unnamed = replace(self._all, causes=[*patterns, *behind])
+        """What holds for one that they match at most by a pattern."""
+        self._staying: dict[int, list[Result]] = defaultdict(list)
+        """New patterns for the cases that a cause has already, by its `id`."""
         self._leaving: set[str] = set()
         self._joining: dict[Cause, list[Result]] = defaultdict(list)
         self._severities: dict[int, dict[str, Severity]] = defaultdict(dict)
@@ -104,11 +112,39 @@ class _Editor:
         elif not is_expected(result.cause, known) or _says_more(result, known):
             (self.update.fixed if passed else self.update.recorded).append(result)
             self._leaving.add(result.case)
-            inherited = self._base.of(result.case, self._toolchain, self._options)
-            if not expects(result, inherited):
-                self._joining[_PASS if passed else result.cause].append(result)
+            if not expects(result, self._unnamed.of(result.case, self._toolchain, self._options)):
+                self._joining[_PASS if passed else result.cause].append(_unmeasured(result))
         elif seen := severity_limits.limit_of(result):
             self._measure(result, seen, known)
+
+    def generalise(self, results: Sequence[Result]) -> None:
+        """Write anew, as patterns, each family of the sweep that has changed and was run whole."""
+        families: dict[str, list[Result]] = defaultdict(list)
+        for result in results:
+            families[family_of(result.case)].append(result)
+        changed = set(map(family_of, self._leaving)) - {""}
+        whole = {f for f in changed if len(families[f]) == families[f][0].family_size}
+        for joining in self._joining.values():
+            joining[:] = [result for result in joining if family_of(result.case) not in whole]
+        for family in sorted(whole):
+            homes = {result.case: self._home(result) for result in families[family]}
+            for home, names in covering(homes).items():
+                to = self._joining[home] if isinstance(home, Cause) else self._staying[home]
+                to += (Result(name, "", Outcome.PASS) for name in names)
+        self._leaving |= {n for k in self._own.causes for n in k.cases if family_of(n) in whole}
+
+    def _home(self, result: Result) -> Cause | int | None:
+        """The `id` of the cause that keeps it, or the way of failing that it is recorded by."""
+        known = self._all.of(result.case, self._toolchain, self._options)
+        own = [k for k in known if not k.inherited and list(k.outcomes) != [Outcome.PASS]]
+        if result.verdict is Verdict.FLAKY:
+            return id(own[0]) if own else None
+        keeping = [k for k in own if k.admits(result.cause) and result.case not in self._leaving]
+        if keeping:
+            return id(keeping[0])
+        if expects(result, self._base.of(result.case, self._toolchain, self._options)):
+            return None
+        return _PASS if result.outcome is Outcome.PASS else result.cause
 
     def versions(self, whole: bool) -> dict[str, str]:
         """The new `[toolchain]`; empty if it stays as it is."""
@@ -137,7 +173,7 @@ class _Editor:
         dropped = set()
         for known, text in active:
             home = _home_of(known)
-            joining = self._joining.pop(home, []) if home else []
+            joining = [*self._staying[id(known)], *(self._joining.pop(home, []) if home else [])]
             if self._fill(text, known, joining, notes):
                 # What someone wrote about a cause is theirs to delete.
                 if known.reason or known.link or text.has_comments:
@@ -145,7 +181,7 @@ class _Editor:
                 else:
                     dropped.add(text)
         document.causes = [text for text in document.causes if text not in dropped]
-        for cause, joining in self._joining.items():
+        for cause, joining in (each for each in self._joining.items() if each[1]):
             fields = {name: str(part) for name, part in cause._asdict().items()}
             fields = {"outcome": "pass"} if cause == _PASS else fields
             scope = {"options": sorted(self._options)} if self._options else {}
@@ -185,6 +221,11 @@ class _Editor:
                 {c: severity_limits.to_toml(severities[c]) for c in sorted(severities)}
             )
         return bool(known.cases and not staying and not joining)
+
+
+def _unmeasured(result: Result) -> Result:
+    """A call of the sweep gets no severity."""
+    return replace(result, mismatches=()) if family_of(result.case) else result
 
 
 def _measures(result: Result, known: Known) -> bool:

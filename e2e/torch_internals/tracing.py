@@ -32,6 +32,20 @@ def guards_hold(
     return bool(shapes.evaluate_guards_expression(code, tensors))
 
 
+def is_functional(exported: "torch.export.ExportedProgram") -> bool:
+    """Whether it is one plain graph that writes to nothing, without having been made so."""
+
+    def writes(node: torch.fx.Node) -> bool:
+        if (schema := getattr(node.target, "_schema", None)) is None:
+            return isinstance(node.target, torch._ops.HigherOrderOperator)
+        given = dict(zip((each.name for each in schema.arguments), node.args, strict=False))
+        # The schemas of normalisations keep quiet about their statistics.
+        trains = given.get("training") or given.get("use_input_stats")
+        return bool(schema.is_mutable or (trains and given.get("running_mean")))
+
+    return not any(map(writes, exported.graph.nodes))
+
+
 def save_exported(exported: "torch.export.ExportedProgram") -> bytes:
     """`torch.export.save` takes longer, and drops metadata that torch-mlir's importer reads."""
     from torch.fx._graph_pickler import GraphPickler, Options

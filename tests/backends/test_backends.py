@@ -63,3 +63,17 @@ def test_a_refusal_has_its_stage_and_the_ir_so_far(name, run, tmp_path, capfd):
 def test_an_unknown_flag_is_refused_before_any_case(name):
     with pytest.raises(Exception, match=r"no-such-flag|no compiler"):
         load(name, "--no-such-flag")
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_undecomposed_operators_reach_the_importer_and_writes_are_kept(run, tmp_path, training):
+    @function_case(lambda tu: (tu.rand(4, 3), tu.rand(3, 3), tu.rand(3), tu.rand(3)))
+    def Layers(x, weight, mean, variance):
+        x = torch.nn.functional.linear(x, weight) @ weight
+        return torch.nn.functional.batch_norm(x, mean, variance, training=training)
+
+    result = run(available_backends(Config())["refbackend-undecomposed"].load())
+    imported = (tmp_path / "forward_0.torch.mlir").read_text()
+    assert "aten.linear" in imported and "aten.matmul" in imported
+    assert ("aten.batch_norm" in imported) != training
+    assert result.outcome == ("error" if training else "pass"), result.message

@@ -131,7 +131,7 @@ def test_a_flag_reaches_the_real_compiler(run, tmp_path):
         (variant(driver="vulkan"), "cannot run code for llvm-cpu"),
         (variant(target="vulcan"), "no target 'vulcan', only .*vulkan-spirv"),
         (variant(target="vulkan-spirv", driver="vulkan://99"), "no device for the driver vulkan"),
-        (variant(decompositions="mine"), "turbine or torch-mlir, not 'mine'"),
+        (variant(decompositions="mine"), "turbine, torch-mlir or none, not 'mine'"),
         (variant(base="refbackend", target="cuda"), "has the setting `target`"),
     ],
 )

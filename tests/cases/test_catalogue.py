@@ -5,13 +5,14 @@ import pytest
 import torch
 
 from e2e.authoring.workarounds import Workaround
-from e2e.isolation.listing import DATABASE_PREFIXES
+from e2e.isolation.listing import GENERATED_PREFIXES
 from e2e.reference.trace import record
 from tests.as_user import shipped
 from tests.in_process import catalogue
 
 SHIPPED = [
     "refbackend",
+    "refbackend-undecomposed",
     "iree-llvm-cpu",
     "iree-llvm-cpu-o3",
     "iree-vmvx",
@@ -67,7 +68,7 @@ def test_no_case_compares_only_zeros_or_only_what_went_in():
 @pytest.mark.parametrize("backend", SHIPPED)
 def test_shipped_expectations_name_real_cases_and_give_reasons(backend):
     causes = shipped(backend)
-    named = {c for known in causes for c in known.cases if not c.startswith(DATABASE_PREFIXES)}
+    named = {c for known in causes for c in known.cases if not c.startswith(GENERATED_PREFIXES)}
     assert named
     assert named - catalogue().keys() == set()
     assert [str(known) for known in causes if not (known.reason and known.cases)] == []

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES, case_files
+from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, DATABASES, SWEEP_AREA, case_files
+from e2e.results.patterns import family_of
 from tests.as_user import e2e, results_in, shipped
 
 
 @pytest.fixture(scope="module")
 def names(tmp_path_factory):
-    status, printed = e2e(tmp_path_factory.mktemp("list"), "list", "--tier=full")
+    others = [area for area in CATALOGUE.glob("[a-z]*/") if area != SWEEP_AREA]
+    status, printed = e2e(tmp_path_factory.mktemp("list"), "list", "--tier=full", *others)
     assert status == 0, printed
     return set(printed.split())
 
@@ -38,14 +40,17 @@ def test_an_operator_has_each_of_its_forms(names, suffix):
 
 @pytest.mark.parametrize("backend", ["refbackend", "iree-llvm-cpu", "torch-export"])
 def test_names_are_those_that_the_expectations_were_recorded_with(names, backend):
-    recorded = {name for known in shipped(backend) for name in known.cases}
+    recorded = {name for known in shipped(backend) for name in known.cases if not family_of(name)}
     assert any(name.startswith(DATABASE_PREFIXES) for name in recorded)
     assert recorded - names == set()
 
 
 def test_the_manual_lists_what_is_left_out():
     script = """
+from e2e.authoring import registry
 from e2e.cases.databases import module_db, op_db
+for family in registry.FAMILIES.values():
+    family.members
 print(*op_db.LEFT_OUT, *module_db.LEFT_OUT, sep="\\n")
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)

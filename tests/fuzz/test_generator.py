@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from e2e.errors import UserError
 from e2e.fuzz.draft import Draft, Sizes
 from e2e.fuzz.features import features_of, operator_of, pairs_in, traits_of
 from e2e.fuzz.generator import generate
@@ -97,3 +98,15 @@ def test_what_keeps_failing_is_avoided_until_it_is_seen_to_pass(programs):
     for _ in range(100):
         steering.passed(pattern | {"mul"}, [])
     assert steering.bias().avoided[pattern] < 0.1
+
+
+@pytest.mark.parametrize("operator", ["aten.avg_pool2d", "aten.gather", "aten.topk"])
+def test_each_program_calls_the_operator_that_is_asked_for_among_others(operator):
+    codes = [[s.code for s in steps(generate(1, n, Bias(), [operator])[0])] for n in range(10)]
+    assert all(any(f"{operator}." in code for code in each) for each in codes)
+    assert sum(len(each) > 2 for each in codes) > 5
+
+
+def test_an_operator_that_the_sweep_has_no_call_of_is_refused():
+    with pytest.raises(UserError, match=r"no forward call of aten\.rand"):
+        generate(1, 1, Bias(), ["aten.rand"])

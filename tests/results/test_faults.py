@@ -55,9 +55,9 @@ def test_each_shipped_wrong_answer_and_crash_has_a_record_and_each_record_its_ca
     causes = [k for file in SHIPPED.glob("*.toml") for k in load_expectations(file).causes]
     wrong = [k for k in causes if {Outcome.MISMATCH, Outcome.CRASH} & set(k.outcomes)]
     assert [known.cases for known in wrong if not known.fault] == []
-    shown = {(known.fault.name, case) for known in wrong for case in known.cases}
+    shown = {known.fault.name for known in wrong if known.names(known.fault.case)}
     faults = load_faults(SHIPPED).values()
-    assert [f.name for f in faults if (f.name, f.case) not in shown or not f.component] == []
+    assert [f.name for f in faults if f.name not in shown or not f.component] == []
 
 
 def test_the_manuals_page_is_drawn_from_the_records():

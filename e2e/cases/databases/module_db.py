@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from e2e.torch_internals import databases
 from .._inputs import randomised
 from ._samples import NO_SAMPLE, Sample
 
+MODES = ("eval", "train")
 LEFT_OUT: dict[str, str] = {}
 
 
@@ -48,7 +50,15 @@ def obstacle(factory: Any, sample: Sample) -> str | None:
     return reason or (None if sample.gives_values(module) else "its samples give only NaN")
 
 
-def add_module(info: Any, mode: str) -> None:
+def stem(info: Any) -> str:
+    return f"ModuleDb_{info.formatted_name.removeprefix('nn_')}_"
+
+
+def cases_of(info: Any) -> Iterator[Case]:
+    return filter(None, (case_of(info, mode) for mode in MODES))
+
+
+def case_of(info: Any, mode: str) -> Case | None:
     seed()
     training = mode == "train"
     inputs = info.module_inputs_func(
@@ -61,7 +71,7 @@ def add_module(info: Any, mode: str) -> None:
     ]
     # The two modes start from opposite ends, and so differ in their options too.
     pairs = sorted(pairs[:: -1 if training else 1], key=lambda pair: pair[1].size < 2)
-    name, reasons = info.formatted_name.removeprefix("nn_"), []
+    reasons = []
     for settings, sample in pairs:
         factory = functools.partial(build, info, settings, sample, training)
         if reason := obstacle(factory, sample):
@@ -69,13 +79,11 @@ def add_module(info: Any, mode: str) -> None:
             continue
         text = f"# module_db\n{info.name}({settings}).{mode}()({sample})\n"
         scenario = functools.partial(two_calls, sample)
-        registry.add(
-            Case(f"ModuleDb_{name}_{mode}", factory, scenario, build, tier="full", description=text)
-        )
-        return
+        return Case(stem(info) + mode, factory, scenario, build, tier="full", description=text)
     LEFT_OUT[f"{info.name} in {mode}"] = min(reasons, default=NO_SAMPLE)
+    return None
 
 
 for _info in databases.test_database("module_db"):
-    for _mode in ("eval", "train"):
-        add_module(_info, _mode)
+    _make = functools.partial(cases_of, _info)
+    registry.add_family(registry.Family(stem(_info), _make, " ".join(MODES)))

@@ -28,6 +28,7 @@ DTYPES = {
 }
 # For an operator that does not take f32.
 FALLBACKS = {"i64": torch.int64, "c64": torch.complex64}
+WORDS = f"forward inplace backward negative broadcast options empty c64 {' '.join(DTYPES)}"
 SAMPLES_SEEN = 100
 LARGEST = 10_000
 
@@ -38,7 +39,7 @@ LEFT_OUT = {
     "as_strided.partial_views": "it reads memory outside its argument",
     "linalg.eig, backward": "eigenvectors have a free phase, on which the gradient would depend",
 }
-"""With the reason; more are added as the database is read."""
+"""With the reason; more are added as cases are made."""
 
 
 def samples(op: Any, dtype: torch.dtype, requires_grad: bool = False) -> list[Sample]:
@@ -94,76 +95,79 @@ def aten_name(op: Any) -> str:
     return next((f"aten.{n}" for n in names if n and hasattr(torch.ops.aten, n)), op.name)
 
 
-def add(op: Any, suffix: str, sample: Sample, factory: Any, scenario: Any) -> None:
+def stem(op: Any) -> str:
+    return f"OpDb_{re.sub(r'[.-]', '_', op.full_name)}_"
+
+
+def case_of(op: Any, suffix: str, sample: Sample, factory: Any, scenario: Any) -> Case:
     form = suffix.partition("_")[0]
-    registry.add(
-        Case(
-            f"OpDb_{re.sub(r'[.-]', '_', op.full_name)}_{suffix}",
-            factory,
-            scenario,
-            add,
-            tier="full",
-            operator=aten_name(op) + "_" * (form == "inplace"),
-            direction="backward" if form == "backward" else "forward",
-            description=f"# op_db, {form}\n{op.name}({sample})\n",
-        )
+    return Case(
+        stem(op) + suffix,
+        factory,
+        scenario,
+        case_of,
+        tier="full",
+        operator=aten_name(op) + "_" * (form == "inplace"),
+        direction="backward" if form == "backward" else "forward",
+        description=f"# op_db, {form}\n{op.name}({sample})\n",
     )
 
 
-def add_call(op: Any, suffix: str, function: Callable[..., Any], sample: Sample) -> None:
+def call_of(op: Any, suffix: str, function: Callable[..., Any], sample: Sample) -> Case:
     factory = functools.partial(FunctionModule, lambda *inputs: sample.call(function, inputs))
-    add(op, suffix, sample, factory, lambda module, tu: module(*sample.tensors()))
+    return case_of(op, suffix, sample, factory, lambda module, tu: module(*sample.tensors()))
 
 
-def add_forward(op: Any, label: str, dtype: torch.dtype, varied: bool) -> str | None:
-    """Returns the reason if there is no case to add."""
+def forward(op: Any, label: str, dtype: torch.dtype, varied: bool) -> Iterator[Case]:
     candidates = samples(op, dtype)
     filled = [sample for sample in candidates if not sample.empty]
     basic = next((sample for sample in usable(op.op, filled) if sample.gives_values(op.op)), None)
     if basic is None:
-        return min((reason for s in filled if (reason := s.obstacle(op.op))), default=NO_SAMPLE)
-    add_call(op, f"forward_{label}", op.op, basic)
+        if varied:
+            reasons = (reason for s in filled if (reason := s.obstacle(op.op)))
+            LEFT_OUT[op.full_name] = min(reasons, default=NO_SAMPLE)
+        return
+    yield call_of(op, f"forward_{label}", op.op, basic)
     if not varied:
-        return None
+        return
     taken = [basic]
     for kind, belongs in kinds(op, basic).items():
         fitting = [s for s in candidates if belongs(s) and not any(s is t for t in taken)]
         telling = (s for s in usable(op.op, fitting) if s.empty or s.gives_values(op.op))
         if sample := next(telling, None):
             taken.append(sample)
-            add_call(op, f"forward_{label}_{kind}", op.op, sample)
+            yield call_of(op, f"forward_{label}_{kind}", op.op, sample)
     if op.inplace_variant and (sample := next(usable(op.inplace_variant, filled), None)):
-        add_call(op, f"inplace_{label}", op.inplace_variant, sample)
-    return None
+        yield call_of(op, f"inplace_{label}", op.inplace_variant, sample)
 
 
-def add_backward(op: Any) -> None:
+def backward(op: Any) -> Iterator[Case]:
     differentiable = torch.float32 in op.supported_backward_dtypes("cpu")
     if not differentiable or f"{op.full_name}, backward" in LEFT_OUT:
         return
     for sample in usable(op.op, samples(op, torch.float32, requires_grad=True)):
         if (gradients := Gradients(op.op, sample)).exist():
-            add(op, "backward_f32", sample, gradients.factory, gradients.scenario)
+            yield case_of(op, "backward_f32", sample, gradients.factory, gradients.scenario)
             return
 
 
-def add_operator(op: Any) -> str | None:
-    if op.has_nondeterministic_output and "empty" in op.name:
-        return UNINITIALISED
+def cases_of(op: Any) -> Iterator[Case]:
     supported = op.supported_dtypes("cpu")
     every = type(op).__name__ in ("UnaryUfuncInfo", "BinaryUfuncInfo", "ReductionOpInfo")
     choices = [item for item in {"f32": torch.float32, **FALLBACKS}.items() if item[1] in supported]
-    if not choices:
-        return "on the CPU it takes none of f32, int64 and complex64"
-    if reason := add_forward(op, *choices[0], varied=True):
-        return reason
-    add_backward(op)
+    if op.has_nondeterministic_output and "empty" in op.name:
+        LEFT_OUT[op.full_name] = UNINITIALISED
+    elif not choices:
+        LEFT_OUT[op.full_name] = "on the CPU it takes none of f32, int64 and complex64"
+    elif op.full_name not in LEFT_OUT:
+        yield from forward(op, *choices[0], varied=True)
+    if op.full_name in LEFT_OUT:
+        return
+    yield from backward(op)
     for label, dtype in DTYPES.items() if every else ():
         if dtype in supported and label != choices[0][0]:
-            add_forward(op, label, dtype, varied=False)
-    return None
+            yield from forward(op, label, dtype, varied=False)
 
 
 for _op in databases.test_database("op_db"):
-    if _op.full_name not in LEFT_OUT and (_reason := add_operator(_op)):
-        LEFT_OUT[_op.full_name] = _reason
+    registry.add_family(registry.Family(stem(_op), functools.partial(cases_of, _op), WORDS))

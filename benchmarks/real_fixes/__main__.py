@@ -1,0 +1,71 @@
+"""Runs the sweep's calls of each fix's kind on the old lowering, and on today's torch-mlir."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from e2e.cases.sweep._cases import case_of
+from e2e.isolation.listing import SWEEP_AREA
+from e2e.operators.variations import calls_of
+from e2e.results.file import read_run
+from e2e.results.records import Outcome, Result
+from e2e.toolchains.environment import prepare
+from e2e.toolchains.spec import parse_spec
+
+from .fixes import FIXES, Fix
+
+WANTED = 12
+
+
+def run(names: Sequence[str], backend: str, iree: str = "") -> Mapping[str, Result]:
+    if not names:
+        return {}
+    spec = f"iree-base-compiler=={iree} iree-base-runtime=={iree}" if iree else "current"
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--tier=full", "--no-cache", f"--backend={backend}", f"--artifacts={folder}"]
+        options += [f"--results={folder}/run.jsonl", *(f"--case={name}" for name in names)]
+        ended = subprocess.run(
+            [sys.executable, "-m", "e2e", "run", SWEEP_AREA, *options],
+            env=prepare(parse_spec(spec)).variables(),
+            capture_output=True,
+            text=True,
+        )
+        if ended.returncode not in (0, 1):
+            sys.exit(ended.stdout + ended.stderr)
+        return {result.case: result for result in read_run(Path(folder, "run.jsonl")).results}
+
+
+def caught(fix: Fix) -> bool:
+    """Whether a call that passes on today's torch-mlir is a wrong answer on the old lowering."""
+    calls = [each for operator in fix.operators for each in calls_of(operator)]
+    names = [case_of(rule, call).name for rule, call in calls if fix.trigger(call)]
+    today = run(names, "refbackend" + "-undecomposed" * (fix.backend == "UNDECOMPOSED"))
+    right = [name for name in names if today[name].outcome is Outcome.PASS]
+    old = run(right, f"{__package__}.lowerings:{fix.backend}", fix.iree)
+    wrong = [name for name in right if old[name].outcome is Outcome.MISMATCH]
+    stopped = sum(old[name].outcome is not Outcome.PASS for name in right) - len(wrong)
+    print(f"{fix.commit} {'caught' if wrong else 'MISSED'}: {fix.what}")
+    print(
+        f"  {len(names)} calls of its kind, {len(right)} pass today; "
+        f"of those, {len(wrong)} were wrong and {stopped} stopped"
+    )
+    for name in wrong[:1]:
+        print(f"  {name}: {old[name].mismatches[0].detail}", flush=True)
+    return bool(wrong)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commits", nargs="*", help="by default, all")
+    commits = parser.parse_args().commits
+    chosen = [fix for fix in FIXES if fix.commit in commits or not commits]
+    score = sum(map(caught, chosen))
+    print(f"caught {score} of {len(chosen)}")
+    return int(len(chosen) - score > len(FIXES) - WANTED)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
