@@ -201,6 +201,9 @@ def roomy(call: Call) -> Call:
     if not call.data:
         return call
     shape = call.data[0].shape
+    if "scatter" in call.function and "index" in call.arguments and call.arguments["dim"] < 0:
+        # torch-mlir crashes on that, which would hide all else. The options have it too.
+        return call.having(dim=call.arguments["dim"] + len(shape)) if shape else call
     if has_window(call):
         given = call.arguments.get("kernel_size") or call.arguments.get("dilation") or [0]
         named = re.search(r"(\d)d", call.function)

@@ -114,7 +114,8 @@ class Supervisor:
         results = ended.results
         if (failure := ended.failure) and len(programs) == 1 and failure.stage in COMPILING:
             results = [replace(failure, case=info.name) for info in programs[0]]
-        self._tidy_up([failure] if failure else results)
+        # A wrong answer keeps the worker: what it may do to a later pack is confirmed elsewhere.
+        self._tidy_up([failure] if failure else [])
         infos = {info.name: info for calls in programs for info in calls}
         return replace(ended, results=[_described(r, infos[r.case], ref) for r in results])
 

@@ -81,6 +81,8 @@ class Rounding(OperatorMode):
         inexact = {n: _inexact(outputs[n], exact[n] if exact else None) for n in floats.values()}
         if operator.name in _REMAINDERS and outputs[0].element_size() > 2:
             inexact = {n: outputs[n].frac() != 0 for n in inexact}
+        if outputs[0].dtype is torch.float64 and _rounds_a_product(operator, args, kwargs):
+            inexact = dict.fromkeys(inexact, finite(outputs[0]))
         if not any(mask.any() for mask in inexact.values()):
             return result
 
@@ -176,6 +178,10 @@ class Rounding(OperatorMode):
         return shift.mul_(size).nan_to_num_(0, 0, 0).add_(values).to(values.dtype)
 
 
+def _is_real(value: Any) -> bool:
+    return type(value) is float or (is_float(value) and not value.is_complex())
+
+
 def _has_factors(operator: Operator, inputs: Sequence[Tensor]) -> bool:
     return operator.name in _PRODUCTS | {"convolution"} and len(inputs) > 1
 
@@ -190,6 +196,15 @@ def _inexact(output: Tensor, exact: Tensor | None) -> Tensor:
     if output.dtype.to_real() is torch.float64:  # Nothing is wider; exact results tend to be short.
         exact = output.to(torch.complex64 if output.is_complex() else torch.float32)
     return (output != exact) & finite(output)
+
+
+def _rounds_a_product(operator: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    """Whether it adds a product of long f64 numbers. If that cancels, the result looks exact."""
+    if operator.name not in _SUMS or not (len(args) > 2 or kwargs):
+        return False
+    floats = [each for each in [*args, *kwargs.values()] if _is_real(each)]
+    numbers = (torch.as_tensor(each, dtype=torch.float64) for each in floats)
+    return any(_inexact(each, each).any() for each in numbers)
 
 
 def _step(

@@ -1,5 +1,6 @@
 """Whether a call has one right answer, which eager PyTorch gives."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,14 +14,20 @@ from e2e.torch_internals.operators import describe, tensors_in
 
 _MOST_ELEMENTS = 600_000
 _CASTS = frozenset({"_to_copy", "to", "copy", "type_as", "fill", "masked_fill", "full_like"})
+_OPEN = {
+    # Whether an infinity stays one depends on the formula, or eager's own kernels disagree.
+    "nonfinite": r"attention|fft|stft|linear\dd|cubic|(var|std)_mean|native_(group|layer)_norm\.|"
+    r"quantile|pow\.Tensor_Scalar|(elu|hard\w+|shrink|l1_loss|huber_loss)_backward",
+    "round": "stft|logit_backward",
+    "huge": "lerp",
+}
+"""For kinds of values, the operators that have no one right answer on them."""
 
 
 def results_of(call: Call) -> list[Tensor] | None:
     """What eager returns or writes. None if it refuses, draws, or has no defined answer."""
-    if call.arguments.get("training") is False and call.arguments.get("running_var", 1) is None:
-        return None  # Eager would read the statistics all the same.
-    if call.values == "nonfinite" and "attention" in call.function:
-        return None  # Eager's two kernels disagree.
+    if _is_open(call):
+        return None
     state = torch.get_rng_state()
     try:
         program = program_of(call)
@@ -34,6 +41,26 @@ def results_of(call: Call) -> list[Tensor] | None:
         return None
     ordinary = all(map(_is_ordinary, [*results, *program.tensors]))
     return results if ordinary and torch.get_rng_state().equal(state) else None
+
+
+def _is_open(call: Call) -> bool:
+    dtypes = {operand.dtype for operand in call.data}
+    kind = "huge" if call.values == "nonzero" else call.values
+    scale = call.arguments.get("scale")
+    expanded = any(operand.form == "expanded" for operand in call.data)
+    return bool(
+        (kind in _OPEN and re.search(_OPEN[kind], call.tested))
+        # A write to elements that share memory; a transform of a constant, which is only noise.
+        or (expanded and (is_in_place(call.function) or "fft" in call.function))
+        # Eager rounds to f16 or to whole numbers on the way, which a compiler need not.
+        or (kind == "huge" and dtypes == {"f16", "i64"})
+        or ("u8" in dtypes and re.search(r"linear\dd|cubic", call.function))
+        # Eager reads statistics that are not there, and masks before it scales.
+        or (
+            call.arguments.get("training") is False and call.arguments.get("running_var", 1) is None
+        )
+        or ("attention" in call.function and scale is not None and scale <= 0)
+    )
 
 
 def _run(call: Call, program: Program) -> list[Tensor]:

@@ -73,7 +73,7 @@ class _Variations:
         yield from self._filled("scalar", self._scalars(), ("plain", "round", "huge"))
         yield from self._filled("options", varied, usual)
         yield from self._filled("options", self._flags_in_half(), (*usual, "huge"))
-        yield from self._filled("index", self._indices())
+        yield from self._filled("index", self._indices(), usual)
         yield from self._filled("size", self._sizes(), usual[:2])
         yield from self._filled("long", self._long())
         yield from self._filled("dynamic", self._dynamic(varied))
@@ -276,9 +276,15 @@ def _lengthened(seed: Call) -> Iterator[Call]:
             lengths = [_LONGER] if sum(dims) == 1 else []
             for length in (*lengths, _LONG):
                 long = resized(call, {size: round(length ** (1 / max(dims)))})
-                if sum(operand.size for operand in long.operands) < 600_000 and is_valid(long):
+                if sum(operand.size for operand in long.operands) < 600_000 and _is_finite(long):
                     yield long
                     break
+
+
+def _is_finite(call: Call) -> bool:
+    """Where eager's own sum overflows, it is no judge of one that does not."""
+    results = results_of(call)
+    return results is not None and all(each.isfinite().all() for each in results)
 
 
 def _adds_up(call: Call, size: int) -> bool:

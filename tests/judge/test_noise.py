@@ -243,3 +243,16 @@ def test_a_cache_is_judged_in_its_old_rows_too(run, row, calls):
             module(torch.tensor([at]), tu.rand(1, 8))
 
     assert [(m.call, m.index) for m in run(Spoils()).mismatches] == [(n, (row, 5)) for n in calls]
+
+
+@pytest.mark.parametrize(("compiled", "outcome"), [(0.0, "pass"), (1e-12, "mismatch")])
+def test_a_product_in_f64_that_cancels_may_be_fused_or_not(run, compiled, outcome):
+    @function_case(lambda tu: (T([-1.0, 1, 2]).double(), T([1.5, 2, 4]).double()))
+    def Cancels(start, end):
+        return start.lerp(end, 0.4)
+
+    def first_is(results):
+        results[0][0] = compiled
+        return results
+
+    assert run(Altered(first_is)).outcome == outcome
