@@ -68,7 +68,7 @@ class Wanted:
     keyword: str = ""
     """The expression of `-k`."""
     other_words: str = ""
-    """What that may match beside a case's name."""
+    """What that may match in any test, such as the backend's name."""
     operators: Sequence[str] = ()
     """If any, only the cases that reach one of them are listed."""
 

@@ -49,7 +49,8 @@ def list_families(wanted: Wanted) -> list[str]:
     return [
         prefix
         for prefix, family in registry.FAMILIES.items()
-        if wanted.may_be_in(prefix, family.words) and may_reach(prefix, wanted.operators)
+        if wanted.may_be_in(prefix, f"{family.words} {_registered_by[prefix].name}")
+        and may_reach(prefix, wanted.operators)
     ]
 
 

@@ -73,9 +73,11 @@ def nearness(
 def _distance_from(
     truth: Tensor, actual: Tensor, among: Tensor
 ) -> Callable[[Tensor], float] | None:
-    """What is not finite is left to the rule for each element."""
+    """What is not finite, or is subnormal, is left to the rule for each element."""
     values = in_double(sample(truth))
     counted = values.isfinite() & in_double(sample(actual)).isfinite()
+    if truth.dtype is not torch.float16:  # Hardware may flush these to zero.
+        counted &= (values == 0) | (values.abs() >= torch.finfo(truth.dtype).tiny)
     sizes = values.abs().where(counted & sample(among.expand(truth.shape)), 0)
     if not (nonzero := sizes[sizes > 0]).numel():
         return None

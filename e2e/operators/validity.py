@@ -17,9 +17,10 @@ _CASTS = frozenset({"_to_copy", "to", "copy", "type_as", "fill", "masked_fill", 
 _OPEN = {
     # Whether an infinity stays one depends on the formula, or eager's own kernels disagree.
     "nonfinite": r"attention|fft|stft|linear\dd|cubic|(var|std)_mean|native_(group|layer)_norm\.|"
-    r"quantile|pow\.Tensor_Scalar|(elu|hard\w+|shrink|l1_loss|huber_loss)_backward",
+    r"lerp|view\.dtype|quantile|pow\.Tensor_Scalar|(elu|hard\w+|shrink|l1_loss|huber_loss)_backward",
     "round": "stft|logit_backward",
-    "huge": "lerp",
+    # A value on the way lies at the very end of the range.
+    "huge": r"lerp|ldexp|hardswish\.|\.glu\.",
 }
 """For kinds of values, the operators that have no one right answer on them."""
 

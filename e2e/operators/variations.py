@@ -27,7 +27,9 @@ _SCALARS = (("f64", 0.1), ("f16", 0.1), ("i64", 2**32 + 1), ("i32", 2.5), ("u8",
 """Each dtype with a number that is easily given the wrong one."""
 _LONG, _LONGER = 4100, 70_000
 """A sum in f16 stalls at 2,048 terms, and their count overflows at 65,504."""
-_UNCHECKED = re.compile(r"embedding_bag|_weight_norm|_unsafe|unpool|_trilinear|native_\w+_norm")
+_UNCHECKED = re.compile(
+    r"embedding_bag|_weight_norm|_unsafe|unpool|_trilinear|leave\.Tensor|native_\w+_norm"
+)
 """Eager trusts that their sizes fit each other, and else reads outside them."""
 _ORDERED = ("offsets", "boundaries", "sorted_sequence", "bins")
 _SOLVERS = re.compile(r"linalg_(?!\w*(vector_norm|cross))|svd|lu_|cholesky|inverse|qr|solve|det\b")
@@ -70,7 +72,7 @@ class _Variations:
             return
         varied = [*self._seeds[1:], *self._options()]
         yield from self._filled("mixed", self._mixed(), (*usual, "huge"))
-        yield from self._filled("scalar", self._scalars(), ("plain", "round", "huge"))
+        yield from self._filled("scalar", self._scalars(), (*usual, "huge"))
         yield from self._filled("options", varied, usual)
         yield from self._filled("options", self._flags_in_half(), (*usual, "huge"))
         yield from self._filled("index", self._indices(), usual)
@@ -140,7 +142,10 @@ class _Variations:
         count = sum(map(len, options.choices(self._first).values()))
         if not self._windowed or self._composite:
             count = min(count // 2 + 1, 8 if self._windowed else 6)
-        return options.combined(self._seeds, count, is_valid)
+        # Eager writes out of bounds if its `dim` is not that of its weights.
+        return options.combined(
+            self._seeds, count * ("_weight_norm" not in self._first.function), is_valid
+        )
 
     def _flags_in_half(self) -> Iterator[Call]:
         """A flag such as `training` picks another formula, which has its own precision."""

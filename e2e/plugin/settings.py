@@ -16,8 +16,6 @@ from e2e.errors import UserError
 from e2e.isolation import upstream
 from e2e.isolation.listing import (
     CATALOGUE,
-    DATABASES,
-    SWEEP_AREA,
     CaseInfo,
     Wanted,
     case_files,
@@ -81,7 +79,7 @@ def read_settings(config: pytest.Config) -> Settings | None:
     narrowed = bool(single) or (
         True in kinds and not set(case_files([CATALOGUE], option.tier)) <= set(files)
     )
-    wanted = _wanted(option, single, [ref.name for ref in backends], files)
+    wanted = _wanted(option, single, backends)
     # These leave families unmade, so the listing does not show what is missing.
     chosen_few = bool(option.keyword or option.e2e_cases or option.only)
     narrowed |= bool(option.operator) or (
@@ -95,18 +93,15 @@ def read_settings(config: pytest.Config) -> Settings | None:
 
 
 def _wanted(
-    option: Namespace,
-    single: Sequence[tuple[Path, str]],
-    backends: Sequence[str],
-    files: Sequence[Path],
+    option: Namespace, single: Sequence[tuple[Path, str]], backends: Sequence[BackendRef]
 ) -> Wanted:
     tests = [*option.e2e_cases, *(option.only or ())]
     if single and len(single) == len(option.file_or_dir):
         tests += [test for _, test in single]
     everything = [""] if option.tier == "full" else [SWEEP] * bool(option.sweep)
     names = sorted({test.partition("[")[0] for test in tests}) or everything
-    generated = (f"{f.parent.name} {f.name}" for f in files if f.parent in (DATABASES, SWEEP_AREA))
-    return Wanted(names, option.keyword, " ".join([*backends, *generated]), option.operator)
+    words = " ".join(ref.name for ref in backends)
+    return Wanted(names, option.keyword, words, option.operator)
 
 
 def check_names(option: Namespace, settings: Settings, cases: Sequence[CaseInfo]) -> None:

@@ -256,3 +256,12 @@ def test_a_product_in_f64_that_cancels_may_be_fused_or_not(run, compiled, outcom
         return results
 
     assert run(Altered(first_is)).outcome == outcome
+
+
+def test_subnormal_values_may_be_flushed_however_many_they_are(run):
+    @function_case(lambda tu: T([-100.0, -101, -99, -200, 0]))
+    def Underflows(x):
+        return x.exp()
+
+    assert run(Altered(lambda _: [T([0.0, 0, 0, 0, 1])])).outcome == "pass"
+    assert run(Altered(lambda _: [T([0.0, 0, 0, 0, 1.001])])).outcome == "mismatch"

@@ -17,7 +17,7 @@ from e2e.operators.programs import Program, program_of
 from e2e.results.patterns import SWEEP
 from e2e.torch_internals import schemas
 
-_SECONDS = 15
+_SECONDS = 20
 
 
 def prefix_of(operator: str) -> str:
