@@ -15,7 +15,7 @@ from e2e.results.records import Outcome, Result
 from e2e.toolchains.environment import prepare
 from e2e.toolchains.spec import parse_spec
 
-from .fixes import FIXES, Fix
+from .fixes import FIXES, HELD_OUT, Fix
 
 WANTED = 12
 
@@ -61,10 +61,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commits", nargs="*", help="by default, all")
     commits = parser.parse_args().commits
-    chosen = [fix for fix in FIXES if fix.commit in commits or not commits]
-    score = sum(map(caught, chosen))
-    print(f"caught {score} of {len(chosen)}")
-    return int(len(chosen) - score > len(FIXES) - WANTED)
+    missed = []
+    for title, fixes in (("tuned to", FIXES), ("held out", HELD_OUT)):
+        chosen = [fix for fix in fixes if fix.commit in commits or not commits]
+        missed.append(len(chosen) - (score := sum(map(caught, chosen))))
+        print(f"{title}: caught {score} of {len(chosen)}\n")
+    return int(missed[0] > len(FIXES) - WANTED)
 
 
 if __name__ == "__main__":

@@ -125,3 +125,23 @@ FIXES = (
         "3.3.0",
     ),
 )
+
+
+HELD_OUT = (
+    Fix(
+        "38a0a5a6c",
+        "the size of max pooling under ceil_mode",
+        ["aten.max_pool2d", "aten.max_pool2d_with_indices"],
+        lambda c: c.values == "plain" and c.arguments.get("ceil_mode"),
+        "3.0.0",
+    ),
+    Fix("061bbc5e1", "bmm in half precision", ["aten.bmm"], HALVES, "3.0.0"),
+    Fix(
+        "ee08942c8",
+        "pow of a float and an integer",
+        ["aten.pow"],
+        lambda c: len(c.data) == 2 and of("f32", "f16")(c) and of("i64", "u8")(c),
+        "3.0.0",
+    ),
+)
+"""The three before those, back to IREE 3.0.0. They were picked once the rules had been written."""

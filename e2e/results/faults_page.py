@@ -30,9 +30,13 @@ def page(folder: Path) -> str:
         for known in load_expectations(path).causes:
             if known.fault and known.cases:
                 backends[known.fault.name].append(path.stem)
-                crashes |= {known.fault.name} if Outcome.CRASH in known.outcomes else set()
+                if {Outcome.CRASH, Outcome.TIMEOUT}.intersection(known.outcomes):
+                    crashes.add(known.fault.name)
     lines = [_HEAD]
-    for title, crashing in (("Wrong answers", False), ("Crashes and undefined behaviour", True)):
+    for title, crashing in (
+        ("Wrong answers", False),
+        ("Crashes, hangs and undefined behaviour", True),
+    ):
         own = [fault for fault in faults if (fault.name in crashes) == crashing]
         lines += [f"## {title}: {len(own)}\n", *_sections(own, backends)]
     return "\n".join(lines).rstrip() + "\n"

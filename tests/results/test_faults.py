@@ -53,7 +53,9 @@ def test_a_mistake_is_named(tmp_path, records, message):
 
 def test_each_shipped_wrong_answer_and_crash_has_a_record_and_each_record_its_case():
     causes = [k for file in SHIPPED.glob("*.toml") for k in load_expectations(file).causes]
-    wrong = [k for k in causes if {Outcome.MISMATCH, Outcome.CRASH} & set(k.outcomes)]
+    wrong = [
+        k for k in causes if {Outcome.MISMATCH, Outcome.CRASH, Outcome.TIMEOUT} & set(k.outcomes)
+    ]
     assert [known.cases for known in wrong if not known.fault] == []
     shown = {known.fault.name for known in wrong if known.names(known.fault.case)}
     faults = load_faults(SHIPPED).values()
