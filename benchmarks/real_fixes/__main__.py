@@ -39,22 +39,24 @@ def run(names: Sequence[str], backend: str, iree: str = "") -> Mapping[str, Resu
 
 
 def caught(fix: Fix) -> bool:
-    """Whether a call that passes on today's torch-mlir is a wrong answer on the old lowering."""
+    """Whether a call that passes on today's torch-mlir shows the bug on the old lowering."""
     calls = [each for operator in fix.operators for each in calls_of(operator)]
     names = [case_of(rule, call).name for rule, call in calls if fix.trigger(call)]
     today = run(names, "refbackend" + "-undecomposed" * (fix.backend == "UNDECOMPOSED"))
     right = [name for name in names if today[name].outcome is Outcome.PASS]
     old = run(right, f"{__package__}.lowerings:{fix.backend}", fix.iree)
     wrong = [name for name in right if old[name].outcome is Outcome.MISMATCH]
-    stopped = sum(old[name].outcome is not Outcome.PASS for name in right) - len(wrong)
-    print(f"{fix.commit} {'caught' if wrong else 'MISSED'}: {fix.what}")
+    stopped = [n for n in right if old[n].outcome not in (Outcome.PASS, Outcome.MISMATCH)]
+    shown = [name for name in stopped if fix.stops and fix.stops in str(old[name].cause)]
+    print(f"{fix.commit} {'caught' if wrong or shown else 'MISSED'}: {fix.what}")
     print(
         f"  {len(names)} calls of its kind, {len(right)} pass today; "
-        f"of those, {len(wrong)} were wrong and {stopped} stopped"
+        f"of those, {len(wrong)} were wrong and {len(stopped)} stopped"
     )
-    for name in wrong[:1]:
-        print(f"  {name}: {old[name].mismatches[0].detail}", flush=True)
-    return bool(wrong)
+    for name in (wrong or shown or stopped)[:1]:
+        detail = old[name].mismatches[0].detail if wrong else old[name].cause
+        print(f"  {name}: {detail}", flush=True)
+    return bool(wrong or shown)
 
 
 def main() -> int:

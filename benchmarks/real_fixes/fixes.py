@@ -18,6 +18,8 @@ class Fix:
     """A release from before it, which embeds the old lowering. Empty if `backend` is a plant."""
     backend: str = "DECOMPOSED"
     """In `lowerings.py`."""
+    stops: str = ""
+    """Part of the cause, if in that release the bug itself stops the compiler or its code."""
 
 
 def of(*dtypes: str) -> Callable[[Call], bool]:
@@ -55,7 +57,15 @@ FIXES = (
         of("bool"),
         "3.10.0",
     ),
-    Fix("9f615e599", "nonzero with dynamic sizes", ["aten.nonzero"], lambda c: c.grown, "3.10.0"),
+    Fix(
+        "9f615e599",
+        "nonzero with dynamic sizes",
+        ["aten.nonzero"],
+        lambda c: c.grown,
+        "3.10.0",
+        "WITHOUT_F64",
+        stops="crash at run",
+    ),
     Fix(
         "f5cc7edc3",
         "right shifts",
@@ -76,8 +86,8 @@ FIXES = (
         "as_strided of a view",
         ["aten.as_strided"],
         lambda c: c.data[0].form,
-        "3.10.0",
-        "OLD_IMPORTER",
+        "",
+        "FlattenedAsStrided",
     ),
     Fix(
         "ee347ea54",
@@ -123,6 +133,7 @@ FIXES = (
         CONVOLUTIONS,
         lambda c: c.values == "plain" and (crops(c, strided=False) or crops(c, strided=True)),
         "3.3.0",
+        stops="offsets to be non-negative",
     ),
 )
 

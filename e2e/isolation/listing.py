@@ -82,10 +82,14 @@ class Wanted:
     def may_be_in(self, prefix: str, words: str) -> bool:
         if not self._may_start_with(prefix):
             return False
-        asked = set(re.findall(r"[^\s()]+", self.keyword.lower())) - {"and", "or"}
-        text = f"{prefix} {words} {self.other_words}".lower()
-        parts = (re.findall("[a-z]+", word) for word in asked)
-        return not asked or "not" in asked or any(all(p in text for p in each) for each in parts)
+        text, keyword = f"{prefix} {words} {self.other_words}".lower(), self.keyword.lower()
+
+        def may_hold(term: str) -> bool:
+            parts = re.findall("[a-z]+", term)
+            return "not" in term.split() or all(part in text for part in parts)
+
+        clauses = (re.split(r"\sand\s", clause) for clause in re.split(r"\sor\s", keyword))
+        return "(" in keyword or any(all(map(may_hold, terms)) for terms in clauses)
 
 
 @dataclass(frozen=True)

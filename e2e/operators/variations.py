@@ -74,6 +74,7 @@ class _Variations:
         yield from self._filled("mixed", self._mixed(), (*usual, "huge"))
         yield from self._filled("scalar", self._scalars(), (*usual, "huge"))
         yield from self._filled("options", varied, usual)
+        yield from self._filled("options", _without_statistics(self._first), usual)
         yield from self._filled("options", self._flags_in_half(), (*usual, "huge"))
         yield from self._filled("index", self._indices(), usual)
         yield from self._filled("size", self._sizes(), usual[:2])
@@ -186,8 +187,9 @@ class _Variations:
         if self._pointwise:
             return
         for label in ("f16", "bf16"):
-            seeds = (_as(seed, label) for seed in self._seeds)
-            yield from itertools.islice((c for seed in seeds for c in _lengthened(seed)), 1)
+            for seeds in (self._seeds, _without_statistics(self._first)):
+                long = (call for seed in seeds for call in _lengthened(_as(seed, label)))
+                yield from itertools.islice(long, 1)
 
     def _dynamic(self, varied: Sequence[Call]) -> Iterator[Call]:
         if self._pointwise:
@@ -231,6 +233,12 @@ def _as(call: Call, label: str) -> Call:
         if isinstance(value := call.arguments.get(each.name), int | float) and abs(value) < 1e9
     }
     return call.having(**whole).with_data(lambda _, operand: operand(dtype=label))
+
+
+def _without_statistics(call: Call) -> list[Call]:
+    """The running mean and variance of a normalisation can only go together."""
+    has = call.arguments.get("running_mean") is not None
+    return [call.having(running_mean=None, running_var=None)] if has else []
 
 
 def _spread(call: Call) -> Call:

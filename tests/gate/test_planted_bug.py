@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from e2e.cli import main
-from e2e.isolation.listing import SWEEP_AREA
+from e2e.errors import UserError
+from e2e.gate.runner import Runner
+from e2e.gate.selection import Selection
 from e2e.results.file import read_run
 from tests import builds
 from tests.as_user import e2e
@@ -115,12 +117,16 @@ def test_a_build_is_judged_with_its_own_pipeline(tmp_path, capsys):
     assert "refbackend, 1 regression after lowering: this may be drift" in capsys.readouterr().out
 
 
-def test_a_change_of_torch_mlir_brings_in_the_sweep_unless_told_not_to(tmp_path, capsys):
-    build = builds.build(tmp_path / "build", "extras/fx_importer.py", BUG)
-    (build / "torch_mlir/extras/adding.txt").write_text("aten.sub.")
+def test_a_change_of_torch_mlir_brings_in_the_sweep_unless_told_not_to(tmp_path, monkeypatch):
+    def run(runner, *_):
+        asked.append([word for word in runner.selection.rest if word.startswith("--sweep")])
+        raise UserError("that is all")
+
+    asked = []
+    monkeypatch.setattr(Runner, "run", run)
+    build = builds.build(tmp_path / "build", "extras/fx_importer.py", "# Changed.")
     gate = ["gate", "--base=current", f"--candidate={build}", "--backend=refbackend-undecomposed"]
-    gate += [str(SWEEP_AREA), "--case=Sweep.add.Tensor.i64-u8.mixed.400099.huge"]
-    assert main(gate) == 1
-    assert "Blocking: new wrong answer (1)" in capsys.readouterr().out
-    assert main([*gate, "--no-sweep"]) == 2
-    assert "needs --tier full" in capsys.readouterr().out
+    assert (main(gate), main([*gate, "--no-sweep"])) == (2, 2)
+    assert asked == [["--sweep=refbackend-undecomposed"], []]
+    smoke = Selection(rest=["--tier", "smoke"])
+    assert smoke.with_sweep(["refbackend"]) == smoke

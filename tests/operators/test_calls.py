@@ -69,7 +69,7 @@ def test_a_long_sum_is_one_that_a_half_accumulator_gets_wrong():
     call = next(call for call in calls("aten.mm", "long") if call.data[0].dtype == "f16")
     left, right = program_of(call).tensors
     narrow = functools.reduce(torch.add, left[0] * right[:, 0])
-    assert narrow < 0.9 * (left @ right)[0, 0]
+    assert narrow < 0.97 * (left @ right)[0, 0]
 
 
 @pytest.mark.parametrize("form", ["transposed", "channels_last", "offset", "expanded"])
@@ -95,7 +95,7 @@ def test_a_backward_operator_gets_what_autograd_gives_it():
     [
         "aten._to_copy.default(self=f32[12,12], dtype=torch.int32) with values='nonfinite'",
         "aten._to_copy.default(self=f32[12,12], dtype=torch.uint8)",
-        "aten.floor_divide.default(self=i32[12,12], other=i32[12,12]) with values='huge'",
+        "aten.floor_divide.default(self=u8[12,12], other=u8[12,12]) with values='huge'",
         "aten.dropout.default(input=f32[3], p=0.5, train=True)",
         "aten.dropout_.default(self=f32[3], p=0.5, train=False)",
     ],

@@ -143,7 +143,16 @@ def test_the_sweep_joins_a_lower_tier_on_one_backend_and_a_pass_can_keep_its_ir(
             (word, True)
             for word in ("", "pool2d", "AVG_pool2d.default.f16", "x or f16", "not x", "123")
         ],
-        *[(word, False) for word in ("AssignRows", "max_pool2d", "conv or norm", "Sweep.add.")],
+        *[
+            (word, False)
+            for word in (
+                "AssignRows",
+                "max_pool2d",
+                "conv or norm",
+                "Sweep.add.",
+                "add and not f16",
+            )
+        ],
     ],
 )
 def test_a_family_is_made_only_if_the_keyword_may_match_it(keyword, made):
