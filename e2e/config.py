@@ -27,7 +27,7 @@ class Variant(msgspec.Struct, frozen=True):
 
     @property
     def settings(self) -> dict[str, str]:
-        values = {key: getattr(self, key) for key in self.__struct_fields__[2:]}
+        values = {key: getattr(self, key) for key in ("target", "driver", "decompositions")}
         return {key: value for key, value in values.items() if value is not None}
 
 

@@ -74,7 +74,7 @@ class Wanted:
 
     def needs(self, file: Path) -> bool:
         """Each of PyTorch's databases takes seconds to import."""
-        return file.parent != DATABASES or self._may_start_with(_PREFIXES[file.stem])
+        return file.parent != DATABASES or self._may_start_with(_PREFIXES.get(file.stem, ""))
 
     def _may_start_with(self, prefix: str) -> bool:
         return any(name.startswith(prefix) or prefix.startswith(name) for name in self.names)
@@ -129,7 +129,7 @@ def case_named(name: str, cases: Sequence[CaseInfo], file: Path | None = None) -
         return by_name[name]
     hint = "".join(f"; did you mean {n}?" for n in difflib.get_close_matches(name, by_name, 1))
     if name.startswith(DATABASE_PREFIXES) and not any(c.file.parent == DATABASES for c in cases):
-        hint = "; PyTorch's databases need --tier full"
+        hint = "; PyTorch's databases need --tier full, with which `e2e list` prints their names"
     raise UserError(f"there is no case {name}{f' in {file}' if file else ''}{hint}")
 
 

@@ -41,24 +41,31 @@ class _Member:
 
 class Pack:
     def __init__(
-        self, backend: Backend, folder: Path, static_shapes: bool, log: Callable[[], str]
+        self,
+        backend: Backend,
+        folder: Path,
+        static_shapes: bool,
+        log: Callable[[], str],
+        tell: Callable[[Position], None],
     ) -> None:
         self._backend, self._folder, self._log = backend, folder, log
         self._static_shapes = static_shapes
         self._stages = Stages(Workarounds(declined_workarounds(backend)), None, backend)
+        self._progress: StageLog = StageLog(lambda: tell(Position(self._progress.stage)))
 
-    def run(self, programs: Sequence[Sequence[Case]], tell: Callable[[Position], None]) -> Packed:
+    def run(self, programs: Sequence[Sequence[Case]]) -> Packed:
         """Each of `programs` is the cases that share it."""
-        self._progress = progress = StageLog(lambda: tell(Position(progress.stage)))
+        progress = self._progress
         leads = [(lead, rest) for first, *rest in programs if (lead := self._member(first))]
         if not leads:
             return Packed()
         try:
-            whole = _joined([lead.plan for lead, _ in leads])
+            joined = _joined([lead.plan for lead, _ in leads])
+            whole = replace(joined, workarounds=self._stages.workarounds)
             with compiling():
                 progress.enter(Stage.COMPILE)
                 executable = self._backend.compile(
-                    Program._of(self._own(whole), self._folder, progress, self._stages)
+                    Program._of(whole, self._folder, progress, self._stages)
                 )
             progress.enter(Stage.EAGER)
             members = [[lead, *filter(None, map(self._member, rest))] for lead, rest in leads]
@@ -87,9 +94,6 @@ class Pack:
             return None
         fits = len(planned.entries) == 1 and not planned.slots
         return _Member(recorded, trace, planned) if fits else None
-
-    def _own(self, whole: Plan) -> Plan:
-        return replace(whole, workarounds=self._stages.workarounds)
 
     def _run_of(self, member: _Member) -> CaseRun:
         given = self._progress, self._folder, self._static_shapes, self._log

@@ -121,8 +121,10 @@ class _Worker:
         self._reset()
         cases = [[loading.find_case(info) for info in calls] for calls in programs]
         with fast_decomposition.enabled():
-            pack = Pack(self._load(backend), folder, static_shapes, lambda: read_output(self._log))
-            return pack.run(cases, stage_file.enter)
+            log = functools.partial(read_output, self._log)
+            return Pack(self._load(backend), folder, static_shapes, log, stage_file.enter).run(
+                cases
+            )
 
     def _reset(self) -> None:
         """What an earlier case set must not reach this one."""

@@ -6,9 +6,32 @@ from collections.abc import Sequence
 
 import pytest
 
-from e2e.plugin.items import Batch, CaseItem
+from e2e.isolation.packing import run_packed
+from e2e.isolation.supervisor import Supervisor
+from e2e.plugin.items import CaseItem
+from e2e.results.records import Result
 
 _FEWEST_PROGRAMS, _MOST_PROGRAMS = 8, 96
+
+
+class Batch:
+    """Tests of one backend. The first of them to run has all their calls packed and judged."""
+
+    def __init__(self, items: Sequence[CaseItem]) -> None:
+        self._items = items
+        self._results: dict[str, Result] | None = None
+        self.refusals: dict[str, Result] = {}
+        """By program, those that a fresh process has confirmed."""
+
+    def result(self, item: CaseItem, supervisor: Supervisor) -> Result | None:
+        """None if it is to run alone."""
+        if self._results is None:
+            self._results = {}
+            packed = [each for each in self._items if not each.may_stop_running]
+            refused = {each.info.program for each in packed if each.may_not_compile}
+            results = run_packed(supervisor, item.backend, [each.info for each in packed], refused)
+            self._results = {result.case: result for result in results}
+        return self._results.pop(item.info.name, None)
 
 
 def form_batches(items: Sequence[pytest.Item], workers: int) -> list[tuple[int, int]]:

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -16,7 +16,6 @@ from e2e.backend.expectation_paths import file_name
 from e2e.errors import HarnessError, UserError
 from e2e.files import CannotWrite, shown
 from e2e.isolation.listing import CaseInfo
-from e2e.isolation.packing import run_packed
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
 from e2e.ownership import clear
@@ -38,6 +37,9 @@ from e2e.results.records import (
 from e2e.results.same_failure import same_failure
 from e2e.results.severity_limits import varies
 
+if TYPE_CHECKING:
+    from e2e.plugin.batches import Batch
+
 _FIRST_NOTICE_SECONDS, _NOTICE_EVERY_SECONDS = 10, 30
 
 
@@ -58,26 +60,6 @@ class Context:
             if (name in chosen and case.in_tier(self.option.tier))
             or (name in self.option.sweep and case.name.startswith(SWEEP))
         ]
-
-
-class Batch:
-    """Tests of one backend. The first of them to run has all their calls packed and judged."""
-
-    def __init__(self, items: Sequence["CaseItem"]) -> None:
-        self._items = items
-        self._results: dict[str, Result] | None = None
-        self.refusals: dict[str, Result] = {}
-        """By program, those that a fresh process has confirmed."""
-
-    def result(self, item: "CaseItem", supervisor: Supervisor) -> Result | None:
-        """None if it is to run alone."""
-        if self._results is None:
-            self._results = {}
-            packed = [each for each in self._items if not each.may_stop_running]
-            refused = {each.info.program for each in packed if each.may_not_compile}
-            results = run_packed(supervisor, item.backend, [each.info for each in packed], refused)
-            self._results = {result.case: _storable(result) for result in results}
-        return self._results.pop(item.info.name, None)
 
 
 def rerun_options(config: pytest.Config) -> list[str]:
@@ -172,7 +154,8 @@ class CaseItem(pytest.Item):
         folder = Path(self.config.option.artifacts, self.info.name, file_name(self.backend))
         with contextlib.suppress(OSError):
             clear(folder, parent=True)
-        packed = self.batch.result(self, self._context.supervisor) if self.batch else None
+        found = self.batch.result(self, self._context.supervisor) if self.batch else None
+        packed = found and _storable(found)
         if packed is None:
             result = self._settle(folder, self._attempt(folder, fresh=self.config.option.keep_ir))
         else:
@@ -273,8 +256,8 @@ class CaseItem(pytest.Item):
 
 def _storable(result: Result) -> Result:
     """As the results file will have it, and so the expectations."""
-    texts = {key: storable(getattr(result, key)) for key in ("signature", "message", "packed")}
-    return replace(result, **texts)  # type: ignore[arg-type]
+    signature, message, packed = map(storable, (result.signature, result.message, result.packed))
+    return replace(result, signature=signature, message=message, packed=packed)
 
 
 def _settled(first: Result, second: Result, known: Sequence[Known]) -> Result:
