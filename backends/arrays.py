@@ -64,12 +64,12 @@ def on_tensors(
 
 
 def _to_tensor(program: Program, array: NDArray[Any], declared: torch.dtype | None) -> Tensor:
-    """MLIR's integers have no sign, so int8 is read as uint8 where the program declared that."""
+    """MLIR's integers have no sign, so they are read as unsigned where the program says so."""
     mislabelled = (str(array.dtype), declared) in _MISLABELLED
     if declared and mislabelled and program.use_workaround("declared-dtypes"):
         return torch.from_numpy(array).view(declared)
     if array.dtype == ml_dtypes.bfloat16:
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    if declared is torch.uint8 and array.dtype == np.int8:
-        array = array.view(np.uint8)
+    if declared and str(declared) == f"torch.u{array.dtype}":
+        return torch.from_numpy(array).view(declared)
     return torch.from_numpy(array)

@@ -31,7 +31,8 @@ def main() -> None:
     old = {name: found for name, found in reach.indexed().items() if not name.startswith(again)}
     names = [info.name for info in loading.list_cases(files) if not info.downloads]
     rows = {n: old[n] if n in old else reach.survey(registry.CASES[n]) for n in names}
-    rows |= {n: old[n] if n in old else of_family(f) for n, f in registry.FAMILIES.items()}
+    families = {n: family for n, family in registry.FAMILIES.items() if not family.onnx}
+    rows |= {n: old[n] if n in old else of_family(family) for n, family in families.items()}
     lines = (
         " ".join([name, *sorted(each.removeprefix("aten.") for each in rows[name])]) + "\n"
         for name in sorted(rows)

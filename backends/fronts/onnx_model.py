@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+import onnx
 import torch
 from torch import Tensor
 from torch.export import ExportedProgram
@@ -11,6 +12,7 @@ from torch.export import ExportedProgram
 from e2e import (
     IR,
     Component,
+    Entry,
     Executable,
     Front,
     Program,
@@ -24,11 +26,14 @@ from ..arrays import Call, on_tensors, result_dtypes
 from ..components import EXPORT, ONNX_EXPORTER
 from .onnx_export import Exporter
 
+Function = Callable[[list[Tensor]], list[Any]]
+
 
 class Onnx(Front):
     """Each entry is a model of its own, with the state as inputs and outputs."""
 
     dialect = "onnx"
+    reads_onnx = True
     packages: Mapping[str, str] = Exporter.packages
 
     @property
@@ -45,11 +50,20 @@ class Onnx(Front):
             program.enter("export")
             make = functools.partial(exporter.export, name, exported)
             model = program.cached("export", make, name, maker=exporter)
+            return functools.partial(_run, compiled(name, model, dtypes), dtypes)
+
+        def compiled(name: str, model: bytes, dtypes: Sequence[torch.dtype | None]) -> Function:
             program.artifact(f"{name}.onnx").write_bytes(model)
             call = build(self.translate(program, name, IR(model, {name: len(dtypes)})))
-            return functools.partial(_run, on_tensors(program, call, name, dtypes), dtypes)
+            return on_tensors(program, call, name, dtypes)
 
-        return compile_stateless(program, compile_graph, decompositions=_table())
+        if program.onnx is None:
+            return compile_stateless(program, compile_graph, decompositions=_table())
+        given = onnx.load_from_string(program.onnx)
+        given.graph.name = "main"
+        kinds = (each.type.tensor_type.elem_type for each in given.graph.output)
+        dtypes = [getattr(torch, onnx.helper.tensor_dtype_to_np_dtype(k).name) for k in kinds]
+        return _OneFunction(compiled("main", given.SerializeToString(), dtypes))
 
     def translate(self, program: Program, name: str, model: IR) -> IR:
         """From the ONNX model to this front's dialect."""
@@ -72,6 +86,18 @@ class Onnx(Front):
         return own | dict(runtime.script(True))
 
 
+class _OneFunction:
+    def __init__(self, function: Function) -> None:
+        self._function = function
+
+    def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Any]]:
+        left = list(args)
+        return self._function(left), left
+
+    def state(self) -> dict[str, Tensor]:
+        return {}
+
+
 @functools.cache
 def _table() -> dict[Any, Any]:
     """The exporter has a table of its own. It lacks a way for the step size of a traced Adam."""
@@ -80,7 +106,7 @@ def _table() -> dict[Any, Any]:
 
 
 def _run(
-    function: Callable[[list[Tensor]], list[Any]],
+    function: Function,
     dtypes: Sequence[torch.dtype | None],
     inputs: list[Tensor],
 ) -> list[Any]:

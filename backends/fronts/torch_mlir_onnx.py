@@ -1,5 +1,6 @@
 """torch-mlir's ONNX importer, and its pipelines from there to linalg."""
 
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 
 from torch_mlir import ir
@@ -35,7 +36,8 @@ class TorchMlirOnnx(Onnx):
         return {"onnx-importer": "torch-mlir"}
 
     def translate(self, program: Program, name: str, model: IR) -> IR:
-        return program.cached("import", lambda: _lowered(program, name, model), name)
+        key = name, hashlib.sha256(model.content).hexdigest()
+        return program.cached("import", lambda: _lowered(program, name, model), key)
 
     def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
         lines = {

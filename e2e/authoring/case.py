@@ -62,6 +62,8 @@ class Case:
     """Only programs that have the same one are packed together."""
     recipe: str = ""
     """From which its family can make it again, without the others."""
+    onnx: bool = False
+    """Whether it is an ONNX model, which only some backends read."""
 
     def __post_init__(self) -> None:
         # A name is a folder name and a `-k` expression as well.

@@ -25,6 +25,7 @@ class Family:
     """Every word that may follow the prefix in a name, but for numbers."""
     make_one: Callable[[str], Case] | None = None
     """From a case's `recipe`."""
+    onnx: bool = False
     home: str = field(default_factory=lambda: _importing())
 
     @functools.cached_property

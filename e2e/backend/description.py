@@ -17,6 +17,7 @@ class Description:
     setup: dict[str, str]
     """Its flags, and what it runs on."""
     components: list[Component]
+    reads_onnx: bool = False
 
 
 def describe(ref: BackendRef, backend: Any) -> Description:
@@ -24,7 +25,8 @@ def describe(ref: BackendRef, backend: Any) -> Description:
     try:
         setup |= backend.setup() if isinstance(backend, Pipeline) else {}
         texts = [{str(k): str(v) for k, v in each.items()} for each in (backend.toolchain(), setup)]
-        return Description(texts[0], texts[1], components_of(backend, ref.base))
+        reads_onnx = bool(getattr(backend, "reads_onnx", False))
+        return Description(texts[0], texts[1], components_of(backend, ref.base), reads_onnx)
     except Exception as error:
         what = "its toolchain, setup and components"
         raise UserError(f"backend {ref.name} cannot name {what}: {error!r}") from None

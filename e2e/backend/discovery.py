@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 GROUP = "e2e.backends"
 TABLES_GROUP = "e2e.backend_tables"
 DEFAULT_BACKENDS = ("refbackend", "iree-llvm-cpu")
+ONNX_BACKENDS = ("onnx-refbackend", "onnx-iree")
+"""Those that a model in a file runs on by default."""
 _IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 

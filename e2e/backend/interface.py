@@ -11,6 +11,7 @@ from e2e.authoring.workarounds import Workaround, Workarounds
 from e2e.backend.stage_log import StageLog
 from e2e.cache.stages import Stages
 from e2e.errors import HarnessError
+from e2e.onnx_models.module import OnnxModule
 from e2e.program.entry import Entry
 from e2e.program.plan import Plan
 from e2e.reference.state import Slot
@@ -48,6 +49,11 @@ class Program:
 
     def _for(self, part: object) -> "Program":
         return replace(self, _maker=part)
+
+    @property
+    def onnx(self) -> bytes | None:
+        """If the case is an ONNX model, that model. It serves all entries."""
+        return self.module.model().content if isinstance(self.module, OnnxModule) else None
 
     def state(self) -> dict[str, Tensor]:
         """The module's state by name, as it is now; this can be traced."""

@@ -79,6 +79,8 @@ class Front(_Part, abc.ABC):
     """The kind of IR that it gives."""
     workarounds: Collection[str] | None = None
     """The names of those that it wants; None for all."""
+    reads_onnx = False
+    """If so, it also gets the cases that are ONNX models, as `Program.onnx`."""
 
     def configured(self, runtime: "Runtime") -> "Front":
         """The front for that runtime and a variant's settings. An exception refuses them."""
@@ -165,6 +167,10 @@ class Pipeline:
     @property
     def workarounds(self) -> Collection[str] | None:
         return self.front.workarounds
+
+    @property
+    def reads_onnx(self) -> bool:
+        return self.front.reads_onnx
 
     def warm_up(self) -> None:
         self.front.warm_up()

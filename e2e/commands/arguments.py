@@ -6,8 +6,9 @@ import math
 from pathlib import Path
 
 from e2e.config import Config
+from e2e.errors import UserError
 from e2e.isolation import memory
-from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, case_files
+from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, ONNX_PREFIXES, case_files, is_onnx
 
 _MOST_WORKERS = 64
 
@@ -20,6 +21,11 @@ def add_case(parser: argparse.ArgumentParser, summary: str) -> None:
 
 
 def files_with(case: str, file: Path | None) -> list[Path]:
+    if case.startswith(ONNX_PREFIXES) or (file and is_onnx(file)):
+        raise UserError(
+            f"{case} is an ONNX model, and this takes PyTorch programs; "
+            "`e2e run` keeps the model and the IR of a failure"
+        )
     tier = "full" if case.startswith(DATABASE_PREFIXES) else "default"
     return case_files([file or CATALOGUE], tier)
 

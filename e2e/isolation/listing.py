@@ -16,7 +16,8 @@ DATABASES = CATALOGUE / "databases"
 SWEEP_AREA = CATALOGUE / "sweep"
 _PREFIXES = {"op_db": "OpDb_", "module_db": "ModuleDb_", "optim_db": "OptimDb_"}
 DATABASE_PREFIXES = tuple(_PREFIXES.values())
-GENERATED_PREFIXES = (*DATABASE_PREFIXES, SWEEP)
+ONNX_PREFIXES = ONNX_NODES, ONNX_SWEEP = "OnnxNode.", f"{SWEEP}onnx_"
+GENERATED_PREFIXES = (*DATABASE_PREFIXES, ONNX_NODES, SWEEP)
 CHECKPOINT = "checkpoint"
 
 
@@ -35,6 +36,7 @@ class CaseInfo:
     recipe: str = ""
     program: str = ""
     pack: str = ""
+    onnx: bool = False
     family: str = ""
     """The prefix of the family that makes it, if one does."""
     family_size: int = 0
@@ -71,6 +73,8 @@ class Wanted:
     """What that may match in any test, such as the backend's name."""
     operators: Sequence[str] = ()
     """If any, only the cases that reach one of them are listed."""
+    onnx: bool = True
+    """Whether families of ONNX models are of any use."""
 
     def needs(self, file: Path) -> bool:
         """Each of PyTorch's databases takes seconds to import."""
@@ -116,11 +120,20 @@ def case_files(paths: Iterable[Path], tier: str = "default") -> list[Path]:
             files += [f for f in found if tier == "full" or f.resolve().parent != DATABASES]
         elif not path.exists():
             raise UserError(f"no such case file or folder: {path}")
-        elif path.suffix != ".py":
-            raise UserError(f"{path} is not a Python file")
+        elif path.suffix != ".py" and not is_onnx(path):
+            raise UserError(f"{path} is not a Python file or an ONNX model")
         else:
             files.append(path)
-    return list(dict.fromkeys(file.resolve() for file in files))
+    return list(dict.fromkeys(map(resolved, files)))
+
+
+def resolved(path: Path) -> Path:
+    """A model keeps its own name and neighbours: in a download cache it is a link to a digest."""
+    return path.parent.resolve() / path.name if is_onnx(path) else path.resolve()
+
+
+def is_onnx(file: Path) -> bool:
+    return file.suffix.lower() == ".onnx"
 
 
 def case_named(name: str, cases: Sequence[CaseInfo], file: Path | None = None) -> CaseInfo:
@@ -139,7 +152,7 @@ def without_cases(
     """A warning for each file or folder that was named and adds nothing to the run."""
     anywhere = {case.file for case in cases}
     fine = {case.file for case in cases if case.in_tier(tier)} | set(skipped)
-    for path in dict.fromkeys(path.resolve() for path in named):
+    for path in dict.fromkeys(map(resolved, named)):
         if not any(file.is_relative_to(path) for file in fine):
             higher = any(file.is_relative_to(path) for file in anywhere)
             yield f"warning: {path} registers no case{f' of the {tier} tier' * higher}"

@@ -20,7 +20,7 @@ from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.errors import HarnessError, UserError
 from e2e.isolation import upstream
 from e2e.isolation.diagnostics import users_traceback
-from e2e.isolation.listing import CaseInfo, Wanted
+from e2e.isolation.listing import CaseInfo, Wanted, is_onnx
 from e2e.isolation.marks import marked_tags
 from e2e.isolation.reach import may_reach
 from e2e.isolation.skipping import Skipped, skip_reason
@@ -50,7 +50,8 @@ def list_families(wanted: Wanted) -> list[str]:
         prefix
         for prefix, family in registry.FAMILIES.items()
         if wanted.may_be_in(prefix, f"{family.words} {_registered_by[prefix].name}")
-        and may_reach(prefix, wanted.operators)
+        and (wanted.onnx or not family.onnx)
+        and may_reach(family, wanted.operators)
     ]
 
 
@@ -69,12 +70,13 @@ def _described(case: Case, file: Path) -> CaseInfo:
     source = case.description or _source(home, line)
     tags = (*case.tags, *marked_tags(case.name, case.definition))
     about = case.tier, tags, case.timeout_seconds, source, case.operator, case.direction
-    return CaseInfo(case.name, file, line, *about, case.recipe, case.program, case.pack)
+    how = case.recipe, case.program, case.pack, case.onnx
+    return CaseInfo(case.name, file, 1 if is_onnx(file) else line, *about, *how)
 
 
 def find_case(info: CaseInfo) -> Case:
     load(info.file)
-    if not upstream.is_upstream(info.file):
+    if not (upstream.is_upstream(info.file) or info.onnx):
         NEIGHBOURS.enter(_root(info.file))  # A case may import as it runs.
     family = registry.FAMILIES.get(info.family)
     if family and family.make_one:
@@ -86,6 +88,9 @@ def find_case(info: CaseInfo) -> Case:
 
 @functools.cache
 def load(file: Path) -> None:
+    if is_onnx(file):
+        _add_model(file)
+        return
     seed()  # For any tensor that the file makes as it is imported.
     try:
         _import(file)
@@ -98,6 +103,17 @@ def load(file: Path) -> None:
     finally:
         for name in {*registry.CASES, *registry.FAMILIES} - _registered_by.keys():
             _registered_by[name] = file
+
+
+def _add_model(file: Path) -> None:
+    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+        raise UserError(f"{file} needs the extra `onnx`: pip install 'torch-e2e[onnx]'")
+    from e2e.onnx_models.files import case_in
+
+    case = case_in(file)
+    if (first := _registered_by.setdefault(case.name, file)) != file:
+        raise UserError(f"duplicate case name {case.name}, of {first} and {file}")
+    registry.CASES[case.name] = case
 
 
 def _forget_unfinished(skip: BaseException) -> None:

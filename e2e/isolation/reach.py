@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from e2e.authoring.case import Case
+from e2e.authoring.registry import Family
 from e2e.errors import UserError
 from e2e.isolation.listing import CATALOGUE, CaseInfo
 from e2e.operators import seeds
@@ -30,8 +31,11 @@ def check_operators(operators: Sequence[str]) -> None:
             raise UserError(f"--operator: PyTorch has no operator {operator}{hint}")
 
 
-def may_reach(family: str, operators: Sequence[str]) -> bool:
-    return not operators or family not in indexed() or not indexed()[family].isdisjoint(operators)
+def may_reach(family: Family, operators: Sequence[str]) -> bool:
+    if operators and family.onnx:
+        return any(operator.startswith("onnx.") for operator in operators)
+    reached = indexed().get(family.prefix)
+    return not operators or reached is None or not reached.isdisjoint(operators)
 
 
 def reaching(
@@ -44,7 +48,7 @@ def reaching(
         if info.in_catalogue and info.name in indexed():
             return indexed()[info.name]
         if (key := info.program or info.name) not in surveyed:
-            surveyed[key] = frozenset(() if info.downloads else survey(find(info)))
+            surveyed[key] = frozenset(() if info.downloads or info.onnx else survey(find(info)))
         return surveyed[key]
 
     return [i for i in infos if i.operator in operators or not reached(i).isdisjoint(operators)]

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Generator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,14 @@ import pytest
 
 from e2e.errors import HarnessError, UserError
 from e2e.isolation import memory
-from e2e.isolation.listing import CATALOGUE, CHECKPOINT, CaseInfo, without_cases
+from e2e.isolation.listing import CATALOGUE, CHECKPOINT, CaseInfo, resolved, without_cases
 from e2e.isolation.supervisor import Supervisor
 from e2e.plugin import summary
 from e2e.plugin.batches import form_batches
 from e2e.plugin.items import CaseFile, CaseItem, Context, short_path
 from e2e.plugin.notices import CHANNEL
 from e2e.plugin.reporting import Collected, Reporting
-from e2e.plugin.settings import Settings, check_names
+from e2e.plugin.settings import Settings, check_names, check_readers
 from e2e.results.lines import to_line
 
 _USUAL_SECONDS = 120
@@ -57,9 +57,9 @@ class Collection:
             config.args = []
         try:
             described = {ref.name: supervisor.describe(ref) for ref in settings.backends}
-            cases = supervisor.list_cases(
-                settings.files, self._skipped.__setitem__, settings.wanted
-            )
+            check_readers(config.option, settings.files, described)
+            wanted = replace(settings.wanted, onnx=any(d.reads_onnx for d in described.values()))
+            cases = supervisor.list_cases(settings.files, self._skipped.__setitem__, wanted)
             if not self._skipped:  # Or the case may be in a file that is skipped.
                 check_names(config.option, settings, cases)
         except (UserError, HarnessError, OSError) as error:
@@ -95,7 +95,7 @@ class Collection:
         self, file_path: Path, parent: pytest.Collector
     ) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
         others = yield
-        if file_path.resolve() not in self._settings.files:
+        if resolved(file_path) not in self._settings.files:
             return others
         return [self._node(parent.session, file_path)] if self._context else []
 
@@ -167,7 +167,7 @@ class Collection:
     def _node(self, session: pytest.Session, path: Path) -> CaseFile:
         # Under the session, so that `-k` does not match the names of the folders above it, and
         # with an ID that is the same wherever the package is installed.
-        file = path.resolve()
+        file = resolved(path)
         return CaseFile.from_parent(
             session,
             path=path,

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from e2e.backend.description import Description
-from e2e.backend.discovery import DEFAULT_BACKENDS
 from e2e.backend.expectation_paths import file_name
 from e2e.errors import HarnessError, UserError
 from e2e.files import CannotWrite, shown
@@ -20,7 +19,7 @@ from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
 from e2e.ownership import clear
 from e2e.plugin.notices import notify
-from e2e.plugin.settings import Settings
+from e2e.plugin.settings import Settings, backends_for
 from e2e.results.expectations import Known, expects, worsening
 from e2e.results.lines import storable
 from e2e.results.patterns import SWEEP
@@ -53,12 +52,12 @@ class Context:
     option: Namespace
 
     def backends_of(self, case: CaseInfo) -> list[str]:
-        chosen = self.option.backend or DEFAULT_BACKENDS
+        chosen = backends_for(case.file, self.option) if case.in_tier(self.option.tier) else ()
+        sweeping = self.option.sweep if case.name.startswith(SWEEP) else ()
         return [
             name
-            for name in self.backends
-            if (name in chosen and case.in_tier(self.option.tier))
-            or (name in self.option.sweep and case.name.startswith(SWEEP))
+            for name, described in self.backends.items()
+            if (name in chosen or name in sweeping) and (described.reads_onnx or not case.onnx)
         ]
 
 

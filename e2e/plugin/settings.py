@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from e2e.backend.discovery import DEFAULT_BACKENDS, BackendRef, choose_backends
+from e2e.backend.description import Description
+from e2e.backend.discovery import DEFAULT_BACKENDS, ONNX_BACKENDS, BackendRef, choose_backends
 from e2e.backend.expectation_paths import read_expectations
 from e2e.cache.store import Store
 from e2e.config import Config, load_config
@@ -16,10 +17,13 @@ from e2e.errors import UserError
 from e2e.isolation import upstream
 from e2e.isolation.listing import (
     CATALOGUE,
+    ONNX_PREFIXES,
     CaseInfo,
     Wanted,
     case_files,
     case_named,
+    is_onnx,
+    resolved,
 )
 from e2e.plugin.options import add_options
 from e2e.results.expectations import Expectations
@@ -47,7 +51,7 @@ def read_settings(config: pytest.Config) -> Settings | None:
     """None if the run has no case files."""
     folder = config.invocation_params.dir
     given = config.option.file_or_dir if config.option.e2e_run else config.args
-    paths = [(folder / argument.partition("::")[0]).resolve() for argument in given]
+    paths = [resolved(folder / argument.partition("::")[0]) for argument in given]
     if not config.option.e2e_run:
         paths = [found for path in paths if (found := _cases_at(path, config))]
         if not paths and config.option.upstream is None:
@@ -66,7 +70,8 @@ def read_settings(config: pytest.Config) -> Settings | None:
         raise UserError(f"no case files in {', '.join(given) or 'the catalogue'}")
 
     project = load_config(folder)
-    backends = choose_backends([*(option.backend or DEFAULT_BACKENDS), *option.sweep], project)
+    names = dict.fromkeys(name for file in files for name in backends_for(file, option))
+    backends = choose_backends([*names, *option.sweep], project)
     chosen = Path(config.option.expectations) if config.option.expectations else None
     kinds = {file.is_relative_to(CATALOGUE) for file in files}
     expectations = {
@@ -75,7 +80,7 @@ def read_settings(config: pytest.Config) -> Settings | None:
         for catalogue in kinds
     }
     parts = (argument.partition("::") for argument in given if "::" in argument)
-    single = [((folder / file).resolve(), test) for file, _, test in parts]
+    single = [(resolved(folder / file), test) for file, _, test in parts]
     narrowed = bool(single) or (
         True in kinds and not set(case_files([CATALOGUE], option.tier)) <= set(files)
     )
@@ -90,6 +95,11 @@ def read_settings(config: pytest.Config) -> Settings | None:
     idle = option.no_cache or option.collectonly
     store = None if idle else Store.open(cache, project.cache_limit_gb, option.cache_scope)
     return Settings(files, named, single, backends, expectations, project, narrowed, store, wanted)
+
+
+def backends_for(file: Path, option: Namespace) -> Sequence[str]:
+    chosen: Sequence[str] = option.backend or ()
+    return chosen or (ONNX_BACKENDS if is_onnx(file) else DEFAULT_BACKENDS)
 
 
 def _wanted(
@@ -116,6 +126,19 @@ def check_names(option: Namespace, settings: Settings, cases: Sequence[CaseInfo]
         tests = [name, *(f"{name}[{backend.name}]" for backend in settings.backends)]
         if case_named(name, cases).file != file or test not in tests:
             raise UserError(f"{file} has no test {test} on the backends of this run")
+
+
+def check_readers(
+    option: Namespace, files: Sequence[Path], backends: Mapping[str, Description]
+) -> None:
+    """A model that is asked for by name must run on some backend."""
+    generated = [name for name in option.e2e_cases if name.startswith(ONNX_PREFIXES)]
+    models = [*generated, *filter(is_onnx, files)]
+    if models and not any(each.reads_onnx for each in backends.values()):
+        raise UserError(
+            f"{models[0]} is an ONNX model, which {' and '.join(backends)} cannot read; "
+            f"try --backend {ONNX_BACKENDS[0]}"
+        )
 
 
 def _refuse_idle_options(option: Namespace) -> None:
@@ -157,4 +180,4 @@ def _cases_at(path: Path, config: pytest.Config) -> Path | None:
         return CATALOGUE
     tests = [*config.getini("python_files"), "conftest.py"]
     named = path.suffix == ".py" and not any(fnmatch.fnmatch(path.name, each) for each in tests)
-    return path if named or path.is_relative_to(CATALOGUE) else None
+    return path if named or is_onnx(path) or path.is_relative_to(CATALOGUE) else None

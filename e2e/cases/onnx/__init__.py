@@ -1,0 +1,1 @@
+"""Models that PyTorch did not make, for the backends that read ONNX."""
