@@ -1,4 +1,4 @@
-"""Commits of torch-mlir that fix a wrong answer which PyTorch can show. They are model-labelled."""
+"""Commits of torch-mlir that fix a wrong answer. They are model-labelled."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -137,6 +137,32 @@ FIXES = (
     ),
 )
 
+ONLY_ONNX = (
+    Fix(
+        "45e1703c1",
+        "average pooling with dilation",
+        ["onnx.AveragePool"],
+        lambda c: max(c.arguments["dilations"]) > 1,
+        "3.10.0",
+        "ONNX",
+    ),
+    Fix(
+        "eec02e9dc",
+        "a slice with a negative step",
+        ["onnx.Slice"],
+        lambda c: c.arguments["steps"][0] < 0,
+        "3.10.0",
+        "ONNX",
+    ),
+    Fix(
+        "c852e8407",
+        "nearest resize, half-pixel with floor",
+        ["onnx.Resize"],
+        lambda c: {"half_pixel", "floor"} <= set(map(str, c.arguments.values())),
+        "3.10.0",
+        "ONNX",
+    ),
+)
 
 HELD_OUT = (
     Fix(

@@ -14,6 +14,7 @@ from e2e_backends.torch_export import TorchExport, interpret
 
 DECOMPOSED = Pipeline(fronts.Fx("torch"), runtimes.Iree())
 UNDECOMPOSED = Pipeline(fronts.Fx("torch", decompositions="none"), runtimes.Iree())
+ONNX = Pipeline(fronts.IreeOnnx(), runtimes.Iree())
 
 
 class WithoutF64(runtimes.Iree):

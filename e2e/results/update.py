@@ -123,7 +123,7 @@ class _Editor:
         for result in results:
             families[family_of(result.case)].append(result)
         changed = set(map(family_of, self._leaving)) - {""}
-        whole = {f for f in changed if len(families[f]) == families[f][0].family_size}
+        whole = {f for f in changed if len(families[f]) in {r.family_size for r in families[f]}}
         for joining in self._joining.values():
             joining[:] = [result for result in joining if family_of(result.case) not in whole]
         for family in sorted(whole):
