@@ -33,6 +33,8 @@ _INTERPOLATIONS = {f"upsample_{n}" for n in ("linear1d", "bilinear2d", "trilinea
 """A weight is the fraction of a coordinate, and has the error of that whole number in f32."""
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm", "mv", "addmv"})
 _LONG_SUMS = _PRODUCTS | {"convolution", "convolution_backward", "native_batch_norm", "sum", "mean"}
+_FORMULAS = frozenset({"onnx_near_one", "onnx_transform"})
+"""Nodes of ONNX that round inside, however exact their result is."""
 _LAST_PLACES = 8
 
 
@@ -76,6 +78,7 @@ class Rounding(OperatorMode):
 
         # Sums are exact on whole numbers, and otherwise too seldom to be worth a slow run.
         fractions = operator.name in _LONG_SUMS and _has_fractions(outputs[min(floats.values())])
+        fractions |= operator.name in _FORMULAS
         shown = operator.is_pointwise and not self._shown.isdisjoint(map(eager.memory_of, inputs))
         exact = [] if fractions else again(self._unrounded if shown else _widened, wide=True)
         inexact = {n: _inexact(outputs[n], exact[n] if exact else None) for n in floats.values()}
@@ -96,6 +99,8 @@ class Rounding(OperatorMode):
         if operator.name.startswith("_fft_"):
             # Its sines are rounded too, so a part that is zero by symmetry need not come out so.
             least = outputs[0].abs().amax(args[1], keepdim=True)
+        elif operator.name == "onnx_transform":
+            least = outputs[0].abs().max()
         moved = exact or outputs
         if not operator.is_pointwise:
             # The errors of a sum go by the size of its terms, however small the sum is. A product
@@ -235,7 +240,7 @@ def _least_size(operator: Operator, inputs: Sequence[Tensor], args: Sequence[Any
         return max(abs(bound) for bound in args[:2])
     if operator.name in _INTERPOLATIONS and inputs[0].element_size() > 2:
         return inputs[0].nan_to_num(0, 0, 0).abs().max() * max(inputs[0].shape[2:]) / 4
-    if operator.name in _LOGS_OF_SUMS:
+    if operator.name in _LOGS_OF_SUMS | {"onnx_near_one"}:
         return 1
     if operator.name in _REMAINDERS | {"soft_margin_loss_backward"}:
         return in_double(inputs[0]).abs() if isinstance(args[0], Tensor) else abs(args[0])

@@ -21,14 +21,20 @@ DTYPES: dict[int, torch.dtype] = {
     },
 }
 """Those that can be passed and compared."""
-ELEMENTWISE = frozenset(
-    {
+KINDS = {
+    "elementwise": {
         *("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Celu", "Cos", "Cosh", "Elu", "Erf"),
         *("Gelu", "HardSigmoid", "HardSwish", "Log", "Mish", "Selu", "Sin", "Sinh", "Softplus"),
         *("Swish", "Tan", "Tanh"),
-    }
-)
-"""Functions whose usual formulas subtract, for which the judge allows as it does in PyTorch."""
+    },
+    "near_one": {
+        *("LogSoftmax", "ReduceLogSumExp", "SoftmaxCrossEntropyLoss", "GRU", "LSTM", "RNN"),
+        *("BlackmanWindow", "HammingWindow", "HannWindow"),
+    },
+    "transform": {"DFT", "STFT"},
+}
+"""Operators whose usual formulas subtract, so that a small result has the error of a larger number:
+of its input, of 1, or of the largest result. The judge allows for that as it does in PyTorch."""
 _RANDOM = ("Random", "Bernoulli", "Multinomial")
 
 
@@ -56,6 +62,10 @@ def obstacle(model: ModelProto) -> str | None:
         if trains or node.op_type.startswith(_RANDOM):
             return f"its {node.op_type} may draw random numbers, which no two runtimes do alike"
     return None
+
+
+def kind_of(operator: str) -> str:
+    return next((kind for kind, operators in KINDS.items() if operator in operators), "step")
 
 
 def nodes_in(nodes: Sequence[NodeProto]) -> Iterator[NodeProto]:

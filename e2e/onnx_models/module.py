@@ -8,7 +8,7 @@ import abc
 import functools
 import hashlib
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -20,9 +20,10 @@ _STEPS = weakref.WeakValueDictionary[str, "Step"]()
 class Step(abc.ABC):
     """Some nodes, with the names of the values that go in and that come out."""
 
-    def __init__(self, inputs: Sequence[str], outputs: Sequence[str], elementwise: bool) -> None:
+    def __init__(self, inputs: Sequence[str], outputs: Sequence[str], kind: str) -> None:
         self.inputs, self.outputs = inputs, outputs
-        self.elementwise = elementwise and len(inputs) == len(outputs) == 1
+        self.kind = "step" if kind == "elementwise" and len(inputs) != 1 else kind
+        """How it rounds. The judge knows that by the name of the operator."""
 
     @abc.abstractmethod
     def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -44,10 +45,10 @@ class Model:
         last = {name: key for key, step in self._steps.items() for name in step.inputs}
         for key, step in self._steps.items():
             given = [values[name] for name in step.inputs]
-            if step.elementwise:
+            if step.kind == "elementwise":
                 results = [torch.ops.e2e.onnx_elementwise(given[0], key)]
             else:
-                results = torch.ops.e2e.onnx_step(given, key)
+                results = getattr(torch.ops.e2e, f"onnx_{step.kind}")(given, key)
             values |= zip(step.outputs, results, strict=True)
             for name in step.inputs:
                 if last[name] == key and name not in self._outputs:
@@ -58,7 +59,8 @@ class Model:
 class OnnxModule(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.model = lambda: model  # In an attribute of its own it would be searched for state.
+        # In an attribute of its own it would be searched for state.
+        self.model: Callable[[], Model] = lambda: model
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         return self.model().run(inputs)
@@ -67,8 +69,9 @@ class OnnxModule(nn.Module):
 @functools.cache
 def _library() -> Any:
     library, anywhere = torch.library.Library("e2e", "FRAGMENT"), "CompositeExplicitAutograd"
-    library.define("onnx_step(Tensor[] inputs, str key) -> Tensor[]")
+    for name in ("onnx_step", "onnx_near_one", "onnx_transform"):
+        library.define(f"{name}(Tensor[] inputs, str key) -> Tensor[]")
+        library.impl(name, lambda inputs, key: _STEPS[key].run(inputs), anywhere)
     library.define("onnx_elementwise(Tensor x, str key) -> Tensor", tags=[torch.Tag.pointwise])
-    library.impl("onnx_step", lambda inputs, key: _STEPS[key].run(inputs), anywhere)
     library.impl("onnx_elementwise", lambda x, key: _STEPS[key].run([x])[0], anywhere)
     return library

@@ -76,8 +76,8 @@ class _Nodes(Step):
         constants: Mapping[str, TensorProto],
         outputs: Mapping[str, int],
     ) -> None:
-        elementwise = len(nodes) == 1 and nodes[0].op_type in graphs.ELEMENTWISE
-        super().__init__(list(inputs), list(outputs), elementwise)
+        kind = graphs.kind_of(nodes[0].op_type) if len(nodes) == 1 else "step"
+        super().__init__(list(inputs), list(outputs), kind)
         self._model, self._nodes, self._constants = model, nodes, constants
         self._given, self._made = inputs, outputs
         self._sessions: dict[Recoding, Any] = {}

@@ -67,7 +67,9 @@ class _Stored(Step):
     def __init__(self, test: Any, operator: str) -> None:
         graph = test.model.graph
         names = ([each.name for each in values] for values in (graph.input, graph.output))
-        super().__init__(next(names), next(names), operator in graphs.ELEMENTWISE)
+        # A test without an absolute tolerance is there to demand the digits of a small result.
+        kind = graphs.kind_of(operator) if test.atol else "step"
+        super().__init__(next(names), next(names), kind)
         self._test, (self._given,) = test, _calls(test)
 
     def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:

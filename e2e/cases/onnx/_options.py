@@ -9,10 +9,12 @@ from typing import Any
 
 from e2e.operators.calls import Operand
 
+Ranges = Mapping[str, Sequence[Any]]
+
 f32, i32, u8 = Operand("f32"), Operand("i32"), Operand("u8")
 _IMAGE, _BLOCK, _FLAG = [f32[1, 2, 7, 6]], [f32[3, 4, 5]], [0, 1]
 _FAR = 2**63 - 1
-_WINDOW: Mapping[str, Sequence[Any]] = {
+_WINDOW: Ranges = {
     "auto_pad": ["NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"],
     "pads": [None, [1, 1, 1, 1], [1, 0, 0, 1], [0, 1, 1, 0]],
     "strides": [[1, 1], [2, 2], [3, 2]],
@@ -27,16 +29,16 @@ _RESIZE: Mapping[str, Sequence[Any]] = {
 _SCALES = [[1.0, 1.0, 2.0, 4.0], [1.0, 1.0, 0.5, 0.75], [1.0, 1.0, 1.5, 1.25]]
 _SIZES = [[1, 2, 8, 10], [1, 2, 1, 3]]
 _ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
-_REDUCE = {
+_REDUCE: Ranges = {
     "data": _BLOCK,
     "axes": [None, [-1, 0]],
     "keepdims": _FLAG,
     "noop_with_empty_axes": _FLAG,
 }
-_ARG = {"data": [i32[4, 24]], "axis": [0, -1], "keepdims": [0], "select_last_index": _FLAG}
+_ARG: Ranges = {"data": [i32[4, 24]], "axis": [0, -1], "keepdims": [0], "select_last_index": _FLAG}
 _INDICES = Operand("i64")[2, 2](given=(-1, 0, 1, -2))
 
-OPTIONS: Mapping[str, Sequence[Mapping[str, Sequence[Any]]]] = {
+OPTIONS: Mapping[str, Sequence[Ranges]] = {
     "AveragePool": [{**_POOL, "count_include_pad": _FLAG}],
     "MaxPool": [
         _POOL,
