@@ -29,7 +29,7 @@ KINDS = {
     },
     "near_one": {
         *("LogSoftmax", "ReduceLogSumExp", "SoftmaxCrossEntropyLoss", "GRU", "LSTM", "RNN"),
-        *("BlackmanWindow", "HammingWindow", "HannWindow"),
+        *("BlackmanWindow", "HammingWindow", "HannWindow", "GeGLU", "SwiGLU"),
     },
     "transform": {"DFT", "STFT"},
 }
