@@ -17,7 +17,8 @@ _CASTS = frozenset({"_to_copy", "to", "copy", "type_as", "fill", "masked_fill", 
 _OPEN = {
     # Whether an infinity stays one depends on the formula, or eager's own kernels disagree.
     "nonfinite": r"attention|fft|stft|linear\dd|cubic|(var|std)_mean|native_(group|layer)_norm\.|"
-    r"lerp|view\.dtype|quantile|pow\.Tensor_Scalar|(elu|hard\w+|shrink|l1_loss|huber_loss)_backward",
+    r"lerp|view\.dtype|quantile|pow\.Tensor_Scalar|\.gelu_?\.|"
+    r"(elu|hard\w+|shrink|l1_loss|huber_loss)_backward",
     "round": "stft|logit_backward",
     # A value on the way lies at the very end of the range.
     "huge": r"lerp|ldexp|hardswish\.|\.glu\.",
@@ -51,6 +52,8 @@ def _is_open(call: Call) -> bool:
     expanded = any(operand.form == "expanded" for operand in call.data)
     return bool(
         (kind in _OPEN and re.search(_OPEN[kind], call.tested))
+        # On some CPUs, eager's kernel for these multiplies an infinity by the padding.
+        or (kind == "nonfinite" and "bf16" in dtypes and "conv" in call.function)
         # A write to elements that share memory; a transform of a constant, which is only noise.
         or (expanded and (is_in_place(call.function) or "fft" in call.function))
         # Eager rounds to f16 or to whole numbers on the way, which a compiler need not.
