@@ -17,7 +17,7 @@ _CASTS = frozenset({"_to_copy", "to", "copy", "type_as", "fill", "masked_fill", 
 _OPEN = {
     # Whether an infinity stays one depends on the formula, or eager's own kernels disagree.
     "nonfinite": r"attention|fft|stft|linear\dd|cubic|(var|std)_mean|native_(group|layer)_norm\.|"
-    r"lerp|view\.dtype|quantile|pow\.Tensor_Scalar|\.gelu_?\.|"
+    r"lerp|view\.dtype|quantile|pow\.Tensor_Scalar|\.gelu_?\.|multi\w*_margin_loss|"
     r"(elu|hard\w+|shrink|l1_loss|huber_loss)_backward",
     "round": "stft|logit_backward",
     # A value on the way lies at the very end of the range.
@@ -56,6 +56,8 @@ def _is_open(call: Call) -> bool:
         or (kind == "nonfinite" and "bf16" in dtypes and "conv" in call.function)
         # A write to elements that share memory; a transform of a constant, which is only noise.
         or (expanded and (is_in_place(call.function) or "fft" in call.function))
+        # Two values are normalised to -1 and 1 whatever they are, so their gradient is only noise.
+        or (call.backward and list(call.arguments.get("normalized_shape", ())) == [2])
         # Eager rounds to f16 or to whole numbers on the way, which a compiler need not.
         or (kind == "huge" and dtypes == {"f16", "i64"})
         or ("u8" in dtypes and re.search(r"linear\dd|cubic", call.function))
