@@ -8,6 +8,8 @@ import warnings
 from collections import defaultdict
 from pathlib import Path
 
+import torch
+
 from e2e.authoring.case import Case
 from e2e.backend.discovery import DEFAULT_BACKENDS, choose_backends
 from e2e.backend.expectation_paths import read_expectations
@@ -19,7 +21,7 @@ from e2e.operators import seeds
 from e2e.torch_internals import schemas
 
 HEADER = "# Written by tools/sample.py: the calls of the sweep that are in the default tier.\n"
-PROGRAMS = 64
+PROGRAMS = 32
 NEW_OPERATOR = 8
 """One that the tier lacks is worth so many further dtypes of those that it has."""
 
@@ -45,7 +47,8 @@ def is_handed_over(operator: str) -> bool:
     """Export replaces an in-place form, and an alias such as `fix`, by other operators."""
     packet = schemas.overload(operator)
     overloads = [getattr(packet, name) for name in packet.overloads() if "out" not in name]
-    return not operator.endswith("_") and not all(map(schemas.is_composite, overloads))
+    real = [each for each in overloads if torch._C._dispatch_has_kernel(each.name())]
+    return not operator.endswith("_") and not all(map(schemas.is_composite, real))
 
 
 def main() -> None:

@@ -35,9 +35,10 @@ class Cache:
 
     def patching(self, backend: object) -> set[str]:
         """The compilers and packages of cases that count for every stage, as they patch PyTorch."""
-        now = id(backend), len(registry.REGISTERED_IN), NEIGHBOURS.entered
-        if now not in self._patchers:
-            cases = {module.partition(".")[0] for module in registry.REGISTERED_IN.values()}
+        files = {home for home in registry.REGISTERED_IN.values() if not home.startswith("e2e.")}
+        now = id(backend), len(files), NEIGHBOURS.entered
+        if now not in self._patchers:  # Finding out takes as long as a small case.
+            cases = {module.partition(".")[0] for module in files}
             self._patchers[now] = patchers() & {*self.compilers, *cases} - {"e2e"}
         return self._patchers[now]
 
