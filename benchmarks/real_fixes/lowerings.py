@@ -14,7 +14,9 @@ from e2e_backends.torch_export import TorchExport, interpret
 
 DECOMPOSED = Pipeline(fronts.Fx("torch"), runtimes.Iree())
 UNDECOMPOSED = Pipeline(fronts.Fx("torch", decompositions="none"), runtimes.Iree())
-ONNX = Pipeline(fronts.IreeOnnx(), runtimes.Iree())
+# IREE 3.10 cannot load its own map of the source where a node has no name.
+_NO_MAP = "--iree-vm-bytecode-module-strip-source-map"
+ONNX = Pipeline(fronts.IreeOnnx(), runtimes.Iree(flags=[_NO_MAP]))
 
 
 class WithoutF64(runtimes.Iree):
