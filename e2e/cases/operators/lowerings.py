@@ -1,0 +1,26 @@
+"""Operators that torch-mlir lowers to linalg, and of which the sweep has no call."""
+
+import torch
+from torch import Tensor
+
+from e2e import function_case
+
+
+@function_case(lambda tu: tu.rand(3, 4, 5) - 0.5, tier="full")
+def FrobeniusNorm_basic(x: Tensor) -> tuple[Tensor, Tensor]:
+    """The dimensions are apart, or counted from the end."""
+    norm = torch.ops.aten.frobenius_norm
+    return norm(x, [0, 2], False), norm(x, [-1], True)
+
+
+@function_case(lambda tu: tu.rand(3, 4, 5) + 0.5, tier="full")
+def PrimsProd_basic(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Unlike ATen's, this product takes several dimensions."""
+    return torch.ops.prims.prod(x, [1]), torch.ops.prims.prod(x, [0, 2])
+
+
+@function_case(lambda tu: (tu.rand(4), torch.tensor(7)), tier="full")
+def ConstrainRange_atBound(x: Tensor, n: Tensor) -> Tensor:
+    """A range includes its ends, so the check that is made at run time must let this through."""
+    torch.sym_constrain_range(number := n.item(), min=2, max=7)
+    return x * number
