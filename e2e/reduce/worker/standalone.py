@@ -39,7 +39,7 @@ class Program:
         self.module, self.written, self.case = model, case.written, case
         self.calls, examples = len(calls), dict(reversed(calls))
         self.entries = [Method(model, n, examples[n], dims) for n, dims in case.dynamic.items()]
-        self.weights = frozenset[str]()
+        self.weights, self.onnx = frozenset[str](), None
         self.scratch = tempfile.TemporaryDirectory()
         if self.use_workaround("attribute-as-buffer"):
             for name in [name for name in case.written if name in vars(model)]:
