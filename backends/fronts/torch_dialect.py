@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
-_OPERATION = re.compile(r"(?:= |^ *)torch\.((?:aten|prims?|torchvision)\.[\w.]+) (.*)", re.MULTILINE)
+_OPERATION = re.compile(
+    r"(?:= |^ *)torch\.((?:aten|prims?|torchvision)\.[\w.]+) (.*)", re.MULTILINE
+)
 _DTYPE = re.compile(r"!torch\.vtensor<(?:\[[^\]]*\]|\*),(\w+)")
 _LABELS = {"i1": "bool", "ui8": "u8"}
 

@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import torch
-import torch.ao.quantization.fx._decomposed  # It defines the operators of quantised models.
 from torch import Tensor
 
 from e2e.torch_internals import trees
+from e2e.torch_internals.schemas import overload
 
 _LARGEST = 10**7
 
@@ -59,11 +58,6 @@ class Call:
 
         listed = ", ".join(f"{name}={text(value)}" for name, value in self.arguments.items())
         return f"{self.operator}({listed})"
-
-
-def overload(operator: str) -> Any:
-    space, name, variant = operator.split(".")
-    return getattr(getattr(getattr(torch.ops, space), name), variant)
 
 
 @functools.cache

@@ -11,7 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .calls import Call, overload, schema_of
+from e2e.torch_internals.schemas import overload
+
+from .calls import Call, schema_of
 
 Mutant = Callable[[Call], Call]
 

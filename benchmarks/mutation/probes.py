@@ -9,15 +9,13 @@ import torch
 from torch import Tensor
 
 from e2e.judge.closeness import differing
-from e2e.torch_internals import eager, trees
+from e2e.operators import calls, options, values
+from e2e.torch_internals import eager, schemas, trees
 
-from .calls import Call, schema_of
-from .mutants import DIMENSIONS, Mutant, mutants_of
+from .calls import Call
+from .mutants import Mutant, mutants_of
 
-_FLOATS = (1e-9, 1e9, -1.2345678912, 0.2345678912, math.inf)
-_WHOLE = 2**40 + 1
-_FINITE = (0, 1, -1, 0.5, -0.5, 1.5, 2.5, -3, 20, 1e-10, 1e-5, 1e5, 1e12, -1.232, *_FLOATS[:-1])
-_NON_FINITE = (math.nan, math.inf, -math.inf, 1, 0.5, -2, 3, 0, 1, -1)
+_NUMBERS = (1e-9, 1e9, -1.2345678912, 0.2345678912, math.inf, 2**40 + 1)
 
 
 def names(operator: str, others: Collection[str]) -> list[str]:
@@ -30,8 +28,8 @@ def witnesses(
     """For each of these mutants, a call that shows it, made from those that the cases make."""
     left = {name: m for name, m in mutants_of(operator, others).items() if name in wanted}
     found = {}
-    calls = [pickle.loads(each) for each in seen]
-    for call in (*calls, *(probe for each in calls for probe in _probes(each))):
+    made = [pickle.loads(each) for each in seen]
+    for call in (*made, *(probe for each in made for probe in _probes(each))):
         if left and (right := _result(call)) is not None:
             for name in [name for name in left if shows(left[name], call, right)]:
                 found[name] = str(call)
@@ -78,39 +76,32 @@ def _differ(right: Any, wrong: Any) -> bool:
 def _probes(call: Call) -> Iterator[Call]:
     for varied in (call, *_options(call)):
         yield varied
-        for values in (_FINITE, _NON_FINITE):
-            yield _refilled(varied, values)
+        for kinds in (("round", "tiny", "huge"), ("nonfinite",)):
+            yield _refilled(varied, kinds)
 
 
 def _options(call: Call) -> Iterator[Call]:
-    """The call with one option at an edge."""
-    rank = max((tensor.dim() for tensor in call.tensors), default=0)
-    for argument in schema_of(call.operator):
-        kind, value = str(argument.real_type), call.arguments[argument.name]
-        values: Sequence[Any] = ()
-        if "ScalarType" in kind:
-            values = (torch.float64,)
-        elif "bool" in kind and "List" not in kind:
-            values = (not value,)
-        elif "int" in kind.lower() and argument.name in DIMENSIONS:
-            values = [[d] if "List" in kind else d for d in range(-rank, rank)]
-        elif "int" in kind.lower() and "backward" not in call.operator:  # Eager checks too little.
-            count = len(value) if isinstance(value, list) else 2
-            values = [[1, 2, 3, 1][:count]] if "List" in kind else (-1, 1, 2)
-        elif "List" not in kind and (
-            type(value) in (int, float) or "number" in kind or "float" in kind
-        ):
-            values = (*_FLOATS, _WHOLE)
-        yield from (call.having(**{argument.name: each}) for each in values)
+    """The call with one option changed: as the sweep would, or to a number of extreme digits."""
+    operands = calls.mapped(call.arguments, Tensor, lambda t: calls.Operand("f32", tuple(t.shape)))
+    choices = options.choices(calls.Call(call.operator, operands))
+    for each in schemas.parameters(call.operator):
+        tried = choices.get(each.name, [])
+        if each.kind == "int" and "backward" in call.operator:  # Eager checks too little.
+            continue
+        is_number = each.kind != "int" and type(call.arguments[each.name]) in (int, float)
+        if not each.is_list and (is_number or each.kind in ("number", "float")):
+            tried = [*tried, *_NUMBERS]
+        yield from (call.having(**{each.name: value}) for value in tried)
 
 
-def _refilled(call: Call, values: Sequence[float]) -> Call:
+def _refilled(call: Call, kinds: Sequence[str]) -> Call:
     draws = torch.Generator().manual_seed(0)
 
     def refill(tensor: Tensor) -> Tensor:
         if not tensor.is_floating_point():
             return tensor
-        chosen = torch.randint(len(values), tensor.shape, generator=draws)
-        return torch.tensor(values, dtype=torch.float64)[chosen].to(tensor.dtype)
+        edges = [value for kind in kinds for value in values.listed(tensor.dtype, kind)]
+        chosen = torch.randint(len(edges), tensor.shape, generator=draws)
+        return torch.tensor(edges, dtype=torch.float64)[chosen].to(tensor.dtype)
 
     return call.with_tensors(refill)

@@ -299,7 +299,7 @@ class _Comparison:
         honest = (each for (each,) in _values(self._reruns.rounded(number), place, wanted, number))
         near = whole.nearness(wanted, given, judged, self._exact(number, place, wanted), honest)
         if near and self._halves:
-            self._sees(near.sensitivity)
+            self._sees(min(near.sensitivity, noise.ceiling([*self._halves, wanted.dtype])))
         if agrees or not (near and near.wrong):
             return True
         index, error = noise.furthest(wanted, given, judged)

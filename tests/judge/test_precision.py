@@ -103,6 +103,15 @@ def test_an_error_as_large_as_the_sensitivity_is_seen(run, dtype, rows):
         assert run(scaled).outcome == "mismatch"
 
 
+def test_a_tensor_of_mostly_tiny_values_is_still_as_sensitive_as_its_elements(run):
+    @function_case(lambda tu: noise(144) - 0.5)
+    def Clamp(x):
+        return x.bfloat16().clamp_min(1e-12)
+
+    assert run(Altered()).sensitivity == 0.125
+    assert run(Altered(lambda results: [results[0] * 1.15])).outcome == "mismatch"
+
+
 @pytest.mark.parametrize(
     ("options", "dtype", "sensitivity"),
     [
