@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import torch.ao.quantization.fx._decomposed  # noqa: F401  It defines the quantised operators.
 from torch import Tensor
 
 from e2e.torch_internals import trees

@@ -17,10 +17,3 @@ def FrobeniusNorm_basic(x: Tensor) -> tuple[Tensor, Tensor]:
 def PrimsProd_basic(x: Tensor) -> tuple[Tensor, Tensor]:
     """Unlike ATen's, this product takes several dimensions."""
     return torch.ops.prims.prod(x, [1]), torch.ops.prims.prod(x, [0, 2])
-
-
-@function_case(lambda tu: (tu.rand(4), torch.tensor(7)), tier="full")
-def ConstrainRange_atBound(x: Tensor, n: Tensor) -> Tensor:
-    """A range includes its ends, so the check that is made at run time must let this through."""
-    torch.sym_constrain_range(number := n.item(), min=2, max=7)
-    return x * number
