@@ -158,7 +158,8 @@ class CaseItem(pytest.Item):
         if packed is None:
             result = self._settle(folder, self._attempt(folder, fresh=self.config.option.keep_ir))
         else:
-            result = packed if expects(packed, self._known) else self._confirm(folder, packed)
+            settled = expects(packed, self._known) and not self._is_unmeasured(packed)
+            result = packed if settled else self._confirm(folder, packed)
         if known := next((k for k in self._known if k.admits(result.cause)), None):
             result = replace(result, reason=known.reason, known_fault=known.fault)
             # Stray memory may hold the same plausible values for a long time.

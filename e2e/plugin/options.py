@@ -32,7 +32,7 @@ def add_options(add: Callable[..., object]) -> None:
         metavar="BACKEND",
         help="also run the whole sweep on this backend, whatever the tier; repeatable",
     )
-    add("--no-pack", action="store_true", help="compile each call of the sweep alone")
+    add("--no-pack", action="store_true", help="compile each generated call alone")
     add("--keep-ir", action="store_true", help="keep the artifacts of a pass too")
     add(
         "--case",

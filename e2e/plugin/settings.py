@@ -119,7 +119,7 @@ def check_names(option: Namespace, settings: Settings, cases: Sequence[CaseInfo]
     single = [(file, test) for file, test in settings.single if file in settings.files]
     for name in (*option.e2e_cases, *(test.partition("[")[0] for _, test in single)):
         case = case_named(name, cases)
-        if not (case.in_tier(option.tier) or (option.sweep and case.program)):
+        if not (case.in_tier(option.tier) or (option.sweep and name.startswith(SWEEP))):
             raise UserError(f"{name} needs --tier {case.tier}")
     for file, test in single:
         name = test.partition("[")[0]

@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -13,8 +14,9 @@ from e2e.authoring import registry
 from e2e.authoring.case import Case
 from e2e.authoring.forms import FunctionModule
 from e2e.reference.factory import seed
-from e2e.torch_internals import databases
+from e2e.torch_internals import databases, trees
 
+from .._packs import pack_of
 from ._gradients import Gradients
 from ._samples import NO_SAMPLE, Sample
 
@@ -115,7 +117,12 @@ def case_of(op: Any, suffix: str, sample: Sample, factory: Any, scenario: Any) -
 
 def call_of(op: Any, suffix: str, function: Callable[..., Any], sample: Sample) -> Case:
     factory = functools.partial(FunctionModule, lambda *inputs: sample.call(function, inputs))
-    return case_of(op, suffix, sample, factory, lambda module, tu: module(*sample.tensors()))
+    case = case_of(op, suffix, sample, factory, lambda module, tu: module(*sample.tensors()))
+    if suffix.startswith("inplace"):  # Where a write lands depends on what else needs memory.
+        return case
+    results = trees.flatten(sample.call(function, sample.tensors()))[0]
+    dtypes = [getattr(result, "dtype", None) for result in results]
+    return replace(case, program=case.name, pack=pack_of(f"{case.description} {dtypes}"))
 
 
 def forward(op: Any, label: str, dtype: torch.dtype, varied: bool) -> Iterator[Case]:

@@ -17,6 +17,8 @@ from e2e.operators.programs import Program, program_of
 from e2e.results.patterns import SWEEP
 from e2e.torch_internals import schemas
 
+from .._packs import pack_of
+
 _SECONDS = 20
 
 
@@ -37,8 +39,6 @@ def case_of(rule: str, call: Call) -> Case:
     program = _programs(plain)[0]
     sizes = f"; the sizes {list(call.grown)} are dynamic" if call.grown else ""
     text = f"# {call.values} values in {program.types or 'constants'}{sizes}\n{program.source}"
-    # A backend may compile all of a program otherwise, or not at all, if any part has one of these.
-    unusual = "f64" if re.search("f64|float64|float_power", text) else "c64" * ("c64" in text)
     return Case(
         f"{name}.{call.values}",
         functools.partial(_module, plain, name),
@@ -50,7 +50,7 @@ def case_of(rule: str, call: Call) -> Case:
         direction="backward" if call.backward else "forward",
         description=text,
         program=name,
-        pack=f"{'dynamic' if call.grown else 'static'} {unusual}",
+        pack=pack_of(text, bool(call.grown)),
         recipe=f"{rule} {call}",
     )
 
