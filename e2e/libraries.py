@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import os
 import sysconfig
 from pathlib import Path
 
@@ -10,7 +11,7 @@ _STANDARD = Path(sysconfig.get_path("stdlib"))
 
 def is_installed(file: str | Path) -> bool:
     """Whether it lies where pip installs packages, in this environment or another."""
-    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+    return not {"site-packages", "dist-packages"}.isdisjoint(str(file).split(os.sep))  # noqa: PTH206
 
 
 def is_library(file: str) -> bool:

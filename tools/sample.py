@@ -8,8 +8,6 @@ import warnings
 from collections import defaultdict
 from pathlib import Path
 
-import torch
-
 from e2e.authoring.case import Case
 from e2e.backend.discovery import DEFAULT_BACKENDS, choose_backends
 from e2e.backend.expectation_paths import read_expectations
@@ -47,7 +45,7 @@ def is_handed_over(operator: str) -> bool:
     """Export replaces an in-place form, and an alias such as `fix`, by other operators."""
     packet = schemas.overload(operator)
     overloads = [getattr(packet, name) for name in packet.overloads() if "out" not in name]
-    real = [each for each in overloads if torch._C._dispatch_has_kernel(each.name())]
+    real = [each for each in overloads if schemas.has_kernel(each)]
     return not operator.endswith("_") and not all(map(schemas.is_composite, real))
 
 

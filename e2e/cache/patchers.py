@@ -1,6 +1,8 @@
 """Which packages have put code of their own into PyTorch, where it can change any export."""
 
 import functools
+import mmap
+import pickle
 import sys
 import types
 from collections.abc import Iterator
@@ -9,6 +11,25 @@ from collections.abc import Iterator
 def patchers() -> set[str]:
     """The top-level packages of all that PyTorch's modules and classes hold."""
     return {str(_origin(value)).partition(".")[0] for value in _members()}
+
+
+class Scans:
+    """Finding out takes as long as a small case, so a worker tells those that replace it."""
+
+    def __init__(self) -> None:
+        self._shared = mmap.mmap(-1, 2**20)  # A fork does not copy it.
+        self._shared.write(pickle.dumps({}))
+        self._asked: set[str] = set()
+
+    def after(self, backend: str) -> set[str]:
+        """What workers have found. One that starts a backend for a second time looks again."""
+        known: dict[str, set[str]] = pickle.loads(self._shared)
+        if backend not in known or backend in self._asked:
+            known[backend] = patchers()
+            self._shared.seek(0)
+            self._shared.write(pickle.dumps(known))
+        self._asked.add(backend)
+        return set().union(*known.values())
 
 
 def _members() -> Iterator[object]:

@@ -16,7 +16,7 @@ from e2e.authoring.workarounds import Workarounds
 from e2e.cache import dependencies, distributions, makers
 from e2e.cache.code import Code
 from e2e.cache.environment import Environment
-from e2e.cache.patchers import patchers
+from e2e.cache.patchers import Scans, patchers
 from e2e.cache.store import Store, key_of
 from e2e.cache.tables import table_digest
 
@@ -32,14 +32,17 @@ class Cache:
     """The packages of all backends in this process. Each counts only for the stages that use it."""
     environment: Environment = field(default_factory=Environment)
     _patchers: dict[object, set[str]] = field(default_factory=dict)
+    _scans: Scans = field(default_factory=Scans)
 
     def patching(self, backend: object) -> set[str]:
         """The compilers and packages of cases that count for every stage, as they patch PyTorch."""
         files = {home for home in registry.REGISTERED_IN.values() if not home.startswith("e2e.")}
         now = id(backend), len(files), NEIGHBOURS.entered
-        if now not in self._patchers:  # Finding out takes as long as a small case.
+        if now not in self._patchers:
             cases = {module.partition(".")[0] for module in files}
-            self._patchers[now] = patchers() & {*self.compilers, *cases} - {"e2e"}
+            described = None if files else makers.describe(backend)
+            found = self._scans.after(key_of(described)) if described else patchers()
+            self._patchers[now] = found & {*self.compilers, *cases} - {"e2e"}
         return self._patchers[now]
 
 

@@ -56,6 +56,11 @@ def is_composite(function: Any) -> bool:
     return False
 
 
+def has_kernel(function: Any) -> bool:
+    """False for an overload that only TorchScript has."""
+    return torch._C._dispatch_has_kernel(function.name())
+
+
 def decomposition(function: Any) -> Callable[..., Any] | None:
     """What may stand for it by the time a compiler gets the program, if anything."""
     rules: Mapping[Any, Callable[..., Any]] = torch._decomp.decomposition_table

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import multiprocessing
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 import torch
 
 from e2e import Pipeline, function_case, machine
-from e2e.cache import makers
+from e2e.cache import makers, patchers
 from e2e.cache.code import Code
 from e2e.cache.environment import Environment
 from e2e.cache.stages import Cache
@@ -154,6 +155,17 @@ def test_what_a_variable_names_counts(tmp_path, monkeypatch, value):
     assert Environment().digest() == before
     Path("rules/a.txt").write_text("another")
     assert Environment().digest() != before
+
+
+def test_a_worker_leaves_what_patches_pytorch_to_those_that_replace_it(monkeypatch):
+    scans = patchers.Scans()
+    monkeypatch.setattr(patchers, "patchers", lambda: {"first"})
+    worker = multiprocessing.get_context("fork").Process(target=scans.after, args=["backend"])
+    worker.start()
+    worker.join()
+    monkeypatch.setattr(patchers, "patchers", lambda: {"second"})
+    assert scans.after("backend") == {"first"}
+    assert scans.after("another") == {"first", "second"}
 
 
 def test_a_compiler_that_patches_pytorch_counts_for_exports(reused, monkeypatch):
