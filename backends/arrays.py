@@ -28,12 +28,18 @@ def to_array(tensor: Tensor) -> Any:
     return tensor.numpy()
 
 
+def to_tensor(array: NDArray[Any]) -> Tensor:
+    if array.dtype == ml_dtypes.bfloat16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
 def to_tensors(
     program: Program, values: Sequence[Any], declared: Sequence[torch.dtype | None]
 ) -> list[Any]:
     """Convert the arrays among `values`. A runtime may give a number as it is."""
     return [
-        _to_tensor(program, value, dtype) if isinstance(value, np.ndarray) else value
+        _as_declared(program, value, dtype) if isinstance(value, np.ndarray) else value
         for value, dtype in zip(values, declared, strict=True)
     ]
 
@@ -63,13 +69,11 @@ def on_tensors(
     return run
 
 
-def _to_tensor(program: Program, array: NDArray[Any], declared: torch.dtype | None) -> Tensor:
+def _as_declared(program: Program, array: NDArray[Any], declared: torch.dtype | None) -> Tensor:
     """MLIR's integers have no sign, so they are read as unsigned where the program says so."""
     mislabelled = (str(array.dtype), declared) in _MISLABELLED
     if declared and mislabelled and program.use_workaround("declared-dtypes"):
-        return torch.from_numpy(array).view(declared)
-    if array.dtype == ml_dtypes.bfloat16:
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+        return to_tensor(array).view(declared)
     if declared and str(declared) == f"torch.u{array.dtype}":
-        return torch.from_numpy(array).view(declared)
-    return torch.from_numpy(array)
+        return to_tensor(array).view(declared)
+    return to_tensor(array)

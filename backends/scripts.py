@@ -1,4 +1,4 @@
-"""Each tool's lines for a short `repro.py`, as its own users would write them."""
+"""Each tool's lines for `repro.py` and `run.py`, as its own users would write them."""
 
 # A script has none of these, so a program that needed one is another program without it.
 CHANGE_THE_PROGRAM = frozenset(
@@ -78,11 +78,26 @@ def run(arrays):
 """
 
 REFBACKEND_COMPILE = """
-import ctypes
-from torch_mlir.execution_engine import ExecutionEngine
 from torch_mlir.passmanager import PassManager
 passes = {passes}
 PassManager.parse(passes, mlir.context).run(mlir.operation)
+"""
+REFBACKEND_PARSE = """
+from torch_mlir import ir
+from torch_mlir.dialects.torch import register_dialect
+from torch_mlir.passmanager import PassManager
+register_dialect(context := ir.Context())
+loading = "builtin.module(func.func(convert-torch-to-tmtensor))"  # It loads `tm_tensor`.
+PassManager.parse(loading, context).run(ir.Module.parse("", context).operation)
+mlir = ir.Module.parse(open(file).read(), context)
+"""
+REFBACKEND_BF16 = """
+rounding = open("bf16.mlir").read()
+mlir = ir.Module.parse(str(mlir).rstrip().removesuffix("}") + rounding + "}", context)
+"""
+REFBACKEND_JIT = """
+import ctypes
+from torch_mlir.execution_engine import ExecutionEngine
 ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
 engine = ExecutionEngine(mlir)
 """
@@ -92,7 +107,8 @@ import re
 import numpy as np
 from torch_mlir import runtime
 symbol = re.search(r"@(refbackend_consume_func_return\\w*)", str(mlir))[1]
-dtypes = [{"i1": "bool"}.get(t) or t[0] + str(int(t[1:]) // 8) for t in symbol.split("_mr")[1:]]
+unusual = {"i1": "bool", "c32": "c8", "c64": "c16"}
+dtypes = [unusual.get(t) or t[0] + str(int(t[1:]) // 8) for t in symbol.split("_mr")[1:]]
 kind = ctypes.CFUNCTYPE(None, *[ctypes.POINTER(runtime.UnrankedMemRefDescriptor)] * len(dtypes))
 read = lambda memref, dtype: runtime.unranked_memref_to_numpy(memref, np.dtype(dtype).type).copy()
 outputs = []

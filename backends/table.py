@@ -33,6 +33,7 @@ BACKENDS = {
     "iree-llvm-cpu-o3": {"base": "iree-llvm-cpu", "driver": "local-task", "flags": _O3},
     "iree-vmvx": {"base": "iree-llvm-cpu", "target": "vmvx"},
     "iree-vulkan": {"base": "iree-llvm-cpu", "target": "vulkan-spirv"},
+    "iree-tools": lambda: Pipeline(fronts.Fx("torch"), runtimes.IreeTools(target="llvm-cpu")),
     "linalg-iree": lambda: Pipeline(fronts.Fx("linalg"), runtimes.Iree(target="llvm-cpu")),
     "tosa-iree": lambda: Pipeline(fronts.Fx("tosa"), runtimes.Iree(target="llvm-cpu")),
     "stablehlo-iree": lambda: Pipeline(fronts.Fx("stablehlo"), runtimes.Iree(target="llvm-cpu")),

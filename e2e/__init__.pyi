@@ -13,6 +13,8 @@ from .backend.pipeline import IR as IR
 from .backend.pipeline import Front as Front
 from .backend.pipeline import Pipeline as Pipeline
 from .backend.pipeline import Runtime as Runtime
+from .backend.recording import Diagnosis as Diagnosis
+from .backend.recording import Recording as Recording
 from .backend.stateless import compile_stateless as compile_stateless
 from .backend.stateless import warm_up_export as warm_up_export
 from .backend.versions import loaded_versions as loaded_versions

@@ -20,6 +20,9 @@ COMMANDS = {
     "operators": "print which operators each backend supports",
     "inspect": "list everything that is wrong with a model, operator by operator",
     "reduce": "shrink a failing case to a bug report",
+    "script": "write one test as plain files, with a run.sh for the compiler's own tools",
+    "bundle": "compile tests here, for a machine that is not here",
+    "judge": "judge what a bundle gave on that machine",
     "fuzz": "hunt for faults with generated programs",
 }
 
@@ -45,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(name: str, parser: argparse.ArgumentParser, arguments: Sequence[str]) -> int:
     command = importlib.import_module(f"e2e.commands.{name}")
+    if name == "bisect" and any(word.partition("=")[0] == "--commit" for word in arguments):
+        return int(command.for_git(arguments))
     command.configure(parser)
     if getattr(command, "PASSES_ON", False):
         # What the command does not know is for pytest, in the order given.

@@ -1,5 +1,6 @@
 """The `[tool.e2e]` table of the nearest pyproject.toml."""
 
+import os
 import re
 import sys
 import tomllib
@@ -24,10 +25,11 @@ class Variant(msgspec.Struct, frozen=True):
     target: str | None = None
     driver: str | None = None
     decompositions: str | None = None
+    tools: str | None = None
 
     @property
     def settings(self) -> dict[str, str]:
-        values = {key: getattr(self, key) for key in ("target", "driver", "decompositions")}
+        values = {key: getattr(self, key) for key in self.__struct_fields__[2:]}
         return {key: value for key, value in values.items() if value is not None}
 
 
@@ -107,7 +109,10 @@ def load_config(start: Path) -> Config:
             where = f"tool.e2e.backends.{name}"
             if not re.fullmatch(r"\w[\w.+-]*", name):
                 raise BadKey(name, f"{name!r} cannot name a backend: use letters, digits and _.+-")
-            variants[name] = checked(table, Variant)
+            variants[name] = variant = checked(table, Variant)
+            if variant.tools is not None:
+                place = str(path.parent / os.path.expanduser(variant.tools))  # noqa: PTH111
+                variants[name] = msgspec.structs.replace(variant, tools=place)
     except BadKey as error:
         raise UserError(f"{path}: in [{where}]: {error}") from None
     folder = path.parent / settings.expectations if settings.expectations else None

@@ -16,9 +16,11 @@ from torch_mlir.extras.fx_importer import FxImporter
 from e2e import (
     IR,
     Component,
+    Diagnosis,
     Executable,
     Front,
     Program,
+    Recording,
     Runtime,
     compile_stateless,
     warm_up_export,
@@ -27,6 +29,7 @@ from e2e import (
 from .. import scripts
 from ..arrays import Call, on_tensors, result_dtypes
 from ..components import DECOMPOSITIONS, EXPORT, FX_IMPORTER, LOWERINGS
+from ..diagnosis.torch_mlir import TorchMlir
 from ..refusals import keeping_ir
 from .mlir_context import SharedContext
 from .torch_dialect import operators_in
@@ -99,22 +102,31 @@ class Fx(Front):
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
     ) -> list[list[str]]:
-        output_type, kept = _OUTPUT_TYPES[self.dialect], ",".join(_KEPT.get(self.dialect, ()))
-        passes = "torchdynamo-export-to-torch-backend-pipeline"
-        passes += f"{{backend-legal-ops={kept}}}" if kept else ""
-        passes += f",torch-backend-to-{output_type}-backend-pipeline"
         found = []
         for imported in (file for file in files if file.endswith(".torch.mlir")):
+            lowered = imported.replace(".torch.", f".{_OUTPUT_TYPES[self.dialect]}.")
+            reached, command = lowered in files, ["torch-mlir-opt", imported]
             if self.dialect in LOWERINGS:
-                found += [["torch-mlir-opt", imported, f"--pass-pipeline=builtin.module({passes})"]]
-            if (lowered := imported.replace(".torch.", f".{output_type}.")) not in files:
-                continue
+                command.append(f"--pass-pipeline=builtin.module({','.join(self._pipelines)})")
             if self.dialect in _IN_GENERIC_FORM and "torch-mlir" not in runtime.packages:
-                generic = lowered.replace(".mlir", ".generic.mlir")
-                found += [["torch-mlir-opt", lowered, "--mlir-print-op-generic", "-o", generic]]
-                lowered = generic
-            found += runtime.commands(lowered, True)
+                lowered = lowered.replace(".mlir", ".generic.mlir")
+                command.append("--mlir-print-op-generic")
+            found += [[*command, "-o", lowered], *runtime.commands(lowered, True) * reached]
         return found
+
+    @property
+    def _pipelines(self) -> tuple[str, str]:
+        """The one within the torch dialect, and the one out of it."""
+        kept = ",".join(_KEPT.get(self.dialect, ()))
+        options = f"{{backend-legal-ops={kept}}}" if kept else ""
+        return (
+            f"torchdynamo-export-to-torch-backend-pipeline{options}",
+            f"torch-backend-to-{_OUTPUT_TYPES[self.dialect]}-backend-pipeline",
+        )
+
+    def diagnose(self, recording: Recording, runtime: Runtime) -> Diagnosis | None:
+        lowering = LOWERINGS.get(self.dialect)
+        return TorchMlir(recording, runtime, self._pipelines, lowering).diagnose()
 
     def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
         if scripts.CHANGE_THE_PROGRAM.intersection(workarounds) or not self._decomposes:
@@ -122,10 +134,6 @@ class Fx(Front):
         lines = scripts.FX.format(output_type=_OUTPUT_TYPES[self.dialect])
         foreign = self.dialect in _IN_GENERIC_FORM and "torch-mlir" not in runtime.packages
         return {"export": lines + scripts.IN_GENERIC_FORM * foreign, **runtime.script(True)}
-
-    def standalone(self) -> "Fx":
-        plain = FxImport(self.dialect, decompositions=self.decompositions)
-        return plain if type(self) is Fx else self
 
     def _built(
         self, program: Program, name: str, exported: ExportedProgram, build: Callable[[IR], Call]
@@ -168,15 +176,6 @@ class Fx(Front):
             lowered = self.lower(name, exported)
         keep(_OUTPUT_TYPES[self.dialect], lowered.module)
         return replace(lowered, operators=sorted(operators) if self.dialect in LOWERINGS else ())
-
-
-class FxImport(Fx):
-    """`Fx` as a script has it: without stages, artifacts, cache or shared context."""
-
-    def _built(
-        self, program: Program, name: str, exported: ExportedProgram, build: Callable[[IR], Call]
-    ) -> Call:
-        return build(self.lower(name, exported))
 
 
 class _Importer(FxImporter):  # type: ignore[misc]

@@ -8,11 +8,13 @@ from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras import onnx_importer
 from torch_mlir.passmanager import PassManager
 
-from e2e import IR, Component, Program, Runtime
+from e2e import IR, Component, Diagnosis, Program, Recording, Runtime
 
 from .. import scripts
 from ..components import ONNX_IMPORTER, ONNX_LOWERING
+from ..diagnosis.passes import first_stop
 from ..refusals import keeping_ir
+from ..replay.tools import Tools
 from .onnx_import import imported
 from .onnx_model import Onnx
 
@@ -52,10 +54,21 @@ class TorchMlirOnnx(Onnx):
         found = []
         for file in (file for file in files if file.endswith(".onnx")):
             found += [["torch-mlir-import-onnx", file, "-o", f"{file}.mlir"]]
-            found += [["torch-mlir-opt", f"{file}.mlir", f"--pass-pipeline={_TO_LINALG}"]]
-            if (lowered := file.removesuffix(".onnx") + ".linalg-on-tensors.mlir") in files:
-                found += runtime.commands(lowered, True)
+            lowered = file.removesuffix(".onnx") + ".linalg-on-tensors.mlir"
+            found += [[*_lowering(f"{file}.mlir"), "-o", lowered]]
+            found += runtime.commands(lowered, True) * (lowered in files)
         return found
+
+    def diagnose(self, recording: Recording, runtime: Runtime) -> Diagnosis | None:
+        if recording.stage != "lower":
+            return None
+        commands = [_lowering(file.name) for file in sorted(recording.folder.glob("*.onnx.mlir"))]
+        stop = first_stop(Tools(), commands, recording)
+        return stop.diagnosis(Tools(), "torch-mlir-opt", recording.folder) if stop else None
+
+
+def _lowering(file: str) -> list[str]:
+    return ["torch-mlir-opt", file, f"--pass-pipeline={_TO_LINALG}"]
 
 
 def new_context() -> ir.Context:

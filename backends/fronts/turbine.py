@@ -77,6 +77,7 @@ class Turbine(Front):
         if state and self.target == "vulkan-spirv":
             readers += [f"{_READ}_{number}" for number in range(1, program.calls)]
             ir = _with_copies(ir, _READ, readers[1:])
+            program.artifact(_FILE).write_bytes(ir.content)
         return _Executable(build(ir), dtypes, state, readers, weights, weight_readers, program)
 
     def commands(
@@ -138,7 +139,7 @@ def _with_copies(ir: IR, original: str, names: Sequence[str]) -> IR:
     for name in names:
         SymbolTable.set_symbol_name(function.clone(InsertionPoint(function)), name)
     functions = {**ir.functions, **dict.fromkeys(names, ir.functions[original])}
-    return replace(ir, content=module.get_asm(binary=True), functions=functions)
+    return replace(ir, content=module.get_asm().encode(), functions=functions)
 
 
 def _export(

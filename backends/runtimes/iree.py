@@ -1,85 +1,55 @@
 """IREE's compiler and runtime, for a target and a driver."""
 
-import copy
 import io
-import os
-import shlex
+import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from iree import runtime
+from iree import compiler, runtime
+from iree._runtime import libs
 from iree.compiler.api import Output, Session, Source
 from iree.compiler.ir import Context, Module
+from iree.compiler.tools.binaries import find_tool
 
-from e2e import IR, Component, Runtime
+from e2e import IR
 
 from .. import scripts
 from ..arrays import Call
-from ..components import IREE, IREE_LOWERING, IREE_ONNX_LOWERING, iree_for
 from ..refusals import keeping_ir
-from .iree_targets import LOCAL_DRIVERS, check_flags, device_name, driver_for
-
-# Not `host`, so that every machine gets the same code and the same outcomes.
-_TARGET_FLAGS = {"llvm-cpu": ["--iree-llvmcpu-target-cpu=generic"]}
-# By default f64 is demoted, and f64 arguments are then read as garbage.
-_KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
-_INPUT_TYPES = {
-    "torch": "torch",
-    "torch-onnx": "onnx",
-    "linalg": "tm_tensor",
-    "tosa": "tosa",
-    "stablehlo": "stablehlo",
-}
-_LOWERINGS = {"torch": [IREE_LOWERING], "onnx": [IREE_ONNX_LOWERING]}
+from ..replay.tools import Tools
+from .iree_base import IreeBase
+from .iree_targets import TARGETS, chosen_device
 
 
-class Iree(Runtime):
-    dialects = tuple(_INPUT_TYPES)
-    settings = ("target", "driver")
-    loads_weights = True
+class Iree(IreeBase):
     packages: Mapping[str, str] = {
         "iree-base-compiler": "iree.compiler",
         "iree-base-runtime": "iree.runtime",
     }
 
-    def __init__(
-        self, *, target: str = "llvm-cpu", driver: str = "", flags: Sequence[str] = ()
-    ) -> None:
-        self.target, self.driver, self.flags, self.input_type = target, driver, [*flags], "auto"
+    def own_tools(self) -> Tools:
+        return Tools((str(Path(find_tool("iree-compile")).parent), libs.library_path))
 
-    def configured(self, dialect: str, flags: Sequence[str]) -> "Iree":
-        ready = copy.copy(self)
-        ready.driver, ready.input_type = driver_for(self.target, self.driver), _INPUT_TYPES[dialect]
-        given = [*self.flags, *flags]
-        named = {flag.partition("=")[0] for flag in given}
-        usual = _TARGET_FLAGS.get(self.target, ())
-        ready.flags = [*(flag for flag in usual if flag.partition("=")[0] not in named), *given]
-        check_flags(ready.target, ready.flags)
-        Session().set_flags(*ready.all_flags(keep_f64=False))  # Refuses an unknown flag now.
-        device_name(ready.driver)
-        return ready
+    def try_flags(self) -> None:
+        if self.target not in TARGETS:  # A plugin may bring a target of its own.
+            known = compiler.query_available_targets()
+            if self.target not in known:
+                raise ValueError(f"IREE has no target {self.target!r}, only {', '.join(known)}")
+        Session().set_flags(*self.all_flags(keep_f64=False))
 
-    @property
-    def components(self) -> Sequence[Component]:
-        compiler = IREE if self.target == "llvm-cpu" else iree_for(self.target)
-        return [*_LOWERINGS.get(self.input_type, ()), compiler]
-
-    def toolchain(self) -> Mapping[str, str]:
-        """A GPU's driver compiles the code once more, so it is one of the tools."""
-        name = self.driver.partition("://")[0]
-        return {} if name in LOCAL_DRIVERS else {f"{name}-device": device_name(self.driver)}
-
-    def setup(self) -> Mapping[str, str]:
-        flags, device = shlex.join(self.flags), device_name(self.driver)
-        return {"flags": flags, "target": self.target, "driver": self.driver, "device": device}
-
-    def all_flags(self, keep_f64: bool) -> list[str]:
-        chosen = [
-            f"--iree-hal-target-backends={self.target}",
-            f"--iree-input-type={self.input_type}",
-        ]
-        return [*chosen, *[_KEEP_F64] * keep_f64, *self.flags]
+    def find_device(self) -> str:
+        """It is opened, to be sure that there is one."""
+        try:
+            runtime.get_device(self.driver, cache=False)
+            devices = runtime.get_driver(self.driver).query_available_devices()
+        except (RuntimeError, ValueError) as error:
+            cause = re.sub(r"^.*?\.c+:\d+: ", "", str(error).splitlines()[0])
+            raise RuntimeError(
+                f"there is no device for the driver {self.driver}: {cause}"
+            ) from None
+        return chosen_device(self.driver, [(d["path"], d["name"]) for d in devices]) or self.driver
 
     def compile(self, ir: IR) -> bytes:
         session = Session()
@@ -96,9 +66,6 @@ class Iree(Runtime):
 
     def load(self, compiled: bytes, weights: Mapping[str, Any] | None = None) -> Call:
         return LoadedModule(compiled, self.driver, weights).call
-
-    def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
-        return [["iree-compile", file, *self.all_flags(keep_f64), "-o", os.devnull]]
 
     def script(self, keep_f64: bool) -> Mapping[str, str]:
         return {

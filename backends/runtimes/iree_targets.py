@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from iree import compiler, runtime
-
 
 class Target(NamedTuple):
     drivers: Sequence[str]
@@ -35,15 +33,13 @@ _X86_LEVELS = {
     "x86-64-v3": "abm avx avx2 bmi1 bmi2 f16c fma movbe xsave",
     "x86-64-v4": "avx512bw avx512cd avx512dq avx512f avx512vl",
 }
+_SAME = {"arm64": "aarch64", "amd64": "x86_64"}
 _CPU_INFO = Path("/proc/cpuinfo")
 
 
 def driver_for(target: str, driver: str) -> str:
     """`driver` may be empty for the default, or choose a device, as `vulkan://1` does."""
     if target not in TARGETS:
-        # A plugin may bring a target of its own.
-        if target not in (known := compiler.query_available_targets()):
-            raise ValueError(f"IREE has no target {target!r}, only {', '.join(known)}")
         if not driver:
             raise ValueError(f"the target {target} needs a `driver`")
         return driver
@@ -69,23 +65,30 @@ def check_flags(target: str, flags: Sequence[str]) -> None:
                 f"--{name}={value} contradicts the target {target}; "
                 "a variant chooses another with `target`"
             )
+
+
+def check_cpu(flags: Sequence[str]) -> None:
+    """Code for another would fail when it is run, as if the compiler were at fault."""
+    for name, value in _options(flags):
         if name == "iree-llvmcpu-target-cpu" and (missing := _missing_features(value)):
             raise ValueError(f"this CPU cannot run code for {value}: it lacks {', '.join(missing)}")
+        if name == "iree-llvmcpu-target-triple":
+            here, there = (_SAME.get(a, a) for a in (platform.machine(), value.partition("-")[0]))
+            if there not in (here, ""):
+                raise ValueError(
+                    f"this {here} CPU cannot run code for {value}; `e2e bundle` compiles the "
+                    "tests here for a machine that can"
+                )
 
 
-def device_name(driver: str) -> str:
-    """Of the device that a driver runs on. It is opened, to be sure that there is one."""
-    if driver.partition("://")[0] in LOCAL_DRIVERS:
-        return _cpu_fact("model name") or platform.machine()
-    try:
-        runtime.get_device(driver, cache=False)
-        devices = runtime.get_driver(driver).query_available_devices()
-    except (RuntimeError, ValueError) as error:
-        cause = re.sub(r"^.*?\.c+:\d+: ", "", str(error).splitlines()[0])
-        raise RuntimeError(f"there is no device for the driver {driver}: {cause}") from None
+def cpu_name() -> str:
+    return _cpu_fact("model name") or platform.machine()
+
+
+def chosen_device(driver: str, devices: Sequence[tuple[str, str]]) -> str:
+    """Given the path and the name of each, the name of that of a driver such as `cuda://1`."""
     wanted = driver.partition("://")[2].partition("?")[0] or "0"
-    names = [d["name"] for n, d in enumerate(devices) if wanted in (str(n), d["path"])]
-    return str(names[0]) if names else driver
+    return next((name for n, (path, name) in enumerate(devices) if wanted in (str(n), path)), "")
 
 
 def _options(flags: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import onnx
 
-from e2e import IR, Component, Runtime
+from e2e import IR, Component, Recording, Runtime
 
 from .. import scripts
 from ..arrays import Call
 from ..components import ONNX_RUNTIME
+from ..replay.python_calls import write_calls
 
 _NOISE = r"\[ONNXRuntimeError\] : \d+ : \w+ : | Name:'[^']*'| with name '[^']*'| ?\(node_\w+\)"
 
@@ -53,6 +54,10 @@ class OnnxRuntime(Runtime):
 
     def script(self, keep_f64: bool) -> Mapping[str, str]:
         return {"compile": scripts.ONNX_RUNTIME}
+
+    def replay(self, recording: Recording) -> list[list[str]]:
+        loading = scripts.ONNX_RUNTIME.replace("proto.SerializeToString()", "file")
+        return [write_calls(recording, loading)]
 
 
 @contextlib.contextmanager

@@ -2,10 +2,11 @@
 
 import copy
 import ctypes
+import functools
 import importlib
 import io
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +15,13 @@ from torch_mlir import ir, runtime
 from torch_mlir.execution_engine import ExecutionEngine
 from torch_mlir.passmanager import PassManager
 
-from e2e import IR, Component, Runtime
+from e2e import IR, Component, Diagnosis, Recording, Runtime
 
 from .. import scripts
 from ..arrays import Call
 from ..components import REFERENCE_BACKEND
+from ..diagnosis.passes import stopping_pass
+from ..replay.python_calls import write_calls
 from . import refbackend_passes
 from .bf16 import ROUNDING_TO_BF16
 
@@ -82,12 +85,32 @@ class RefBackend(Runtime):
     def load(self, compiled: "_Lowered") -> Call:
         return _Jit(compiled.module, compiled.functions)
 
-    def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
-        return [["torch-mlir-opt", file, f"--pass-pipeline={self.pipeline()}"]]
-
     def script(self, keep_f64: bool) -> Mapping[str, str]:
         lines = scripts.REFBACKEND_COMPILE.format(passes=repr(self.pipeline()))
-        return {"compile": lines, "run": scripts.REFBACKEND_RUN}
+        return {"compile": lines.strip() + scripts.REFBACKEND_JIT, "run": scripts.REFBACKEND_RUN}
+
+    def replay(self, recording: Recording) -> list[list[str]]:
+        """`torch-mlir-opt` lacks most of these passes, so they are run from Python."""
+        lines = scripts.REFBACKEND_PARSE
+        lines += scripts.REFBACKEND_COMPILE.format(passes=repr(self.pipeline()))
+        if any(b"bf16" in each.content for each in recording.modules.values()):
+            (recording.folder / "bf16.mlir").write_text(ROUNDING_TO_BF16, "utf-8")
+            lines += scripts.REFBACKEND_BF16
+        lines += scripts.REFBACKEND_JIT + scripts.REFBACKEND_RUN.replace('"main"', "function")
+        return [write_calls(recording, lines)]
+
+    def diagnose(self, recording: Recording) -> Diagnosis | None:
+        if recording.stage != "compile":
+            return None
+        for given in recording.modules.values():
+            if name := stopping_pass(self.pipeline(), functools.partial(_runner, given.content)):
+                return Diagnosis(f"the pass `{name}`", "It stops when they are run one by one.")
+        return Diagnosis("", "All passes run, so it stops while LLVM generates the code.")
+
+
+def _runner(content: bytes) -> Callable[[str], None]:
+    module = _parse(content)
+    return lambda each: PassManager.parse(each, module.context).run(module.operation)
 
 
 def _parse(data: bytes) -> Any:

@@ -1,7 +1,8 @@
 """What a backend says of itself. Runs, the gate and bug reports all go by this."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from e2e.backend.components import Component, components_of
@@ -18,6 +19,7 @@ class Description:
     """Its flags, and what it runs on."""
     components: list[Component]
     reads_onnx: bool = False
+    programs: dict[str, Path] = field(default_factory=dict)
 
 
 def describe(ref: BackendRef, backend: Any) -> Description:
@@ -26,7 +28,9 @@ def describe(ref: BackendRef, backend: Any) -> Description:
         setup |= backend.setup() if isinstance(backend, Pipeline) else {}
         texts = [{str(k): str(v) for k, v in each.items()} for each in (backend.toolchain(), setup)]
         reads_onnx = bool(getattr(backend, "reads_onnx", False))
-        return Description(texts[0], texts[1], components_of(backend, ref.base), reads_onnx)
+        programs = dict(backend.programs) if isinstance(backend, Pipeline) else {}
+        components = components_of(backend, ref.base)
+        return Description(texts[0], texts[1], components, reads_onnx, programs)
     except Exception as error:
         what = "its toolchain, setup and components"
         raise UserError(f"backend {ref.name} cannot name {what}: {error!r}") from None

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from e2e.authoring.neighbours import NEIGHBOURS
+from e2e.backend.pipeline import Pipeline
 from e2e.config import Config, Variant, checked
 from e2e.errors import UserError
 
@@ -41,6 +42,8 @@ class BackendRef:
     """What it is a variant of. That has the first of its flags."""
     shipped: bool = True
     """Whether it comes with a package, rather than from pyproject.toml."""
+    elsewhere: bool = False
+    """Whether its code is for a bundle, and so needs no device here."""
 
     def varied(self, name: str, variant: Variant, shipped: bool = False) -> "BackendRef":
         settings = dict(self.settings)
@@ -79,6 +82,8 @@ class BackendRef:
     def load(self) -> "Backend":
         factory = self.factory()
         try:
+            if self.elsewhere:
+                return self._for_bundles(factory)
             arguments = [list(self.flags)] if self.flags else []
             backend: Backend = factory(*arguments, **dict(self.settings))
             if getattr(backend, "workarounds", None) is not None:
@@ -92,6 +97,13 @@ class BackendRef:
             if not callable(getattr(backend, method, None)):
                 raise UserError(f"backend {self.name} ({self.target}) has no method `{method}`")
         return backend
+
+    def _for_bundles(self, factory: Any) -> Pipeline:
+        if isinstance(factory, Pipeline):
+            backend = factory._configured(self.flags, dict(self.settings))
+            if backend.runtime.bundler():
+                return backend
+        raise ValueError("its runtime cannot make bundles; those of IREE can")
 
     def shipped_expectations(self) -> Path | None:
         """The folder `expectations` beside the backend's module."""

@@ -8,10 +8,12 @@ import copy
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from e2e.backend.components import Component
-from e2e.backend.versions import loaded_versions
+from e2e.backend.recording import Bundler, Diagnosis, Recording
+from e2e.backend.versions import loaded_versions, program_version
 from e2e.errors import HarnessError
 
 if TYPE_CHECKING:
@@ -45,7 +47,9 @@ class _Part:
     packages: Mapping[str, str] = {}
     """For each distribution that it loads, one of its modules."""
     settings: Collection[str] = ()
-    """Which of its attributes `target`, `driver` and `decompositions` a variant may set."""
+    """Those of its attributes that a variant may set, under the keys of the same names."""
+    programs: Mapping[str, Path] = {}
+    """The executables that it runs, by name."""
 
     @property
     def components(self) -> Sequence[Component]:
@@ -55,10 +59,6 @@ class _Part:
 
     def warm_up(self) -> None:
         """Called once before workers are forked, for lazy imports. It must start no threads."""
-
-    def standalone(self) -> Any:
-        """The object whose source goes into `repro.py`, if a plainer one can do the same work."""
-        return self
 
     def setup(self) -> Mapping[str, str]:
         """How it is set up and what it runs on, for the results file."""
@@ -97,8 +97,12 @@ class Front(_Part, abc.ABC):
         return []
 
     def script(self, workarounds: Collection[str], runtime: "Runtime") -> Mapping[str, str]:
-        """For each stage, its lines of a short `repro.py`. Empty if there are none."""
+        """For each stage, its lines of `repro.py`. Empty if there are none."""
         return {}
+
+    def diagnose(self, recording: Recording, runtime: "Runtime") -> Diagnosis | None:
+        """Which of its steps is at fault. None if it has nothing to say."""
+        return None
 
 
 class Runtime(_Part, abc.ABC):
@@ -117,6 +121,10 @@ class Runtime(_Part, abc.ABC):
             raise ValueError(f"{type(self).__name__} takes no flags")
         return self
 
+    def opened(self) -> "Runtime":
+        """The runtime with its device. An exception refuses a machine that cannot run its code."""
+        return self
+
     @abc.abstractmethod
     def compile(self, ir: IR) -> Any:
         """An exception is the compiler's refusal. The result is cached if it can be pickled."""
@@ -129,8 +137,24 @@ class Runtime(_Part, abc.ABC):
         return []
 
     def script(self, keep_f64: bool) -> Mapping[str, str]:
-        """For `compile` and `run`, its lines of a short `repro.py`. Empty if there are none."""
+        """For `compile` and `run`, its lines of `repro.py`. Empty if there are none."""
         return {}
+
+    def replay(self, recording: Recording) -> list[list[str]]:
+        """Command lines that compile the files, make the calls and check what is expected."""
+        return [
+            command
+            for file, ir in recording.modules.items()
+            for command in self.commands(file, ir.keep_f64)
+        ]
+
+    def diagnose(self, recording: Recording) -> Diagnosis | None:
+        """Which of its steps is at fault. None if it has nothing to say."""
+        return None
+
+    def bundler(self) -> Bundler | None:
+        """None if its code can run only here."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -149,6 +173,11 @@ class Pipeline:
             raise ValueError(f"{type(self.front).__name__} gives {self.front.dialect}; {reads}")
 
     def __call__(self, flags: Sequence[str] = (), **settings: str) -> "Pipeline":
+        ready = self._configured(flags, settings)
+        return replace(ready, runtime=ready.runtime.opened())
+
+    def _configured(self, flags: Sequence[str], settings: Mapping[str, str]) -> "Pipeline":
+        """Ready to compile, perhaps for a device that is not here."""
         for name in settings.keys() - {*self.front.settings, *self.runtime.settings}:
             parts = f"{type(self.front).__name__} nor {type(self.runtime).__name__}"
             raise ValueError(f"neither {parts} has the setting `{name}`")
@@ -159,6 +188,10 @@ class Pipeline:
     @property
     def packages(self) -> Mapping[str, str]:
         return {**self.front.packages, **self.runtime.packages}
+
+    @property
+    def programs(self) -> Mapping[str, Path]:
+        return {**self.front.programs, **self.runtime.programs}
 
     @property
     def components(self) -> Sequence[Component]:
@@ -181,7 +214,8 @@ class Pipeline:
         versions = loaded_versions(self.packages)
         for part in (self.front, self.runtime):
             versions |= getattr(part, "toolchain", dict)()
-        return versions
+        built = {n: program_version(path, versions.get(n)) for n, path in self.programs.items()}
+        return versions | built
 
     def setup(self) -> Mapping[str, str]:
         return {**self.front.setup(), **self.runtime.setup()}
@@ -208,20 +242,6 @@ class Pipeline:
         parts = (self.front, self.runtime)
         own = all("script" in vars(type(part)) for part in parts)
         return self.front.script(workarounds, self.runtime) if own else {}
-
-    def standalone(self) -> "Joined":
-        return Joined(self.front.standalone(), self.runtime.standalone())
-
-
-@dataclass(frozen=True)
-class Joined:
-    """A pipeline without the harness's cache, stages and checks."""
-
-    front: Front
-    runtime: Runtime
-
-    def compile(self, program: "Program") -> "Executable":
-        return self.front.compile(program, lambda ir: self.runtime.load(self.runtime.compile(ir)))
 
 
 def _load(runtime: Runtime, compiled: Any, ir: IR) -> Call:

@@ -6,6 +6,8 @@ import importlib
 import importlib.metadata
 import re
 import runpy
+import shutil
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -47,6 +49,19 @@ def loaded_version(distribution: str, module_name: str) -> str:
     if re.fullmatch(r"[\d.]+", version := str(own or "local").partition("+")[0]):
         return version
     return f"{version}+{fingerprint([file.parent if depth else file])}"
+
+
+def program_version(program: Path, own: str | None) -> str:
+    """With a digest of its files, since two builds may name one release."""
+    return f"{own or 'local'}+{fingerprint(program_files(program))}"
+
+
+def program_files(program: Path) -> list[Path]:
+    """An executable, and the libraries that it does not take from the system."""
+    ldd, real = shutil.which("ldd"), program.resolve()
+    linked = subprocess.run([ldd, real], capture_output=True, text=True).stdout if ldd else ""
+    libraries = re.findall(r"=> (?!/(?:usr/)?lib)(/.+) \(0x", linked)
+    return [real, *(Path(library).resolve() for library in libraries)]
 
 
 def _with_commit(version: str) -> str:

@@ -20,12 +20,22 @@ def add_case(parser: argparse.ArgumentParser, summary: str) -> None:
     )
 
 
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", dest="output", required=True, type=Path, metavar="DIR", help="a new or empty folder"
+    )
+
+
 def files_with(case: str, file: Path | None) -> list[Path]:
     if case.startswith(ONNX_PREFIXES) or (file and is_onnx(file)):
         raise UserError(
             f"{case} is an ONNX model, and this takes PyTorch programs; "
             "`e2e run` keeps the model and the IR of a failure"
         )
+    return case_files_for(case, file)
+
+
+def case_files_for(case: str, file: Path | None) -> list[Path]:
     tier = "full" if case.startswith(DATABASE_PREFIXES) else "default"
     return case_files([file or CATALOGUE], tier)
 

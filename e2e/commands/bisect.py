@@ -1,17 +1,26 @@
 """`e2e bisect`: the first release on which a case goes wrong."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
+from e2e.exits import NO_VERDICT, guarded
 from e2e.gate.bisect import Bisection
+from e2e.gate.commit import ABORT, BAD, GOOD, SKIP, judge_commit
 from e2e.gate.render import show
 from e2e.gate.selection import Selection, add_selection
+from e2e.text import printable
 from e2e.toolchains.releases import releases_between
 
 PASSES_ON = True
+_VERDICTS = {GOOD: "good", BAD: "bad", SKIP: "cannot tell"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "e2e bisect PACKAGE --good V --bad V [options]\n"
+        "       git bisect run e2e bisect --commit SPEC --backend NAME [--like FILE] [options]"
+    )
     parser.add_argument(
         "package",
         metavar="PACKAGE",
@@ -34,9 +43,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_selection(parser)
     parser.epilog = (
-        "Give PACKAGE first. Other arguments, such as `-k CASE`, go to `e2e run`. "
+        "With --commit, it judges one build: 0 good, 1 bad, 125 cannot tell. "
+        "Otherwise give PACKAGE first. Other arguments, such as `-k CASE`, go to `e2e run`. "
         "Exit status: 0 if a release is found, 2 if not."
     )
+
+
+def for_git(arguments: Sequence[str]) -> int:
+    """Anything but a verdict must stop `git bisect run`, which takes a status of 2 for `bad`."""
+
+    def judge() -> int:
+        parser = argparse.ArgumentParser("e2e bisect", allow_abbrev=False)
+        parser.add_argument("--commit", required=True, metavar="SPEC", help="the build to judge")
+        parser.add_argument(
+            "--like", type=Path, metavar="FILE", help="results with the failures to look for"
+        )
+        add_selection(parser)
+        args, rest = parser.parse_known_args(arguments)
+        args.rest = rest
+        status, why = judge_commit(args.commit, Selection.from_args(args), args.like)
+        print(printable(f"{_VERDICTS[status]}: {why}"))
+        return status
+
+    try:
+        status = guarded("e2e bisect", judge)
+    except SystemExit as ending:
+        return ABORT if ending.code else GOOD
+    return ABORT if status == NO_VERDICT else status
 
 
 def run(args: argparse.Namespace) -> int:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 
 from e2e.plugin.options import add_options
 
@@ -17,7 +18,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    return run_pytest(args.given)
+
+
+def run_pytest(arguments: Sequence[str], plugins: Sequence[object] = ()) -> int:
     import pytest
 
     isolation = ["-c", os.devnull, "--rootdir=.", "--noconftest"]
-    return int(pytest.main(["-p", "e2e.plugin", "--e2e-run", *isolation, *args.given]))
+    return int(pytest.main(["-p", "e2e.plugin", "--e2e-run", *isolation, *arguments], plugins))

@@ -58,10 +58,9 @@ class Inside:
 
     def observe(self, compiler: Callable[[Plan], Executable], log: StageLog) -> Observed | None:
         """None if there is nothing to see. An exception is most likely the compiler's refusal."""
-        names = self._names()
-        if not any(names.values()):
+        if (called := self.called(compiler, log)) is None:
             return None
-        replay, given = self._compiled(names, compiler, log)
+        replay, given = called
         reruns = _Following(self, given)
         expected = reruns.first
         actual = [
@@ -97,12 +96,13 @@ class Inside:
             Replay().run(plan, SimpleNamespace(call=perform, state=plan.state), StageLog())
         return names
 
-    def _compiled(
-        self,
-        names: Mapping[str, Sequence[str]],
-        compiler: Callable[[Plan], Executable],
-        log: StageLog,
-    ) -> tuple[Replay, Values]:
+    def called(
+        self, compiler: Callable[[Plan], Executable], log: StageLog
+    ) -> tuple[Replay, Values] | None:
+        """Compile it and make the calls, without judging them."""
+        names = self._names()
+        if not any(names.values()):
+            return None
         replay, given, archive = Replay(), Values(), Archive()
         with self.instance() as (plan, points):
             entries = {

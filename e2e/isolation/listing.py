@@ -97,6 +97,15 @@ class Wanted:
 
 
 @dataclass(frozen=True)
+class Way:
+    """Another way to run a case than the usual one."""
+
+    kind: str
+    """A subclass of `CaseRun` as `module:name`, which takes the folder as its first argument."""
+    folder: Path
+
+
+@dataclass(frozen=True)
 class Packed:
     """How a pack of programs ended."""
 

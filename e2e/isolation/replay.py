@@ -29,18 +29,9 @@ class Replay:
         seed(1)  # Not eager's stream: no backend may pass by drawing the same random numbers.
         archive, state = Archive(), dict[str, Any]()
         held: list[dict[str, tuple[Any, Any]]] = []
-        for number, (entry, step) in enumerate(plan.steps, 1):
+        for number, (_, step) in enumerate(plan.steps, 1):
             log.enter(Stage.RUN)
-            tensors = step.tensors(state)
-            results, arguments = executable.call(entry, tensors)
-            _count(entry, "results", len(results), len(step.returned()))
-            _count(entry, "arguments", len(arguments), len(tensors))
-            kept = executable.state()
-            if missing := [name for name in plan.slots if name not in kept]:
-                raise HarnessError(f"the backend's `state()` leaves out `{missing[0]}`")
-            live = {("state", name): _seen(kept[name]) for name in plan.slots}
-            live |= step.observed(results, list(map(_seen, arguments)))
-
+            live = left_by(executable, plan, number - 1, state)
             log.enter(Stage.COMPARE)
             expected = step.expected()
             # What is overwritten stays so. It is looked for after 1, 2, 4, ... calls, and the last.
@@ -64,6 +55,22 @@ class Replay:
                 self.overwritten.append(Mismatch(number, "output", name, detail, "values"))
                 del held[name]
             page_out()
+
+
+def left_by(
+    executable: Executable, plan: Plan, number: int, state: Mapping[str, Any]
+) -> dict[Place, Any]:
+    """Make the call of that index, after one that left `state`. The values are not copies."""
+    entry, step = plan.steps[number]
+    tensors = step.tensors(state)
+    results, arguments = executable.call(entry, tensors)
+    _count(entry, "results", len(results), len(step.returned()))
+    _count(entry, "arguments", len(arguments), len(tensors))
+    kept = executable.state()
+    if missing := [name for name in plan.slots if name not in kept]:
+        raise HarnessError(f"the backend's `state()` leaves out `{missing[0]}`")
+    live = {("state", name): _seen(kept[name]) for name in plan.slots}
+    return live | step.observed(results, list(map(_seen, arguments)))
 
 
 def _seen(value: Any) -> Any:

@@ -58,6 +58,7 @@ def run_case(
     log: Callable[[], str] = str,
     cache: Cache | None = None,
     recorder: Callable[[Case], Trace] = record,
+    kind: Callable[..., "CaseRun"] | None = None,
 ) -> Result:
     """The result, without the backend's name. `log` gives what has been printed so far."""
     skip_if_marked(case.name, case.definition)
@@ -69,7 +70,7 @@ def run_case(
         tell(Position(progress.stage, workarounds.used, stages.reused, seconds, run.verdict))
 
     progress = StageLog(entered)
-    run = CaseRun(case, backend, stages, progress, folder, static_shapes, log)
+    run = (kind or CaseRun)(case, backend, stages, progress, folder, static_shapes, log)
     result = run.result(recorder)
     seconds = progress.seconds()
     if result.outcome is Outcome.PASS:
@@ -85,8 +86,10 @@ def compiling() -> Iterator[None]:
         yield
 
 
-def _needs_layers(trace: Trace, found: Judgement) -> bool:
+def needs_layers(case: Case, trace: Trace, found: Judgement) -> bool:
     """Whether a layer's fault could drown in the rounding at the results, or needs its name."""
+    if case.tolerance or case.program:
+        return False
     if found.void not in (None, ROUNDING) or any(m.kind == "type" for m in found.mismatches):
         return False
     deep = len(trace.calls[0].mode.training) >= _DEEP_MODULES
@@ -192,7 +195,7 @@ class CaseRun:
         if refusal:
             return self._mismatch(found, refusal) if found.mismatches else refusal
         self.verdict = self._verdict_of(found)
-        if case.tolerance or case.program or not _needs_layers(trace, found):
+        if not needs_layers(case, trace, found):
             return self.verdict
         rare = {} if case.check or replay.overwritten else _rarely_wrong(trace, found, replay)
         del reruns, replay
@@ -222,26 +225,28 @@ class CaseRun:
         sensitivity = None if self._case.check_only else found.sensitivity
         return replace(self._base, error=found.error, sensitivity=sensitivity, message=message)
 
-    def _by_layer(
-        self, recorded: Case, trace: Trace, found: Judgement, verdict: Result, rare: _Values
-    ) -> Result:
-        """The verdict once each layer has been judged too, in the first calls of each entry."""
-        firsts = map(self._entries.index, self._entries)
-        calls = max(
-            [max(firsts) + 2, *(m.call for m in found.mismatches[:1]), *(n + 1 for n, _ in rare)]
-        )
+    def _layers(self, recorded: Case, trace: Trace, least_calls: int = 0) -> Inside:
+        calls = max(max(map(self._entries.index, self._entries)) + 2, least_calls)
         declined = list(self._stages.workarounds.declined)
 
         def planned() -> Plan:
             return plan(recorded, trace, Workarounds(declined), self._static_shapes)
 
-        inside = Inside(recorded, trace, planned, Layers, calls)
+        return Inside(recorded, trace, planned, Layers, calls)
+
+    def _compile_layers(self, planned: Plan) -> Executable:
+        return self._compile(planned, self._folder / "layers")
+
+    def _by_layer(
+        self, recorded: Case, trace: Trace, found: Judgement, verdict: Result, rare: _Values
+    ) -> Result:
+        """The verdict once each layer has been judged too, in the first calls of each entry."""
+        wrong = [*(m.call for m in found.mismatches[:1]), *(n + 1 for n, _ in rare)]
+        inside = self._layers(recorded, trace, max(wrong, default=0))
         self._progress.enter(Stage.COMPARE)
         try:
             with compiling():
-                seen = inside.observe(
-                    lambda each: self._compile(each, self._folder / "layers"), self._progress
-                )
+                seen = inside.observe(self._compile_layers, self._progress)
         except HarnessError:
             raise
         except Exception as error:

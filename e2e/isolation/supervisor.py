@@ -15,7 +15,7 @@ from e2e.cache.store import Store
 from e2e.errors import HarnessError, UserError
 from e2e.files import write_text
 from e2e.isolation import diagnostics
-from e2e.isolation.listing import CaseInfo, Packed, Wanted, slow_imports
+from e2e.isolation.listing import CaseInfo, Packed, Wanted, Way, slow_imports
 from e2e.isolation.process import Died, OutOfMemory, TimedOut, WorkerProcess
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.stage_file import Position, StageFile
@@ -90,6 +90,7 @@ class Supervisor:
         *,
         fresh: bool = False,
         waiting: Callable[[Stage, float], None] = lambda stage, seconds: None,
+        way: Way | None = None,
     ) -> Result:
         """Run a case; if `fresh` without the cache, and in a process that has run no other.
 
@@ -99,7 +100,7 @@ class Supervisor:
         ref = self._backends[backend] if isinstance(backend, str) else backend
         if fresh:
             self._process.discard()
-        result = self._attempt(info, ref, ("run", info), [not fresh], waiting)
+        result = self._attempt(info, ref, ("run", info), [not fresh, way], waiting)
         assert isinstance(result, Result)
         self._printed = "" if result.outcome is Outcome.PASS else self._process.log()
         self._tidy_up([result])
@@ -118,6 +119,9 @@ class Supervisor:
         self._tidy_up([failure] if failure else [])
         infos = {info.name: info for calls in programs for info in calls}
         return replace(ended, results=[_described(r, infos[r.case], ref) for r in results])
+
+    def replace_worker(self) -> None:
+        self._process.discard()
 
     def call(self, function: str, *arguments: Any) -> Any:
         """Call `module:name` in the worker. If that ends the worker, it is a `UserError`."""

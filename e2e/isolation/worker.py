@@ -21,7 +21,7 @@ from e2e.backend.discovery import BackendRef
 from e2e.cache.stages import Cache
 from e2e.errors import UserError
 from e2e.isolation import loading, reach
-from e2e.isolation.listing import CaseInfo, Packed, Wanted
+from e2e.isolation.listing import CaseInfo, Packed, Wanted, Way
 from e2e.isolation.output import read_output
 from e2e.isolation.pack import Pack
 from e2e.isolation.runner import run_case
@@ -95,9 +95,11 @@ class _Worker:
         stage_file: StageFile,
         static_shapes: bool,
         cached: bool,
+        way: Way | None,
     ) -> Result:
         self._reset()
         case = loading.find_case(info)
+        kind = functools.partial(pkgutil.resolve_name(way.kind), way.folder) if way else None
         with fast_decomposition.enabled():
             return run_case(
                 case,
@@ -106,8 +108,9 @@ class _Worker:
                 tell=stage_file.enter,
                 static_shapes=static_shapes,
                 log=lambda: read_output(self._log),
-                cache=self._cache if cached else None,
-                recorder=self._record,
+                cache=self._cache if cached and not way else None,
+                recorder=record if way else self._record,
+                kind=kind,
             )
 
     def run_pack(

@@ -1,7 +1,4 @@
-"""The first test of every value: is each element close to eager's, going by that element alone?
-
-It needs nothing but PyTorch, so that a standalone script can carry it.
-"""
+"""The first test of every value: is each element close to eager's, going by that element alone?"""
 
 import torch
 

@@ -1,5 +1,6 @@
 """The side of the plugin that collects and runs: each xdist worker, or pytest itself without."""
 
+import functools
 import hashlib
 import itertools
 from collections.abc import Generator, Sequence
@@ -19,6 +20,7 @@ from e2e.plugin.items import CaseFile, CaseItem, Context, short_path
 from e2e.plugin.notices import CHANNEL
 from e2e.plugin.reporting import Collected, Reporting
 from e2e.plugin.settings import Settings, check_names, check_readers
+from e2e.recording.judging import BundleJudge
 from e2e.results.lines import to_line
 
 _USUAL_SECONDS = 120
@@ -45,7 +47,8 @@ class Collection:
         available = memory.available_gb()
         limit = memory.limit_gb(settings.project.memory_limit_gb, workers, available)
         self._collected.memory = summary.memory(limit, workers, available)
-        supervisor = Supervisor(
+        bundle = config.option.judge
+        supervisor = (functools.partial(BundleJudge, bundle) if bundle else Supervisor)(
             settings.backends,
             limit,
             config.option.static_shapes,

@@ -80,6 +80,8 @@ def add_options(add: Callable[..., object]) -> None:
     add("--e2e-run", action="store_true", help=argparse.SUPPRESS)
     add("--with-catalogue", action="store_true", help=argparse.SUPPRESS)
     add("--cache-scope", default="", help=argparse.SUPPRESS)
+    add("--elsewhere", action="store_true", help=argparse.SUPPRESS)
+    add("--judge", type=Path, help=argparse.SUPPRESS)
     add("--only", type=_lines, help=argparse.SUPPRESS)
 
 

@@ -3,7 +3,7 @@
 import fnmatch
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -72,6 +72,7 @@ def read_settings(config: pytest.Config) -> Settings | None:
     project = load_config(folder)
     names = dict.fromkeys(name for file in files for name in backends_for(file, option))
     backends = choose_backends([*names, *option.sweep], project)
+    backends = [replace(ref, elsewhere=option.elsewhere) for ref in backends]
     chosen = Path(config.option.expectations) if config.option.expectations else None
     kinds = {file.is_relative_to(CATALOGUE) for file in files}
     expectations = {

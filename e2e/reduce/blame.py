@@ -27,6 +27,8 @@ class Blame:
     suspects: Sequence[str]
     """One, if the evidence decides."""
     reason: str
+    components: Sequence[str] = ()
+    """The names of all that are left, of which `suspects` may give only the projects."""
 
     def __str__(self) -> str:
         if len(self.suspects) == 1:
@@ -41,9 +43,9 @@ def blame(
     failed = evidence.failed
     if flags:
         which = "it" if len(flags) == 1 else "any one of them"
-        project = made_of[failed.backend][-1].project or failed.backend
-        suspect = f"{project} with {listed([code(flag) for flag in flags])}"
-        return Blame([suspect], f"Without {which}, it does not fail in this way.")
+        last = made_of[failed.backend][-1]
+        suspect = f"{last.project or failed.backend} with {listed([code(flag) for flag in flags])}"
+        return Blame([suspect], f"Without {which}, it does not fail in this way.", [last.name])
     inquiry = _Inquiry(failed, made_of)
     for name in sorted(made_of, key=lambda name: len(made_of[name])):
         if made_of[name] != made_of[failed.backend] and inquiry.worth_asking(name):
@@ -121,7 +123,8 @@ class _Inquiry:
         if any(len(names) > 1 for names in projects.values()):
             reasons.append(f"That leaves {listed([component.name for component in found])}.")
         names = [names[0] if len(names) == 1 else project for project, names in projects.items()]
-        return Blame(names, " ".join(reasons) or "No other backend tells more.")
+        reason = " ".join(reasons) or "No other backend tells more."
+        return Blame(names, reason, [component.name for component in found])
 
     def _suspects(self, passing: str = "", failing: str = "") -> list[Suspect]:
         """As they stand, or would with one more backend that passes or fails the same way."""

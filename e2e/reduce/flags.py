@@ -9,11 +9,12 @@ from dataclasses import replace
 from e2e.backend.discovery import BackendRef
 
 _MOST_OF_ONE_SIZE = 40
+_ALWAYS_KEPT = ("target", "tools")
 
 
 def choices(backend: BackendRef) -> list[str]:
     """What it may go without. The target stays: other backends are asked about that."""
-    settings = [f"{name} = {value}" for name, value in backend.settings if name != "target"]
+    settings = [f"{key} = {value}" for key, value in backend.settings if key not in _ALWAYS_KEPT]
     return [*backend.flags, *settings]
 
 
@@ -44,6 +45,6 @@ def _keeping(backend: BackendRef, kept: Sequence[int]) -> BackendRef:
         settings=tuple(
             (name, value)
             for name, value in backend.settings
-            if name == "target" or f"{name} = {value}" in names
+            if name in _ALWAYS_KEPT or f"{name} = {value}" in names
         ),
     )

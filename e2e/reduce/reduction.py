@@ -31,6 +31,8 @@ class Reduced:
     report: BugReport
     sketch: Sketch | None
     """None if the case could not be rewritten as a sketch."""
+    original: Result
+    """How it failed before it was shrunk."""
     interrupted: bool = False
 
 
@@ -45,12 +47,12 @@ def reduce_case(
         writeup.report.notes.append(f"{code(info.name)} could not be reduced: {code(start)}.")
         status.say(f"it cannot be rewritten as a plain list of operations: {start}")
         writeup.examine(info, lambda result: same_cause(result.cause, failed.cause))
-        return Reduced(writeup.report, None)
+        return Reduced(writeup.report, None, failed)
     status.say(f"shrinking {size(start.sketch)}")
     search = Search(trials, start, _seconds_each(failed, info.timeout_seconds), deadline)
-    return finish(
-        search, start.sketch, f"{info.name}_reduced", info.timeout_seconds, folder, status
-    )
+    name = f"{info.name}_reduced"
+    reduced = finish(search, start.sketch, name, info.timeout_seconds, folder, status)
+    return replace(reduced, original=failed)
 
 
 def finish(
@@ -90,7 +92,7 @@ def finish(
     if interrupted:
         trials.restart()
     writeup.examine(info, lambda result: best.failure.shown_by(best.sketch, result))
-    return Reduced(report, best.sketch, interrupted)
+    return Reduced(report, best.sketch, start.result, interrupted)
 
 
 def _confirm(trials: ReportTrials, info: CaseInfo, status: Status) -> Result:

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from e2e.backend.description import Description
-from e2e.backend.discovery import BackendRef
 from e2e.errors import UserError
-from e2e.reduce.repro import Driver
 from e2e.sketch.trials import Trials
 
 
@@ -15,7 +13,6 @@ class ReportTrials(Trials):
         super().__post_init__()
         self.described: dict[str, Description] = {}
         """A backend whose compiler is missing is one piece of evidence less, and is not here."""
-        self._drivers: dict[BackendRef, Driver | str] = {}
         try:
             for ref in self._refs:
                 try:
@@ -23,7 +20,6 @@ class ReportTrials(Trials):
                 except UserError:
                     if ref.required:
                         raise
-            self.driver()  # Now, so that an interrupted reduction need not wait for it.
         except BaseException:
             self.close()
             raise
@@ -32,13 +28,9 @@ class ReportTrials(Trials):
     def toolchain(self) -> Mapping[str, str]:
         return self.described[self.backend.name].toolchain
 
-    def driver(self, backend: BackendRef | None = None) -> Driver | str:
-        """A backend's part of `repro.py`, or why it has none."""
-        backend = backend or self.backend
-        if backend not in self._drivers:
-            self._drivers[backend] = self.about("driver", backend)
-        return self._drivers[backend]
-
-    def about(self, function: str, backend: BackendRef, *arguments: Any) -> Any:
-        """What a function of `worker/backends.py` gives for the backend."""
-        return self.supervisor.call(f"e2e.reduce.worker.backends:{function}", backend, *arguments)
+    def about(self, function: str, *arguments: Any, seconds: float = 0) -> Any:
+        """What a function of `recording/worker/files.py` gives; with `seconds`, in a new worker."""
+        name = f"e2e.recording.worker.files:{function}"
+        if seconds:
+            return self.supervisor.call_apart(name, arguments, seconds)
+        return self.supervisor.call(name, *arguments)

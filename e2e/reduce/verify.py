@@ -3,12 +3,12 @@
 import contextlib
 import os
 import re
-import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ import psutil
 
 from e2e.isolation import diagnostics
 from e2e.isolation.output import limit_output, read_output
+from e2e.recording import shell
 from e2e.reduce.failure import gist, same_elsewhere
 from e2e.results.records import Outcome, Result
 from e2e.results.same_failure import same_refusal
@@ -23,7 +24,8 @@ from e2e.scratch import check_room, child, scratch_folder
 
 _IMPORT_SECONDS = 120
 _POLL_SECONDS = 0.05
-_NOUNS = {"output": "result", "input": "argument", "state": "state", "layer": "layer"}
+_QUIET = {"PYTHONWARNINGS": "ignore", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+_TIMED_OUT = 124
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,12 @@ class ScriptRun:
         """A script that dies of a fault of its own also exits non-zero, and shows nothing."""
         if self.status == 0:
             return False
+        if f"[{failed.backend}]: {failed.message.partition(chr(10))[0]}\n" in self.output:
+            return True  # As `e2e run` says it.
         if failed.outcome is Outcome.MISMATCH:
-            return any(f"WRONG {_NOUNS[m.what]} " in self.output for m in failed.mismatches)
+            return bool(re.search(r"^(WRONG|\[FAILED\]) ", self.output, re.MULTILINE))
         if failed.outcome is Outcome.TIMEOUT:
-            return self.status is None or bool(re.search(r"^Timeout \(", self.output, re.MULTILINE))
+            return self.status in (None, _TIMED_OUT)
         if failed.outcome is Outcome.CRASH:
             return self._died_as(failed)
         found = [diagnostics.of_exception(Exception(), self.output)]
@@ -58,7 +62,8 @@ class ScriptRun:
         if self.status is None:
             return False
         # A wrapper script passes a signal on as an exit status.
-        status = 128 - self.status if self.status > 128 else self.status
+        signals = (base - self.status for base in (128, 256) if self.status > 128)
+        status = next((-abs(each) for each in signals if abs(each) < signal.NSIG), self.status)
         if failed.signature == "out of memory":  # Nothing stops a script before the system does.
             return status < 0
         ending = diagnostics.of_death(status, self.output)
@@ -67,25 +72,28 @@ class ScriptRun:
         )
 
 
+def run_shell(folder: Path, seconds: float, programs: Iterable[Path] = ()) -> ScriptRun:
+    """The status is that of the command that failed. `programs` come before any others."""
+    first = [*(str(program.parent) for program in programs), sysconfig.get_path("scripts")]
+    ran = _run(
+        ["sh", shell.NAME], folder, seconds, PATH=os.pathsep.join(first + os.get_exec_path())
+    )
+    output, _, status = ran.output.rpartition("a command ended with status ")
+    return ScriptRun(int(status), output) if status.strip().isdecimal() else ran
+
+
 def run_script(folder: Path, seconds: float) -> ScriptRun:
-    return _run([sys.executable, "-u", "-B", "repro.py"], folder, seconds + _IMPORT_SECONDS)
+    return _run([sys.executable, "-u", "repro.py"], folder, seconds)
 
 
-def run_tool(command: Sequence[str], folder: Path, seconds: float) -> ScriptRun | None:
-    """None if the tool is not installed."""
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    tool = shutil.which(command[0], path=path)
-    return _run([tool, *command[1:]], folder, seconds) if tool else None
-
-
-def _run(command: Sequence[str], folder: Path, seconds: float) -> ScriptRun:
+def _run(command: Sequence[str], folder: Path, seconds: float, **variables: str) -> ScriptRun:
     with scratch_folder("repro") as scratch:
         log = scratch / "log.txt"
         # The script runs elsewhere, and must find the same toolchain as the worker did.
         entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         path = os.pathsep.join(map(os.path.abspath, entries))
-        env = {**os.environ, "PYTHONPATH": path, "PYTHONWARNINGS": "ignore"}
-        deadline, status = time.monotonic() + seconds, None
+        env = {**os.environ, **_QUIET, "PYTHONPATH": path, **variables}
+        deadline, status = time.monotonic() + seconds + _IMPORT_SECONDS, None
         with (
             log.open("ab") as out,
             child(command, env, cwd=folder, stdout=out, stderr=out, start_new_session=True) as ran,

@@ -14,6 +14,8 @@ VALUES, NON_FINITE, TYPE = KINDS = ("values", "non-finite", "type")
 """The values of `Mismatch.kind`."""
 LAYER = "layer"
 """The `what` of a value inside a call, beside `output`, `input` and `state`."""
+NOUNS = {"output": "", "input": "the argument ", "state": "the module's ", LAYER: "the layer "}
+"""What stands before the name of a value of each kind, in a sentence."""
 ROUNDING, RANDOMNESS, TIES = "rounding", "randomness", "ties"
 UNINITIALISED, NOT_OBSERVED = "uninitialised memory", "not observed"
 """The values of `Unjudged.cause`."""

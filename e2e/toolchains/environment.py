@@ -5,6 +5,7 @@ import importlib.metadata
 import importlib.util
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -52,7 +53,10 @@ class Environment:
     def variables(self) -> dict[str, str]:
         path = self._import_path()
         checkout = {_CHECKOUT: str(self.spec.checkout)} if self.spec.checkout else {}
-        return {**os.environ, **({"PYTHONPATH": path} if path else {}), **checkout}
+        variables = {**os.environ, **({"PYTHONPATH": path} if path else {}), **checkout}
+        if self.spec.directory:
+            variables["PATH"] = os.pathsep.join([str(self.spec.directory), *os.get_exec_path()])
+        return variables
 
     def shell(self, command: str) -> str:
         """An `e2e` command line, changed to run in this environment."""
@@ -60,6 +64,8 @@ class Environment:
             command = f"{shlex.quote(str(self.spec.python))} -m {command}"
         if self.overlay or self.lent:
             command = f"PYTHONPATH={shlex.quote(self._import_path())} {command}"
+        if self.spec.directory and shutil.which("iree-compile", path=self.spec.directory):
+            command = f'PATH={shlex.quote(str(self.spec.directory))}:"$PATH" {command}'
         if self.spec.checkout:
             command = f"{_CHECKOUT}={shlex.quote(str(self.spec.checkout))} {command}"
         return command

@@ -44,7 +44,7 @@ class Origins:
     """
 
     def __init__(self, overlay: Path | None) -> None:
-        self._overlay = overlay
+        self.overlay = overlay
         self._versions: dict[tuple[str, Path], str] = {}
         contents: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         for distribution in importlib.metadata.distributions():
@@ -96,7 +96,7 @@ class Origins:
         places = {place for place, _ in files}
         paths = sorted(str(p / root) for p in places for root in roots if (p / root).exists())
         version = self._versions.get((name, files[0][0]), UNVERSIONED)
-        overlay = self._overlay
+        overlay = self.overlay
         if overlay is None or not any(_has_code(overlay / root) for root in roots):
             return Package(version, paths)
         strays = [str(file) for place, file in files if place != overlay]

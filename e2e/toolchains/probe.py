@@ -21,9 +21,10 @@ from e2e.backend.discovery import (
     choose_backends,
     listed_in_tables,
 )
+from e2e.backend.versions import program_files
 from e2e.config import load_config
 from e2e.errors import UserError
-from e2e.toolchains.origins import Origins
+from e2e.toolchains.origins import Origins, Package
 
 # Cases import these, whatever the backend.
 _LOADED_BY_CASES = ("torchvision",)
@@ -69,6 +70,9 @@ def _load(reference: BackendRef, origins: Origins, sender: Connection) -> None:
         sender.send({"error": str(error), "extra": missing * missing.startswith("torch-e2e[")})
         return
     packages = origins.loaded([*said.toolchain, *_LOADED_BY_CASES])
+    for name, program in said.programs.items():
+        paths = list(map(str, program_files(program)))
+        packages[name] = Package(said.toolchain[name], paths, program.parent == origins.overlay)
     sender.send({"toolchain": said.toolchain, "packages": packages, "setup": said.setup})
 
 

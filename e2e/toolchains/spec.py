@@ -83,7 +83,8 @@ def _from_path(text: str) -> Spec:
     if path.is_dir():
         if os.pathsep in str(path):
             raise UserError(f"a directory with `{os.pathsep}` in its name cannot be imported from")
-        return Spec(text, directory=path)
+        is_build_of_iree = (path / "tools/iree-compile").is_file()
+        return Spec(text, directory=path / "tools" if is_build_of_iree else path)
     if path.suffix == ".whl":
         return Spec(text, wheels=(_wheel(text),))
     if os.access(path, os.X_OK):

@@ -4,3 +4,4 @@ from torch.utils import _pytree as pytree
 
 flatten = pytree.tree_flatten
 unflatten = pytree.tree_unflatten
+mapped = pytree.tree_map

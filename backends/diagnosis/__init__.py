@@ -1,0 +1,1 @@
+"""Finding the step of a compiler at which a failure begins."""

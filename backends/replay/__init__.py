@@ -1,0 +1,1 @@
+"""Making recorded calls with a compiler's own tools."""

@@ -1,0 +1,1 @@
+"""A test as plain files, whose calls the compiler's own tools make: here, or on another machine."""

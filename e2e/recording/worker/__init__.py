@@ -1,0 +1,1 @@
+"""What needs torch, and runs in the isolated worker."""
