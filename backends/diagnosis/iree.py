@@ -117,8 +117,9 @@ def _sanitiser(trials: Trials) -> tuple[str, str] | None:
         return None
     access = re.search(r"(READ|WRITE) of size (\d+)", report[0])
     how = f", in a {access[1].lower()} of {access[2]} bytes" if access else ""
-    dispatch = re.search(r" in ([\w$]*_dispatch_\w+)", trial.runtime_said)
-    where = f" in `{dispatch[1]}`" if dispatch else ""
+    function = re.search(r"#0 \w+ in ([\w$]+)", report[0])
+    dispatch = re.search(r" in ([\w$]*_dispatch_\d\w*)", trial.runtime_said)
+    where = f" in `{function[1]}`" if function else ""
     return f"AddressSanitizer finds a {report[1]}{where}{how}.", dispatch[1] if dispatch else ""
 
 

@@ -86,20 +86,23 @@ def hidden_by_tracing(trials: Trials) -> Diagnosis:
 
 
 def _writing_what_they_read(stream: str) -> Iterator[str]:
-    for region in stream.split("stream.cmd.execute")[1:]:
-        captured = {inner: outer for outer, inner in re.findall(r"(%[\w#]+) as (%\w+)", region)}
-        for name, bindings in re.findall(
-            r"cmd\.dispatch \S*::@([\w$]+).*\n((?: *[rw][wo] .*\n)+)", region
-        ):
-            read, written = (
-                {
-                    (captured.get(v), at)
-                    for v, at in re.findall(rf"{mode} (%\w+)\[(%\w+) ", bindings)
-                }
-                for mode in ("ro", "(?:rw|wo)")
-            )
-            if read & written:
+    origins: dict[str, str] = {}
+    read: set[tuple[str, str]] = set()
+    for line in stream.splitlines():
+        if found := re.search(r"(%\w+) = stream\.tensor\.import .*(%\w+) : ", line):
+            origins[found[1]] = f"view {found[2]}"
+        for outer, inner in re.findall(r"(%[\w#]+) as (%\w+)", line):
+            origins[inner] = origins.get(outer, outer)
+        if found := re.search(r"cmd\.dispatch \S*::@([\w$]+)", line):
+            name, read = found[1], set()
+        elif found := re.match(r" *(ro|rw|wo) (%\w+)\[(%\w+) ", line):
+            place = origins.get(found[2], found[2]), found[3]
+            if found[1] == "ro":
+                read.add(place)
+            elif place in read:
                 yield name
+        elif "util.func" in line:
+            origins.clear()
 
 
 def source_of(trials: Trials, name: str) -> str:

@@ -25,6 +25,7 @@ _DTYPES: Mapping[str, Any] = {
     "i1": np.dtype(bool),
     "bf16": np.dtype(ml_dtypes.bfloat16),
     **{f"i{8 * size}": np.dtype(f"i{size}") for size in (1, 2, 4, 8)},
+    **{f"ui{8 * size}": np.dtype(f"u{size}") for size in (1, 2, 4, 8)},
     **{f"f{8 * size}": np.dtype(f"f{size}") for size in (2, 4, 8)},
     **{f"cf{8 * size}": np.dtype(f"c{size}") for size in (8, 16)},
 }
@@ -32,13 +33,16 @@ _TYPE = re.compile(
     r"tensor<(?:\[(?P<list>[^\]]*)\],|(?P<sizes>(?:[\d?]+x)*))(?P<element>\w+(?:<\w+>)?)>"
     r"|\b(?P<number>int|float|bool|index|[if]\d+)\b"
 )
+# Random numbers come from a seed that the module keeps.
+_KEEPS_STATE = re.compile(rb"private mutable|is_mutable|aten\.(bernoulli|uniform|rand|normal)")
 _NUMBERS = {"int": "i64", "float": "f64", "bool": "i32", "i1": "i32", "index": "i32"}
 _COMPLEX = {"complex<f32>": "cf64", "complex<f64>": "cf128"}
 
 
-def type_of(array: Any) -> str:
-    """As in `2x4xi8`. Compiled code's integers have no sign."""
-    dtype = np.dtype(f"i{array.itemsize}") if array.dtype.kind == "u" else array.dtype
+def type_of(array: Any, with_sign: bool = False) -> str:
+    """As in `2x4xi8`. The integers that compiled code makes have no sign."""
+    signless = array.dtype.kind == "u" and not with_sign
+    dtype = np.dtype(f"i{array.itemsize}") if signless else array.dtype
     element = next((name for name, each in _DTYPES.items() if each == dtype), None)
     if element is None:
         raise ValueError(f"IREE's tools are not given values of {array.dtype}")
@@ -47,7 +51,7 @@ def type_of(array: Any) -> str:
 
 def shape_and_dtype(text: str) -> tuple[list[int], Any]:
     *sizes, element = text.split("x")
-    return list(map(int, sizes)), _DTYPES[re.sub("^[su]i", "i", element)]
+    return list(map(int, sizes)), _DTYPES[element.removeprefix("s")]
 
 
 def result_types(ir: IR, function: str) -> list[tuple[str, str]]:
@@ -157,7 +161,7 @@ def processes(recording: Recording) -> list[Process]:
             last.append(number)
             continue
         again = any(earlier.file == call.file for earlier in recording.calls[:number])
-        if again and re.search(rb"global (private )?mutable", recording.modules[call.file].content):
+        if again and _KEEPS_STATE.search(recording.modules[call.file].content):
             raise ValueError(f"{call.file} keeps state, which one process cannot hand to the next")
         groups.append([number])
     return [Process(recording, group) for group in groups]

@@ -23,12 +23,12 @@ def checking(recording: Recording, driver: str) -> list[list[str]]:
     return [command for process, name in pairs for command in _commands(process, name, driver)]
 
 
-def stored(array: Any, folder: Path) -> str:
+def stored(array: Any, folder: Path, with_sign: bool = False) -> str:
     """An array as the value of a flag, with its elements in a file."""
     data = array.tobytes()
     name = f"{type_of(array)}_{hashlib.sha256(data).hexdigest()[:12]}.bin"
     (folder / name).write_bytes(data)
-    return f"{type_of(array)}=@{name}"
+    return f"{type_of(array, with_sign)}=@{name}"
 
 
 def spelt(array: Any, folder: Path) -> str:

@@ -56,7 +56,7 @@ class IreeBundler:
                 [
                     *process.loading(self.driver),
                     *(f"--module=calls_{step}.vmfb", "--function=main"),
-                    *process.inputs(lambda array: stored(array, folder)),
+                    *process.inputs(lambda array: stored(array, folder, with_sign=True)),
                     *(f"--output={output}" for output in outputs),
                     "--output_max_element_count=0",
                 ]
@@ -69,6 +69,7 @@ class IreeBundler:
     def error(self, complaint: str) -> Exception:
         """As IREE's Python bindings have it, so that the signature is the same."""
         first = next(filter(None, complaint.splitlines()), "it says nothing")
+        first = first.strip().removesuffix(" while calling import;")  # That of the caller.
         kind = ValueError if "INVALID_ARGUMENT" in first else RuntimeError
         return kind(f"Error invoking function: {first}")
 

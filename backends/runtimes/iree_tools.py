@@ -1,5 +1,6 @@
 """IREE as its two programs, `iree-compile` and `iree-run-module`, without its Python bindings."""
 
+import hashlib
 import os
 import re
 import subprocess
@@ -10,9 +11,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from e2e import IR, Component, Recording
 
 from ..arrays import Call
+from ..replay.iree_values import Left
 from ..replay.tools import Tools
 from .iree_base import IreeBase
 
@@ -34,7 +38,7 @@ class _Compiled:
 
 
 class IreeTools(IreeBase):
-    """Each call is a process of its own, so the IR must keep no state."""
+    """A process cannot wait for the next call, so it is for fronts that pass the state in."""
 
     settings = (*IreeBase.settings, "tools")
     loads_weights = False
@@ -88,20 +92,27 @@ class IreeTools(IreeBase):
         return _Compiled(replace(ir, module=None), binary)
 
     def load(self, compiled: _Compiled) -> Call:
-        earlier: list[Recording.Call] = []
+        calls: list[Recording.Call] = []
+        last: list[bytes] = []
 
-        def call(name: str, arrays: list[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
-            """The call before is made again first, in case it has spoilt the module's constants."""
-            calls = [*earlier, Recording.Call(_SOURCE, name, [array.copy() for array in arrays])]
-            earlier[:] = calls[-1:]
-            with tempfile.TemporaryDirectory() as folder:
-                recording = Recording(Path(folder), {_SOURCE: compiled.ir}, calls)
-                left, (ran,) = self.bundler().run(recording, {_SOURCE: compiled.binary})
-            if _has_failed(ran):
-                raise self.bundler().error(ran.stderr)
+        def call(name: str, arrays: list[Any]) -> Left:
+            """The call before is made again first. If it then gives something else, all are."""
+            calls.append(Recording.Call(_SOURCE, name, [array.copy() for array in arrays]))
+            left = self._made(compiled, calls[-2:])
+            if len(calls) > 2 and _digests(left[0]) != last:
+                left = self._made(compiled, calls)
+            last[:] = _digests(left[-1])
             return left[-1]
 
         return call
+
+    def _made(self, compiled: _Compiled, calls: Sequence[Recording.Call]) -> list[Left]:
+        with tempfile.TemporaryDirectory() as folder:
+            recording = Recording(Path(folder), {_SOURCE: compiled.ir}, calls)
+            left, (ran,) = self.bundler().run(recording, {_SOURCE: compiled.binary})
+        if _has_failed(ran):
+            raise self.bundler().error(ran.stderr)
+        return left
 
     def _compile(self, ir: IR, *more: str) -> tuple["subprocess.CompletedProcess[str]", bytes]:
         with tempfile.TemporaryDirectory() as folder:
@@ -112,6 +123,10 @@ class IreeTools(IreeBase):
 
     def _left_by_the_failed_pass(self, ir: IR) -> str:
         return self._compile(ir, *_AFTER_FAILURE)[0].stderr.partition("IR Dump After")[2]
+
+
+def _digests(left: Left) -> list[bytes]:
+    return [hashlib.sha256(np.asarray(value).tobytes()).digest() for value in left[0]]
 
 
 def _has_failed(ran: "subprocess.CompletedProcess[str]") -> bool:

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -70,9 +69,8 @@ def test_it_gets_blame_and_a_script_that_passes_once_it_is_fixed(project):
     status, printed = e2e(project, "reduce", *options, PYTHONPATH=path("broken", "site"))
     assert status == 0, printed
     assert "at fault: Vmvx\n" in printed
-    assert "e2e" not in (project / "out/repro.py").read_text()
     environment = {**os.environ, "PYTHONPATH": path("site")}
-    fixed = subprocess.run([sys.executable, project / "out/repro.py"], env=environment)
+    fixed = subprocess.run(["sh", project / "out/run.sh"], env=environment)
     assert fixed.returncode == 0
 
 

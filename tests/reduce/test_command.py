@@ -32,16 +32,22 @@ def test_a_bug_planted_in_the_importer_is_traced_from_a_training_step(trials_for
     out = tmp_path / "out"
     report = (out / "report.md").read_text()
     script, details = (out / "repro.py").read_text(), (out / "details.md").read_text()
-    for part in (script, "expected (eager)", "| `torch-mlir` |", "| `CPU` |"):
+    for part in (
+        "begins in the importer, at `aten.relu`",
+        "[FAILED]",
+        "| `torch-mlir` |",
+        "| `CPU` |",
+    ):
         assert part in report
     assert report.count("torch-mlir-opt ") == 1
     assert len(script.splitlines()) < 60
-    for private in (str(tmp_path), "e2e", "workaround", "decomposed-torch", "Attempt", "Train"):
+    for private in (str(tmp_path), "e2e ", "workaround", "decomposed-torch", "Attempt", "Train"):
         assert private not in report
     assert " to 1 operation," in details
     assert "only sometimes" not in details  # case.py was run, and fails as well.
     assert "torch.aten.convolution_backward" in (out / "forward_0.torch.mlir").read_text()
     assert "e2e" not in (out / "repro.py").read_text()
+    assert "from torch_mlir_e2e_test.registry import" in (out / "regression_case.py").read_text()
     # Without the planted copy on the path, the bug is fixed.
     assert run_script(trials_for("refbackend"), f"{script}\nraise SystemExit(0)") == 0
 

@@ -42,6 +42,6 @@ def test_the_script_and_the_commands_carry_only_the_guilty_flag(tmp_path):
     assert f"at fault: IREE with `{guilty}`" in printed
     script, report = ((tmp_path / "out" / name).read_text() for name in ("repro.py", "report.md"))
     assert guilty in script
-    assert f"{guilty} -o" in report
+    assert guilty in (tmp_path / "out/run.sh").read_text()
     for innocent in ("opt-level", "strip-assertions", "local-task"):
         assert innocent not in script + report

@@ -5,12 +5,12 @@ import math
 import pytest
 
 from e2e.progress import Status
-from e2e.reduce import passes, repro
+from e2e.reduce import passes
 from e2e.reduce.failure import Failure
 from e2e.reduce.reduction import NothingToReduce, reduce_case
 from e2e.reduce.search import Best, Search
 from e2e.results.records import Outcome, Stage
-from tests.reduce.trials import codes, run_script, write_case
+from tests.reduce.trials import codes, write_case
 
 CLOBBER = """
     @function_case(*[lambda tu: (tu.rand(6, 5), tu.rand(5))] * 2)
@@ -107,10 +107,6 @@ def test_state_that_export_drops(trials_for, tmp_path):
     trials = trials_for("iree-llvm-cpu")
     best = shrunk(trials, write_case(tmp_path, "Dropped", source)).best
     assert codes(best.sketch) == ["self.total = a1"]
-    script = repro.script(best.sketch, best.facts, best.result, trials.driver(), 600)
-    assert run_script(trials, script) == 1
-    (command,) = trials.about("commands", trials.backend, ["module.torch.mlir"], [])
-    assert command[:2] == ["iree-compile", "module.torch.mlir"]
 
 
 def test_a_timeout(toy, tmp_path):
@@ -119,7 +115,7 @@ def test_a_timeout(toy, tmp_path):
     assert reduced.report.failed.outcome is Outcome.TIMEOUT
     assert codes(reduced.sketch) == ["t1 = a1.sin()"]
     assert not reduced.report.verified
-    assert "no stand-alone script: `Toy.lock: it holds a lock" in reduced.report.notes[-2]
+    assert "e2e run case.py --case Hang_reduced" in (tmp_path / "out/run.sh").read_text()
 
 
 @pytest.mark.parametrize(

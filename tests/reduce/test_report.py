@@ -24,7 +24,9 @@ HUNG = Result("A", "b", Outcome.TIMEOUT, Stage.RUN)
             ScriptRun(1, "f.mlir:1:2: error: failed to legalize operation 'a.b' that was illegal"),
         ),
         (CRASHED, ScriptRun(-11, "")),
-        (HUNG, ScriptRun(1, "Timeout (0:02:00)!")),
+        (WRONG, ScriptRun(1, "EXEC @main\n[FAILED] result[0]: element at index 1")),
+        (CRASHED, ScriptRun(245, "")),
+        (HUNG, ScriptRun(124, "")),
     ],
 )
 def test_a_script_must_fail_for_the_same_reason(failed, ran):
@@ -47,7 +49,9 @@ def test_text_stays_text(tmp_path):
         Result("A", "b", Outcome.ERROR, Stage.LOWER, hostile, hostile), {"v": "`<b>`"}
     )
     report.culprit = Step("", hostile, Origin("<i>`.py", 1, hostile))
-    report.script, report.mlir = ScriptRun(1, hostile), {"<img>.mlir": hostile}
+    report.script, report.files = ScriptRun(1, hostile), {"<img>.mlir": hostile}
+    report.commands = report.test_text = hostile
+    report.test = "<img>.py", "It was run."
     report.write(tmp_path)
     for name in ("report.md", "details.md"):
         html = MarkdownIt().render((tmp_path / name).read_text())
@@ -61,4 +65,4 @@ def test_another_backends_cause_is_in_the_details_alone(tmp_path):
     report.write(tmp_path)
     rows = "| `b` | toy | fails |\n| `c` | toy | fails another way: `x \\| y` |\n"
     assert rows in (tmp_path / "details.md").read_text()
-    assert "| toy | fails another way |\n" in (tmp_path / "report.md").read_text()
+    assert "x | y" not in (tmp_path / "report.md").read_text().replace("\\", "")

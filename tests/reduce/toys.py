@@ -1,8 +1,6 @@
 """What the tests run inside the worker."""
 
-import faulthandler
 import os
-import threading
 import time
 from pathlib import Path
 
@@ -13,9 +11,6 @@ from e2e_backends.torch_export import TorchExport, interpret
 
 class Toy(TorchExport):
     """Faults that no real compiler can be relied on for: it hangs, and fails every other time."""
-
-    def __init__(self):
-        self.lock = threading.Lock()  # No script can hold this.
 
     def compile(self, program):
         def compile_graph(name, exported):
@@ -29,8 +24,7 @@ class Toy(TorchExport):
                 mark.unlink()
             return interpret(name, exported)
 
-        with self.lock:
-            return compile_stateless(program, compile_graph)
+        return compile_stateless(program, compile_graph)
 
 
 def run_main(script):
@@ -40,5 +34,3 @@ def run_main(script):
             exec(script, {"__name__": "__main__"})
     except SystemExit as ending:
         return ending.code
-    finally:
-        faulthandler.cancel_dump_traceback_later()

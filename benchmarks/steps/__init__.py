@@ -1,0 +1,1 @@
+"""Does the diagnosis name the right step of a compiler?"""
