@@ -37,9 +37,8 @@ TORCH_MLIR = {
     "fmod-by-infinity": _of(DECOMPOSITION, "fmod.Tensor"),
     "hardshrink-nan": _of(DECOMPOSITION, "hardshrink"),
     "maximum-nan": _of(LOWERING, "maximum"),
-    "rad2deg-constant": _of(DECOMPOSITION, "rad2deg"),
     "rms-norm-default-eps": _of(DECOMPOSITION, "rms_norm"),
-    "rrelu-negative-slope": _of(DECOMPOSITION, "rrelu"),
+    "rrelu-negative-slope": _of(DECOMPOSITION, "rrelu_with_noise_functional"),
     "sort-nan": _of(LOWERING, "sort"),
     "threshold-nan": _of(DECOMPOSITION, "threshold"),
 }

@@ -10,7 +10,7 @@ from e2e_backends.diagnosis.passes import single_passes
 MISTAKES = {
     "torch-reduce-op-variants": ("torch.aten.exp", "torch.aten.expm1"),
     "canonicalize": ("torch.aten.cos", "torch.aten.sin"),
-    "torch-decompose-complex-ops": ("torch.aten.exp", "torch.aten.exp2"),
+    "torch-decompose-complex-ops": ("torch.aten.exp", "torch.aten.expm1"),
     "convert-torch-to-linalg": ("math.erf", "math.tanh"),
 }
 _Real, _emit = passmanager.PassManager, fx_importer._emit_operation

@@ -18,14 +18,14 @@ from e2e.isolation import diagnostics
 from e2e.isolation.output import limit_output, read_output
 from e2e.recording import shell
 from e2e.reduce.failure import gist, same_elsewhere
-from e2e.results.records import Outcome, Result
+from e2e.results.records import Outcome, Result, Stage
 from e2e.results.same_failure import same_refusal
 from e2e.scratch import check_room, child, scratch_folder
 
 _IMPORT_SECONDS = 120
 _POLL_SECONDS = 0.05
 _QUIET = {"PYTHONWARNINGS": "ignore", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
-_TIMED_OUT = 124
+_TIMED_OUT, _MESSAGE_LENGTH = 124, 50
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ class ScriptRun:
         lines = re.sub(r"(?m)^(\w+\.)+(?=\w+:)", "", self.output).splitlines()
         found += map(diagnostics.normalise, lines)
         signature = failed.signature
+        # A runtime's bindings put words of their own before its message, and its tool after.
+        message = re.sub(r"^(?:[A-Za-z ]+: )+", "", signature)[:_MESSAGE_LENGTH]
+        if failed.stage is Stage.RUN and len(message) == _MESSAGE_LENGTH:
+            return any(message in line for line in found)
         return same_refusal(found[0], signature) or gist(signature) in map(gist, found)
 
     def _died_as(self, failed: Result) -> bool:
