@@ -3,7 +3,6 @@
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 from tests.as_user import e2e, write
@@ -17,12 +16,7 @@ def run(folder, command):
     program, *arguments = shlex.split(command)
     if program == "e2e":
         return e2e(folder, *arguments)
-    done = subprocess.run(
-        [sys.executable if program == "python" else program, *arguments],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-    )
+    done = subprocess.run([program, *arguments], cwd=folder, capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
 
 
@@ -51,4 +45,4 @@ def test_the_commands_print_what_the_page_shows(tmp_path):
         assert status in (0, 1) and shows(shown, printed), f"$ {command}\n{printed}"
         if status:
             failed.append(shlex.split(command)[:3])
-    assert failed == [["e2e", "run", "second.py"], ["python", "report/repro.py"]]
+    assert failed == [["e2e", "run", "second.py"], ["sh", "report/run.sh"]]
