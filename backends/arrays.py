@@ -16,6 +16,12 @@ Call = Callable[[str, list[Any]], tuple[Sequence[Any], Sequence[Any]]]
 
 # Runtimes hand back the right bits of these dtypes under the name of another of the same width.
 _MISLABELLED = (("float16", torch.bfloat16), ("uint8", torch.int8))
+_NOT_IN_NUMPY = {
+    getattr(torch, name): getattr(ml_dtypes, name)
+    for name in ("bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz")
+    if hasattr(torch, name)
+}
+_BITS = {1: torch.int8, 2: torch.int16}
 
 
 def to_array(tensor: Tensor) -> Any:
@@ -23,14 +29,15 @@ def to_array(tensor: Tensor) -> Any:
     if 1 in tensor.shape and tensor.numel():
         # PyTorch ignores the stride of a dimension of size 1, but compiled code may check it.
         tensor = tensor.as_strided([tensor.numel()], [1]).view(tensor.shape)
-    if tensor.dtype is torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+    if own := _NOT_IN_NUMPY.get(tensor.dtype):
+        return tensor.view(_BITS[tensor.element_size()]).numpy().view(own)
     return tensor.numpy()
 
 
 def to_tensor(array: NDArray[Any]) -> Tensor:
-    if array.dtype == ml_dtypes.bfloat16:
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    for dtype, own in _NOT_IN_NUMPY.items():
+        if array.dtype == own:
+            return torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype)
     return torch.from_numpy(array)
 
 

@@ -10,6 +10,23 @@ from iree.turbine import aot
 mlir = aot.export(model, args=example, dynamic_shapes=dynamic, strict_export=False).mlir_module
 """
 
+TURBINE_TO_FILE = """\
+from iree.turbine import aot
+with aot.extend_aot_decompositions(from_current={own}) as table:
+{lines}    aot.export(model, args=args, strict_export=False).save_mlir("model.mlir")
+"""
+TORCH_MLIRS_TABLE = """\
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+table.update(get_decomposition_table())
+"""
+FX_TO_FILE = """\
+from torch_mlir import fx
+table = {{}}
+{lines}options = {{"decomposition_table": table, "output_type": "{output_type}"}}
+module = fx.export_and_import(model, *args, **options)
+open("model.mlir", "w").write(module.operation.get_asm(print_generic_op_form=True))
+"""
+
 FX = """
 from torch_mlir import fx
 mlir = fx.export_and_import(model, *example, dynamic_shapes=dynamic, output_type="{output_type}")

@@ -26,10 +26,12 @@ class Variant(msgspec.Struct, frozen=True):
     driver: str | None = None
     decompositions: str | None = None
     tools: str | None = None
+    decompose: tuple[str, ...] = ()
 
     @property
     def settings(self) -> dict[str, str]:
         values = {key: getattr(self, key) for key in self.__struct_fields__[2:]}
+        values["decompose"] = " ".join(self.decompose) or None
         return {key: value for key, value in values.items() if value is not None}
 
 

@@ -31,6 +31,7 @@ from ..arrays import Call, on_tensors, result_dtypes
 from ..components import DECOMPOSITIONS, EXPORT, FX_IMPORTER, LOWERINGS
 from ..diagnosis.torch_mlir import TorchMlir
 from ..refusals import keeping_ir
+from .decompositions import lines_for, rules_for
 from .mlir_context import SharedContext
 from .torch_dialect import operators_in
 
@@ -52,7 +53,8 @@ class Fx(Front):
     """Each entry is a module of its own, with the state as arguments and results."""
 
     packages: Mapping[str, str] = {"torch": "torch", "torch-mlir": "torch_mlir.fx"}
-    settings = ("decompositions",)
+    settings = ("decompositions", "decompose")
+    decompose = ""
 
     def __init__(self, dialect: str, *, decompositions: str = "torch-mlir") -> None:
         if dialect not in _OUTPUT_TYPES:
@@ -62,10 +64,15 @@ class Fx(Front):
     def configured(self, runtime: Runtime) -> "Fx":
         if self.decompositions not in ("torch-mlir", "none"):
             raise ValueError(f"`decompositions` is torch-mlir or none, not {self.decompositions!r}")
+        rules_for(self.decompose)
         return self
 
     def setup(self) -> Mapping[str, str]:
         return {} if self._decomposes else {"decompositions": "none"}
+
+    def export_lines(self) -> str:
+        lines = scripts.TORCH_MLIRS_TABLE * self._decomposes + lines_for(self.decompose)
+        return scripts.FX_TO_FILE.format(lines=lines, output_type=_OUTPUT_TYPES[self.dialect])
 
     @property
     def _decomposes(self) -> bool:
@@ -84,7 +91,8 @@ class Fx(Front):
             dtypes = result_dtypes(exported)
             return on_tensors(program, self._built(program, name, exported, build), name, dtypes)
 
-        table: Any = get_decomposition_table() if self._decomposes else "none"
+        own = get_decomposition_table() if self._decomposes else {}
+        table: Any = {**own, **rules_for(self.decompose)} or "none"
         return compile_stateless(program, compile_graph, decompositions=table)
 
     def lower(self, name: str, exported: ExportedProgram) -> IR:
@@ -129,7 +137,7 @@ class Fx(Front):
         return TorchMlir(recording, runtime, self._pipelines, lowering).diagnose()
 
     def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
-        if scripts.CHANGE_THE_PROGRAM.intersection(workarounds) or not self._decomposes:
+        if scripts.CHANGE_THE_PROGRAM.intersection(workarounds) or self.setup() or self.decompose:
             return {}
         lines = scripts.FX.format(output_type=_OUTPUT_TYPES[self.dialect])
         foreign = self.dialect in _IN_GENERIC_FORM and "torch-mlir" not in runtime.packages

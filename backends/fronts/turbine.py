@@ -5,6 +5,7 @@ import copy
 import functools
 import importlib
 import itertools
+import textwrap
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,7 @@ from e2e import IR, Component, Entry, Executable, Front, Program, Runtime, warm_
 from .. import scripts
 from ..arrays import Call, result_dtypes, to_array, to_tensors
 from ..components import EXPORT, TURBINE_EXPORT, TURBINE_IMPORT
+from .decompositions import lines_for, rules_for
 from .turbine_weights import ExternalWeights, Readers
 
 _PIN, _READ = "pin_buffers", "read_state"
@@ -29,7 +31,8 @@ _WITHOUT_F64 = ("vmvx", "vulkan-spirv", "metal-spirv")
 
 class Turbine(Front):
     dialect = "torch"
-    settings = ("decompositions",)
+    settings = ("decompositions", "decompose")
+    decompose = ""
     packages: Mapping[str, str] = {
         "torch": "torch",
         "iree-base-compiler": "iree.compiler",
@@ -46,6 +49,7 @@ class Turbine(Front):
         if self.decompositions not in _TABLES:
             tables = f"{', '.join(_TABLES[:-1])} or {_TABLES[-1]}"
             raise ValueError(f"`decompositions` is {tables}, not {self.decompositions!r}")
+        rules_for(self.decompose)
         ready = copy.copy(self)
         if self.decompositions == "torch-mlir":
             ready.packages = {**self.packages, "torch-mlir": "torch_mlir.fx"}
@@ -57,6 +61,14 @@ class Turbine(Front):
         """The cache goes by this. The target matters only after the import, so all share one."""
         return {**vars(self), "target": ""}
 
+    def setup(self) -> Mapping[str, str]:
+        return {name: value for name, value in super().setup().items() if value}
+
+    def export_lines(self) -> str:
+        theirs = scripts.TORCH_MLIRS_TABLE * (self.decompositions == "torch-mlir")
+        lines = textwrap.indent(theirs + lines_for(self.decompose), "    ")
+        return scripts.TURBINE_TO_FILE.format(own=self.decompositions == "turbine", lines=lines)
+
     def warm_up(self) -> None:
         warm_up_export(aot.current_aot_decompositions())
 
@@ -64,7 +76,7 @@ class Turbine(Front):
         external = self.external and program.weights and program.use_workaround("external-weights")
         weights = ExternalWeights(program, program.weights if external else ())
         state = {n: value.dtype for n, value in program.state().items() if n not in weights.names}
-        with _decomposing_with(self.decompositions):
+        with _decomposing_with(self.decompositions, self.decompose):
             imported = program.cached("import", lambda: _import(program, weights))
         ir, dtypes, doubles, weight_readers = imported
         ir = replace(ir, weights=weights.arrays())
@@ -86,19 +98,21 @@ class Turbine(Front):
         return runtime.commands(_FILE, "f64-kept" in workarounds) if _FILE in files else []
 
     def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
-        if self.decompositions != "turbine" or scripts.CHANGE_THE_PROGRAM.intersection(workarounds):
+        usual = self.decompositions == "turbine" and not self.decompose
+        if not usual or scripts.CHANGE_THE_PROGRAM.intersection(workarounds):
             return {}
         return {"export": scripts.TURBINE, **runtime.script("f64-kept" in workarounds)}
 
 
 @contextlib.contextmanager
-def _decomposing_with(name: str) -> Iterator[None]:
+def _decomposing_with(name: str, more: str) -> Iterator[None]:
     with aot.extend_aot_decompositions(from_current=name == "turbine") as table:
         if name == "torch-mlir":
             # Imported only now, since Turbine's users need not have torch-mlir. Its rules are
             # copied, as `add_ops` would find none for the operators that PyTorch composes in C++.
             theirs = importlib.import_module("torch_mlir.extras.fx_decomp_util")
             table.update(theirs.get_decomposition_table())
+        table.update(rules_for(more))
         yield
 
 

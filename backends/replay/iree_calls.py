@@ -23,6 +23,8 @@ Source = tuple[int, int]
 VIEW = "!view"
 _DTYPES: Mapping[str, Any] = {
     "i1": np.dtype(bool),
+    "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
     "bf16": np.dtype(ml_dtypes.bfloat16),
     **{f"i{8 * size}": np.dtype(f"i{size}") for size in (1, 2, 4, 8)},
     **{f"ui{8 * size}": np.dtype(f"u{size}") for size in (1, 2, 4, 8)},

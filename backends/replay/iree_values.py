@@ -21,7 +21,7 @@ from .iree_checks import stored
 from .tools import Tools
 
 _INDEX = "calls.json"
-_HEADER = re.compile(r"^((?:\d+x)*[a-z]+\d+)=", re.MULTILINE)
+_HEADER = re.compile(r"^((?:\d+x)*[a-z]+\d\w*)=", re.MULTILINE)
 
 Left = tuple[list[Any], list[Any]]
 """The results of a call, and its arguments as it left them."""

@@ -3,6 +3,7 @@
 import abc
 import copy
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -105,6 +106,14 @@ class IreeBase(Runtime):
         modules = recording.modules.items()
         compiling = [self.command(file, ir.keep_f64, binary_of(file)) for file, ir in modules]
         return [*compiling, *checking(recording, self.driver)]
+
+    def limits(self, message: str) -> list[str]:
+        sizes = re.findall(
+            r"exceeded stack allocation limit of \d+ bytes.*? Got (\d+) bytes", message
+        )
+        # With room for the dispatches that it has not come to yet.
+        most = 4 << (max(map(int, sizes), default=1) - 1).bit_length()
+        return [f"--iree-llvmcpu-stack-allocation-limit={most}"] if sizes else []
 
     def bundler(self) -> IreeBundler:
         return IreeBundler(self.own_tools(), self.driver)

@@ -11,7 +11,7 @@ from torch import nn
 from e2e.authoring import registry
 from e2e.authoring.case import Case, Tolerance
 from e2e.authoring.sizes import Dynamic
-from e2e.authoring.training import TrainingStep
+from e2e.authoring.training import OwnStep, TrainingStep
 from e2e.authoring.utils import TestUtils
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -67,16 +67,36 @@ def function_case(
 def training_case(
     model_factory: Callable[..., nn.Module],
     *,
-    loss: Callable[..., torch.Tensor],
-    optimizer: Callable[..., torch.optim.Optimizer],
+    loss: Callable[..., torch.Tensor] | None = None,
+    optimizer: Callable[..., torch.optim.Optimizer] | None = None,
+    optimizers: Callable[..., Sequence[torch.optim.Optimizer]] | None = None,
+    step: Callable[..., Any] | None = None,
     schedule: Callable[..., torch.optim.lr_scheduler.LRScheduler] | None = None,
     before_step: Callable[..., object] | None = None,
     accumulate: int = 1,
     timeout_seconds: float = 120,
     **options: Unpack[Options],
 ) -> Callable[[Function], Function]:
-    """Register `f(step, tu)`, a scenario that calls `step(*inputs, target)` for each batch."""
+    """Register `f(step, tu)`, a scenario that calls `step(*inputs, target)` for each batch.
+
+    In place of `loss` and `optimizer` it takes `optimizers(model)`, which makes a list, and a
+    `step(model, optimizers, *batch)` of your own.
+    """
+    if step or optimizers:
+        if loss or optimizer or schedule or before_step or accumulate != 1:
+            raise TypeError(
+                "with `step`, training_case takes `optimizers` and no other of the loop"
+            )
+        _require_callable(model_factory=model_factory, optimizers=optimizers, step=step)
+        assert optimizers and step
+
+        def own_parts(scenario: Callable[..., Any], bind: Bind) -> Parts:
+            model, rest = bind(model_factory), (bind(optimizers), bind(step))
+            return lambda: OwnStep(model(), *rest), bind(scenario)
+
+        return _decorator(own_parts, timeout_seconds, options)
     _require_callable(model_factory=model_factory, loss=loss, optimizer=optimizer)
+    assert loss and optimizer
     optional = {"schedule": schedule, "before_step": before_step}
     _require_callable(**{name: hook for name, hook in optional.items() if hook is not None})
     if not isinstance(accumulate, int) or accumulate < 1:

@@ -100,6 +100,10 @@ class Front(_Part, abc.ABC):
         """For each stage, its lines of `repro.py`. Empty if there are none."""
         return {}
 
+    def export_lines(self) -> str:
+        """Python with which a user exports a `model` on `args` as this does. Empty if unknown."""
+        return ""
+
     def diagnose(self, recording: Recording, runtime: "Runtime") -> Diagnosis | None:
         """Which of its steps is at fault. None if it has nothing to say."""
         return None
@@ -151,6 +155,10 @@ class Runtime(_Part, abc.ABC):
     def diagnose(self, recording: Recording) -> Diagnosis | None:
         """Which of its steps is at fault. None if it has nothing to say."""
         return None
+
+    def limits(self, message: str) -> list[str]:
+        """Flags that raise a limit which a refusal names."""
+        return []
 
     def bundler(self) -> Bundler | None:
         """None if its code can run only here."""

@@ -4,19 +4,44 @@ import argparse
 import contextlib
 import math
 from pathlib import Path
+from typing import Any
 
 from e2e.config import Config
 from e2e.errors import UserError
 from e2e.isolation import memory
-from e2e.isolation.listing import CATALOGUE, DATABASE_PREFIXES, ONNX_PREFIXES, case_files, is_onnx
+from e2e.isolation.listing import (
+    CATALOGUE,
+    DATABASE_PREFIXES,
+    ONNX_PREFIXES,
+    case_files,
+    is_model,
+    is_onnx,
+    name_of_model,
+)
 
 _MOST_WORKERS = 64
 
 
+class _Case(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, text: Any, option: Any = None) -> None:
+        is_file = is_model(file := Path(text))
+        namespace.case, namespace.file = (name_of_model(file), file) if is_file else (text, None)
+
+
+class _File(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, file: Any, option: Any = None) -> None:
+        namespace.file = file or namespace.file
+
+
 def add_case(parser: argparse.ArgumentParser, summary: str) -> None:
-    parser.add_argument("case", metavar="CASE", help=summary)
+    parser.add_argument("case", metavar="CASE", action=_Case, help=f"{summary}, or a .pt2 file")
     parser.add_argument(
-        "file", nargs="?", type=Path, metavar="FILE", help="where it is, if not in the catalogue"
+        "file",
+        nargs="?",
+        type=Path,
+        action=_File,
+        metavar="FILE",
+        help="where it is, if not in the catalogue",
     )
 
 

@@ -3,11 +3,12 @@
 import argparse
 import contextlib
 import functools
+import time
 from pathlib import Path
 
 from e2e.backend.discovery import choose_backends
 from e2e.backend.expectation_paths import file_name
-from e2e.commands.arguments import add_case, add_workers, files_with, how_many_workers
+from e2e.commands.arguments import add_case, add_workers, files_with, how_many_workers, minutes
 from e2e.config import load_config
 from e2e.errors import UserError
 from e2e.files import write_text
@@ -30,6 +31,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_case(parser, "the name of the model's case")
     parser.add_argument("--backend", required=True, metavar="NAME", help="the one to test")
     add_workers(parser, default=None)
+    parser.add_argument(
+        "--minutes",
+        type=minutes,
+        default=12,
+        metavar="M",
+        help="start no further attempt at a way round then (default: %(default)s)",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
     parser.add_argument(
         "-o",
@@ -43,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    deadline = time.monotonic() + 60 * args.minutes
     config = load_config(Path.cwd())
     (backend,) = choose_backends([args.backend], config)
     files = files_with(args.case, args.file)
@@ -59,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         cases = pool.submit(lambda supervisor: supervisor.list_cases(files)).result()
         info = case_named(args.case, cases, args.file)
         _clear(folder, info.file)
-        report = Inspector(pool, info, backend, folder, scratch, status).run()
+        report = Inspector(pool, info, backend, folder, scratch, status, deadline).run()
         write_text(folder / _PAGE, as_page(report))
         write_text(folder / _JSON, as_json(report) + "\n")
     page = printable(f"page: {folder / _PAGE}")

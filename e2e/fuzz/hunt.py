@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from e2e.backend import flags
 from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError
 from e2e.files import naming
@@ -19,7 +20,7 @@ from e2e.fuzz.fingerprint import Fingerprint
 from e2e.fuzz.known import SECONDS_EACH, KnownCauses
 from e2e.fuzz.steering import Steering
 from e2e.progress import Status
-from e2e.reduce import flags, passes
+from e2e.reduce import passes
 from e2e.reduce.failure import Failure
 from e2e.reduce.report_trials import ReportTrials
 from e2e.reduce.search import Best, OutOfTime, Search

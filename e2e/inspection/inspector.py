@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from e2e.backend.discovery import BackendRef
 from e2e.errors import HarnessError, UserError
 from e2e.inspection.locating import layer_ends, locate
 from e2e.inspection.records import DistinctCall, Key, ObservedValues, Operation, Survey
+from e2e.inspection.remedies import Search, Seen, changed, variant_of
 from e2e.inspection.report import (
+    FAULTS,
     HARNESS_ERROR,
     UNTRIED,
     Ending,
@@ -20,6 +22,7 @@ from e2e.inspection.report import (
     Inspection,
     Layer,
     Place,
+    Remedy,
 )
 from e2e.isolation.listing import CaseInfo
 from e2e.isolation.pool import Pool
@@ -27,7 +30,9 @@ from e2e.isolation.supervisor import Supervisor
 from e2e.ownership import keep
 from e2e.progress import Status
 from e2e.results.records import LAYER, Outcome, Result, Stage
+from e2e.scratch import scratch_folder
 from e2e.sketch.trials import case_info
+from e2e.text import count
 
 CASES, MODEL = "cases", "model"
 """The folders for the failing operators, and for the IR of a failing model."""
@@ -47,9 +52,48 @@ class Inspector:
     """For what is kept."""
     scratch: Path
     status: Status
+    deadline: float
+    """After which no further way round is tried."""
     _whole_is: str = ""
+    _suspects: set[str] = field(default_factory=set)
+    """The operators of the calls that fail alone."""
+    _first: Seen | None = None
+    _has_attention: bool = False
 
     def run(self) -> Inspection:
+        report = self._examine()
+        if report.model.outcome in FAULTS and self._first:
+            self._look_for_a_way_round(report, self._first)
+        return report
+
+    def _look_for_a_way_round(self, report: Inspection, first: Seen) -> None:
+        helped: dict[BackendRef, Sequence[str]] = {}
+
+        def attempt(backend: BackendRef, supervisor: Supervisor) -> Seen:
+            try:
+                result = supervisor.run(self.info, backend, fresh=True)
+            except HarnessError as error:
+                return Seen(_harness_error(error))
+            helped[backend] = result.help
+            return _seen(supervisor, backend, result)
+
+        def run(backends: Sequence[BackendRef]) -> list[Seen]:
+            jobs = [self.pool.submit(functools.partial(attempt, each)) for each in backends]
+            self._await(f"trying ways round, after {count(len(search.attempts), 'attempt')}", jobs)
+            return [job.result() for job in jobs]
+
+        table = self.pool.submit(lambda s: _advice(s, "table", self.backend)).result()
+        search = Search(self.backend, table, self._has_attention, run, self.deadline)
+        changes, report.attempts = search.find(first, self._suspects), search.attempts
+        if search.out_of_time:
+            more = "Fewer changes may do" if changes else "More could be tried"
+            report.notes.append(f"{more}: the time ran out, which --minutes sets.")
+        if changes:
+            works = changed(self.backend, changes)
+            lines = self.pool.submit(lambda s: _advice(s, "lines", works, helped[works])).result()
+            report.remedy = Remedy(list(map(str, sorted(changes))), variant_of(works), *lines)
+
+    def _examine(self) -> Inspection:
         toolchain = self.pool.submit(lambda s: s.describe(self.backend)).result().toolchain
         surveying = self.pool.submit(lambda s: self._call(s, "survey:survey", self.scratch))
         whole = self.pool.submit(self._whole)
@@ -64,6 +108,7 @@ class Inspector:
         if not isinstance(survey, Survey):
             report.notes.append(f"The operators could not be listed: {survey}")
             return report
+        self._has_attention = any("scaled_dot_product" in call.operator for call in calls)
         report.distinct_calls = len(calls)
         report.operator_calls = sum(sum(call.sites.values()) for call in calls)
         report.findings = [finding for each in alone if (finding := each.result())]
@@ -85,6 +130,7 @@ class Inspector:
             self._whole_is = ""
         if result.outcome is not Outcome.PASS:
             supervisor.keep_artifacts(self.folder / MODEL)
+            self._first = _seen(supervisor, self.backend, result)
         return Ending.of(result), result
 
     def _alone(self, call: DistinctCall, supervisor: Supervisor) -> FailingCall | None:
@@ -100,6 +146,11 @@ class Inspector:
         if ending.outcome == Outcome.PASS:
             call.file.with_suffix(".pt").unlink(missing_ok=True)
             return None
+        if ending.outcome in FAULTS:
+            # If the failure names no operator, it is one of the few that this call is exported as.
+            named = _advice(supervisor, "decomposable", ending.error)
+            exported = "" if named else _artifacts(supervisor, "*.export.txt")
+            self._suspects.update(named or _advice(supervisor, "decomposable", exported))
         files = list(self.scratch.glob(f"{info.name}.*"))
         cases = keep(files, self.scratch, self.folder / CASES)
         for file in files:
@@ -168,6 +219,27 @@ class Inspector:
             done, total = len(jobs) - left, len(jobs) if len(jobs) > 1 else None
             counted = f": {done} of {total}" if total else ""
             self.status.update(f"{title}{counted}{self._whole_is}", done, total)
+
+
+def _seen(supervisor: Supervisor, backend: BackendRef, result: Result) -> Seen:
+    if result.outcome is not Outcome.ERROR:
+        return Seen(Ending.of(result))
+    operators = _advice(supervisor, "decomposable", result.signature)
+    printed = f"{result.message}\n{_artifacts(supervisor, 'stderr.txt')}"
+    return Seen(Ending.of(result), operators, _advice(supervisor, "limits", backend, printed))
+
+
+def _artifacts(supervisor: Supervisor, pattern: str) -> str:
+    """The text of those of the last test."""
+    with scratch_folder("artifacts") as scratch:
+        supervisor.keep_artifacts(scratch / "kept")
+        return "".join(
+            file.read_text("utf-8", "replace") for file in scratch.glob(f"kept/{pattern}")
+        )
+
+
+def _advice(supervisor: Supervisor, function: str, *arguments: Any) -> Any:
+    return supervisor.call(f"{_WORKER}.advice:{function}", *arguments)
 
 
 def _layer(end: Operation, observed: ObservedValues) -> Layer:

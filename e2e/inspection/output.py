@@ -41,6 +41,7 @@ def as_page(report: Inspection) -> str:
         points=points,
         ticks=ticks,
         error_of=_error_of,
+        remedy="\n".join(_remedy(report)).strip(),
     )
 
 
@@ -71,6 +72,22 @@ def _lines(report: Inspection) -> Iterator[str]:
         layers = count(len(report.layers), "layer")
         yield from ("", f"Of {layers} observed, the worst is {worst.place}: {_error_of(worst)}.")
     yield from report.notes
+    yield from _remedy(report)
+
+
+def _remedy(report: Inspection) -> Iterator[str]:
+    if remedy := report.remedy:
+        yield from ("", f"The whole model passes with: {'; '.join(remedy.changes)}.")
+        parts = {"In pyproject.toml": remedy.variant, "In your own export": remedy.export}
+        for title, text in (parts | {"To compile that": remedy.compile}).items():
+            lines = [f"    {line}" for line in text.splitlines()]
+            yield from ["", f"{title}:", *lines] * bool(lines)
+    elif report.attempts:
+        yield from ("", "Nothing that was tried makes the whole model pass:")
+        for attempt in report.attempts:
+            ending = attempt.ending
+            yield f"  with {'; '.join(attempt.changes)}"
+            yield f"    {ending.word}{f' at {ending.stage}' * bool(ending.stage)}: {ending.error}"
 
 
 def _table(findings: Sequence[FailingCall]) -> Iterator[str]:

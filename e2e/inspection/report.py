@@ -79,6 +79,27 @@ class Layer:
     wrong: bool
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """A run of the whole model with some changes to the backend."""
+
+    changes: Sequence[str]
+    ending: Ending
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Changes with which the whole model has been seen to pass."""
+
+    changes: Sequence[str]
+    variant: str
+    """For pyproject.toml."""
+    export: str
+    """Python for the user's own export."""
+    compile: str
+    """A command for their own compiler."""
+
+
 @dataclass
 class Inspection:
     case: str
@@ -94,6 +115,8 @@ class Inspection:
     first_wrong: Place | None = None
     hidden_by: Place | None = None
     notes: list[str] = field(default_factory=list)
+    attempts: Sequence[Attempt] = ()
+    remedy: Remedy | None = None
 
     def counts(self, finding: FailingCall) -> bool:
         """Not if the whole model's run has shown that the compiler gets round it there."""

@@ -20,6 +20,12 @@ _LAST_WORDS = re.compile(r"Assertion .*|LLVM ERROR: .*|UNREACHABLE.*|^\^ .*", re
 _PYTHON_STACK = re.compile(
     r"^Stack \(most recent call first\):\n(  .*\n)*|^Extension modules: .*", re.MULTILINE
 )
+# Progress bars, and what Python, PyTorch's logger and transformers print as warnings.
+_CHATTER = re.compile(
+    r"^.*\d%\|.*\|.*$|^\S+:\d+: \w*Warning: .*(?:\n  \S.*)?|^\[?W\d{3,4} [\d:.]+ .*"
+    r"|^(?:\[transformers\]|Warning:|WARNING:) .*",
+    re.MULTILINE,
+)
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -80,7 +86,7 @@ def excerpt(*texts: str) -> str:
     """Enough of some texts to read a failure by; the artifacts hold the rest."""
     parts = []
     for text in texts:
-        text = _PYTHON_STACK.sub("", text)
+        text = _CHATTER.sub("", _PYTHON_STACK.sub("", text.replace("\r", "\n")))
         lines = [line[:_EXCERPT_WIDTH] for line in text.splitlines() if line.strip()]
         if len(lines) > _EXCERPT_LINES:
             half = _EXCERPT_LINES // 2

@@ -129,8 +129,8 @@ def case_files(paths: Iterable[Path], tier: str = "default") -> list[Path]:
             files += [f for f in found if tier == "full" or f.resolve().parent != DATABASES]
         elif not path.exists():
             raise UserError(f"no such case file or folder: {path}")
-        elif path.suffix != ".py" and not is_onnx(path):
-            raise UserError(f"{path} is not a Python file or an ONNX model")
+        elif path.suffix != ".py" and not is_model(path):
+            raise UserError(f"{path} is not a Python file, an ONNX model or a .pt2 program")
         else:
             files.append(path)
     return list(dict.fromkeys(map(resolved, files)))
@@ -138,11 +138,20 @@ def case_files(paths: Iterable[Path], tier: str = "default") -> list[Path]:
 
 def resolved(path: Path) -> Path:
     """A model keeps its own name and neighbours: in a download cache it is a link to a digest."""
-    return path.parent.resolve() / path.name if is_onnx(path) else path.resolve()
+    return path.parent.resolve() / path.name if is_model(path) else path.resolve()
 
 
 def is_onnx(file: Path) -> bool:
     return file.suffix.lower() == ".onnx"
+
+
+def is_model(file: Path) -> bool:
+    """Whether the file itself is a case."""
+    return file.suffix.lower() in (".onnx", ".pt2")
+
+
+def name_of_model(file: Path) -> str:
+    return re.sub(r"^\W|[^\w.+-]", "_", file.stem)
 
 
 def case_named(name: str, cases: Sequence[CaseInfo], file: Path | None = None) -> CaseInfo:

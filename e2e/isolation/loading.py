@@ -18,9 +18,9 @@ from e2e.authoring import registry
 from e2e.authoring.case import Case
 from e2e.authoring.neighbours import NEIGHBOURS
 from e2e.errors import HarnessError, UserError
-from e2e.isolation import upstream
+from e2e.isolation import exported, upstream
 from e2e.isolation.diagnostics import users_traceback
-from e2e.isolation.listing import CaseInfo, Wanted, is_onnx
+from e2e.isolation.listing import CaseInfo, Wanted, is_model, is_onnx
 from e2e.isolation.marks import marked_tags
 from e2e.isolation.reach import may_reach
 from e2e.isolation.skipping import Skipped, skip_reason
@@ -71,12 +71,12 @@ def _described(case: Case, file: Path) -> CaseInfo:
     tags = (*case.tags, *marked_tags(case.name, case.definition))
     about = case.tier, tags, case.timeout_seconds, source, case.operator, case.direction
     how = case.recipe, case.program, case.pack, case.onnx
-    return CaseInfo(case.name, file, 1 if is_onnx(file) else line, *about, *how)
+    return CaseInfo(case.name, file, 1 if is_model(file) else line, *about, *how)
 
 
 def find_case(info: CaseInfo) -> Case:
     load(info.file)
-    if not (upstream.is_upstream(info.file) or info.onnx):
+    if not (upstream.is_upstream(info.file) or info.onnx or is_model(info.file)):
         NEIGHBOURS.enter(_root(info.file))  # A case may import as it runs.
     family = registry.FAMILIES.get(info.family)
     if family and family.make_one:
@@ -88,7 +88,7 @@ def find_case(info: CaseInfo) -> Case:
 
 @functools.cache
 def load(file: Path) -> None:
-    if is_onnx(file):
+    if is_model(file):
         _add_model(file)
         return
     seed()  # For any tensor that the file makes as it is imported.
@@ -106,11 +106,14 @@ def load(file: Path) -> None:
 
 
 def _add_model(file: Path) -> None:
-    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
-        raise UserError(f"{file} needs the extra `onnx`: pip install 'torch-e2e[onnx]'")
-    from e2e.onnx_models.files import case_in
+    if not is_onnx(file):
+        case = exported.case_in(file)
+    elif all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+        from e2e.onnx_models.files import case_in
 
-    case = case_in(file)
+        case = case_in(file)
+    else:
+        raise UserError(f"{file} needs the extra `onnx`: pip install 'torch-e2e[onnx]'")
     if (first := _registered_by.setdefault(case.name, file)) != file:
         raise UserError(f"duplicate case name {case.name}, of {first} and {file}")
     registry.CASES[case.name] = case

@@ -17,7 +17,7 @@ from e2e.backend.pipeline import Pipeline
 from e2e.backend.stage_log import StageLog
 from e2e.cache.stages import Cache, Stages
 from e2e.errors import HarnessError, InvalidCase
-from e2e.isolation import diagnostics, locations, wording
+from e2e.isolation import diagnostics, locations, remarks, wording
 from e2e.isolation.inside import Inside
 from e2e.isolation.replay import Replay, Uncompiled
 from e2e.isolation.skipping import skip_if_marked, skip_reason
@@ -182,7 +182,8 @@ class CaseRun:
     ) -> Result:
         """The result of the calls that were made before any `refusal`."""
         case = self._case
-        self._base = replace(self._base, calls=len(trace.calls))
+        said = [*self._base.remarks, *remarks.of_tokens(trace, replay)]
+        self._base = replace(self._base, calls=len(trace.calls), remarks=said)
         self._progress.enter(Stage.COMPARE)
         free_instances(trace)
         reruns = Reruns(recorded, trace)
@@ -206,6 +207,7 @@ class CaseRun:
         planned = plan(recorded, trace, self._stages.workarounds, self._static_shapes)
         self._base = replace(self._base, entries=len(planned.entries))
         self._entries = [entry.name for entry, _ in planned.steps]
+        self._base = replace(self._base, remarks=[*remarks.of_sizes(trace, self._entries)])
         with compiling():
             replay.run(planned, self._compile(planned, self._folder), self._progress)
 
@@ -281,8 +283,11 @@ class CaseRun:
         if names_only_an_operand(signature) and (left := first_unlowered(self._failed_ir(error))):
             signature = f"failed to legalize operation '{left.operator}'{BEHIND_OPERAND}"
             place = f"{left.operator} was not lowered\n{locations.source_line(left.line)}"
-        text = diagnostics.excerpt(place, f"{type(error).__name__}: {error}", log)
-        return self._failure(Outcome.ERROR, stage, signature, f"refused at {stage}", text)
+        # An exception that has no diagnostic may say no more than that there is one.
+        vague = diagnostics.of_exception(error, "") != signature and "\n" not in str(error).strip()
+        text = diagnostics.excerpt(place, "" if vague else f"{type(error).__name__}: {error}", log)
+        headline = f"refused at {stage}: {signature.removesuffix(BEHIND_OPERAND)}"
+        return self._failure(Outcome.ERROR, stage, signature, headline, text)
 
     def _our_bug(self, error: Exception) -> BaseException | None:
         """A tool may have wrapped what a patch of ours raised in an exception of its own."""

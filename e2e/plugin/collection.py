@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import itertools
+import sys
 from collections.abc import Generator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -16,12 +17,14 @@ from e2e.isolation.listing import CATALOGUE, CHECKPOINT, CaseInfo, resolved, wit
 from e2e.isolation.supervisor import Supervisor
 from e2e.plugin import summary
 from e2e.plugin.batches import form_batches
+from e2e.plugin.beside_tests import is_test_file, ordinary_tests
 from e2e.plugin.items import CaseFile, CaseItem, Context, short_path
 from e2e.plugin.notices import CHANNEL
 from e2e.plugin.reporting import Collected, Reporting
 from e2e.plugin.settings import Settings, check_names, check_readers
 from e2e.recording.judging import BundleJudge
 from e2e.results.lines import to_line
+from e2e.text import listed
 
 _USUAL_SECONDS = 120
 
@@ -78,6 +81,11 @@ class Collection:
             if config.option.operator
             else without_cases(settings.named, cases, self._skipped, config.option.tier)
         )
+        if self._takes_over and (others := ordinary_tests(settings.files, config)):
+            self._collected.warnings.append(
+                f"warning: the ordinary tests in {listed([*map(short_path, others)], 3)} were not "
+                'run; `pytest` runs both kinds, with pytest_plugins = ["e2e.plugin"] in conftest.py'
+            )
         for case in cases:
             if self._context.backends_of(case) and (not case.downloads or self._asks_for(case)):
                 self._files.setdefault(case.file, []).append(case)
@@ -100,7 +108,15 @@ class Collection:
         others = yield
         if resolved(file_path) not in self._settings.files:
             return others
-        return [self._node(parent.session, file_path)] if self._context else []
+        own = [self._node(parent.session, file_path)] if self._context else []
+        return [*others, *own] if is_test_file(file_path, self._config) else own
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, obj: object) -> list[pytest.Item] | None:
+        """A case may have the name of a test."""
+        registry = sys.modules.get("e2e.authoring.registry")
+        is_case = registry and any(case.definition is obj for case in registry.CASES.values())
+        return [] if is_case else None
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         for tag in item.info.tags if isinstance(item, CaseItem) else ():
@@ -117,13 +133,14 @@ class Collection:
             self._keep(items, {item for item in items if item.name in wanted})
         cases = [item for item in items if isinstance(item, CaseItem)]
         names = "\n".join(sorted(item.name for item in cases))
-        context, listed = self._context, itertools.chain(*self._files.values())
-        in_tier = sum(len(context.backends_of(case)) for case in listed) if context else 0
+        context, chosen = self._context, itertools.chain(*self._files.values())
+        in_tier = sum(len(context.backends_of(case)) for case in chosen) if context else 0
         self._collected.selected = len(cases)
         self._collected.selection = hashlib.sha256(names.encode()).hexdigest()[:16]
         self._collected.partial = self._settings.narrowed or len(cases) < in_tier
         if option.shard:
-            self._keep(items, _shard(cases, *option.shard))
+            ordinary = set(items).difference(cases) if option.shard[0] == 1 else set()
+            self._keep(items, {*_shard(cases, *option.shard), *ordinary})
         self._collected.planned = sum(isinstance(item, CaseItem) for item in items)
 
     @pytest.hookimpl(tryfirst=True)

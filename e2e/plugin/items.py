@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -170,6 +171,9 @@ class CaseItem(pytest.Item):
 
     def _settle(self, folder: Path, result: Result) -> Result:
         """The result of a first attempt, with a second if one is needed."""
+        if result.cause[:2] == (Outcome.ERROR, Stage.EXPORT) and not result.cached:
+            # No compiler has run yet, and a large model's export takes minutes.
+            return result if expects(result, self._known) else _settled(result, result, self._known)
         # What came from the cache left no IR to keep.
         if not expects(result, self._known) or (
             result.cached and result.outcome is not Outcome.PASS
@@ -241,6 +245,7 @@ class CaseItem(pytest.Item):
             lines.append(f"  worse:  {worse}")
         if caution := result.caution(self._context.backends[self.backend].setup):
             lines.append(f"  caution: {caution}")
+        lines += [f"  note:   {remark}" for remark in result.remarks]
         if result.help:
             lines.append(f"  workarounds: {', '.join(result.help)}")
         if fixed or worse:
@@ -249,6 +254,11 @@ class CaseItem(pytest.Item):
         if folder := self.config.option.expectations:
             options.append(f"--expectations={folder}")
         lines.append(f"  rerun:  {result.rerun(options)}")
+        if result.path and not (fixed or self.info.onnx or result.outcome is Outcome.INVALID):
+            command = shlex.join(
+                ["e2e", "inspect", result.case, result.path, "--backend", self.backend]
+            )
+            lines.append(f"  next:   {command}")
         if self._ir:
             lines.append(f"  IR:     {self._ir}")
         return "\n".join(lines)

@@ -163,7 +163,7 @@ class Reporting:
             for line in summary.table(self._counts):
                 terminalreporter.write_line(line)
         notes = [*summary.unjudged(self._qualified), *summary.weak(self._qualified)]
-        notes += summary.only_packed(self._qualified)
+        notes += [*summary.only_packed(self._qualified), *summary.remarks(self._qualified)]
         notes += [*summary.skipped(self._skips), *self._collected.warnings]
         if not self._collected.skipped:
             notes += summary.stale(self._settings, self._collected.cases)
@@ -179,7 +179,8 @@ class Reporting:
         if isinstance(record, Skip):
             self._skips.append(record)
         elif isinstance(record, Result) and record.outcome is Outcome.PASS:
-            qualified = record.unjudged or summary.is_weak(record) or summary.failed_packed(record)
+            qualified = record.unjudged or record.remarks or summary.is_weak(record)
+            qualified = qualified or summary.failed_packed(record)
             self._qualified += [record] if qualified else []
         if self._writer:
             with self._writing():

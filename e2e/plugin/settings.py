@@ -22,9 +22,12 @@ from e2e.isolation.listing import (
     Wanted,
     case_files,
     case_named,
+    is_model,
     is_onnx,
     resolved,
 )
+from e2e.libraries import is_installed
+from e2e.plugin.beside_tests import case_files_in, is_test_file
 from e2e.plugin.options import add_options
 from e2e.results.expectations import Expectations
 from e2e.results.patterns import SWEEP
@@ -53,7 +56,7 @@ def read_settings(config: pytest.Config) -> Settings | None:
     given = config.option.file_or_dir if config.option.e2e_run else config.args
     paths = [resolved(folder / argument.partition("::")[0]) for argument in given]
     if not config.option.e2e_run:
-        paths = [found for path in paths if (found := _cases_at(path, config))]
+        paths = [found for path in paths for found in _cases_at(path, config)]
         if not paths and config.option.upstream is None:
             _refuse_idle_options(config.option)
             return None
@@ -82,6 +85,8 @@ def read_settings(config: pytest.Config) -> Settings | None:
     }
     parts = (argument.partition("::") for argument in given if "::" in argument)
     single = [(resolved(folder / file), test) for file, _, test in parts]
+    if not option.e2e_run:  # pytest itself knows the tests of such a file.
+        single = [(file, test) for file, test in single if not is_test_file(file, config)]
     narrowed = bool(single) or (
         True in kinds and not set(case_files([CATALOGUE], option.tier)) <= set(files)
     )
@@ -175,10 +180,11 @@ def _ignored(file: Path, option: Namespace, folder: Path) -> bool:
     )
 
 
-def _cases_at(path: Path, config: pytest.Config) -> Path | None:
-    """Under plain pytest, cases are the catalogue and any named file that is not a test file."""
-    if CATALOGUE.is_relative_to(path):
-        return CATALOGUE
-    tests = [*config.getini("python_files"), "conftest.py"]
-    named = path.suffix == ".py" and not any(fnmatch.fnmatch(path.name, each) for each in tests)
-    return path if named or is_onnx(path) or path.is_relative_to(CATALOGUE) else None
+def _cases_at(path: Path, config: pytest.Config) -> list[Path]:
+    """Under plain pytest: the catalogue, a named file that is no test file, and what has cases."""
+    is_tests = is_test_file(path, config) or path.name == "conftest.py"
+    if is_model(path) or path.is_relative_to(CATALOGUE) or (path.suffix == ".py" and not is_tests):
+        return [path]
+    if CATALOGUE.is_relative_to(path) and not is_installed(CATALOGUE):
+        return [CATALOGUE]
+    return list(case_files_in(path, config))

@@ -119,6 +119,12 @@ def only_packed(passes: Sequence[Result]) -> Iterator[str]:
         yield from _bounded(lines)
 
 
+def remarks(passes: Sequence[Result]) -> Iterator[str]:
+    if lines := sorted(f"{r.case}[{r.backend}]: {each}" for r in passes for each in r.remarks):
+        yield "notes:"
+        yield from _bounded(lines)
+
+
 def skipped(skips: Sequence[Skip]) -> Iterator[str]:
     """A case that is skipped for one reason on all backends has one line."""
     if lines := sorted({f"{skip.case or skip.path}: {skip.reason}" for skip in skips}):

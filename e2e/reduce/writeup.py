@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from e2e.backend import flags
 from e2e.backend.discovery import BackendRef
 from e2e.backend.recording import Diagnosis
 from e2e.errors import HarnessError, UserError
@@ -13,7 +14,7 @@ from e2e.files import write_text
 from e2e.isolation.listing import CaseInfo
 from e2e.machine import cpu_name
 from e2e.recording import shell
-from e2e.reduce import flags, short_script, verify
+from e2e.reduce import short_script, verify
 from e2e.reduce.blame import Blame, blame
 from e2e.reduce.evidence import Evidence, Standing
 from e2e.reduce.files import Commands, TestFiles

@@ -56,6 +56,8 @@ class Call:
     """Whether PyTorch's own flattening finds the same leaves in the result."""
     steady: Sequence[str] = ()
     """The results that nothing wrote to for the rest of the scenario."""
+    decodes: bool = False
+    """Whether transformers' `generate` made it."""
 
     @property
     def returns(self) -> bool:

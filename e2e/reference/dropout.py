@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from e2e.torch_internals.checkpoints import recomputing_within
 from e2e.torch_internals.functions import FunctionMode
 
 _DROPOUTS = (F.dropout, F.dropout1d, F.dropout2d, F.dropout3d)
@@ -28,7 +29,22 @@ class Masks(FunctionMode):
         super().__init__()
         self._drawing = drawing
         self.drawn: list[Tensor] = []
-        self._given = None if given is None else iter(given)
+        self._given, self._used = given, 0
+        self._patches = contextlib.ExitStack()
+
+    def __enter__(self) -> "Masks":
+        self._patches.enter_context(recomputing_within(self._from_here))
+        super().__enter__()  # type: ignore[no-untyped-call]
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        super().__exit__(*exception)  # type: ignore[no-untyped-call]
+        self._patches.close()
+
+    def _from_here(self) -> Callable[[], "Masks"]:
+        """A checkpointed part must get the same masks when it is run again."""
+        start = self._used
+        return lambda: Masks((self.drawn if self._given is None else self._given)[start:])
 
     def run(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if not any(func is dropout for dropout in _DROPOUTS):
@@ -43,5 +59,6 @@ class Masks(FunctionMode):
                 mask = func(torch.ones(x.shape, dtype=x.dtype), p, True)
             self.drawn.append(mask)
         else:
-            mask = next(self._given)
+            mask = self._given[self._used]
+        self._used += 1
         return x.mul_(mask) if inplace else x * mask

@@ -134,7 +134,7 @@ class Instance:
 
     def _set_up_step(self, call: Call) -> None:
         if isinstance(self.module, TrainingStep):
-            groups = self.module.loop.optimizer.param_groups
+            groups = self.module.loop.groups
             for group, settings in zip(groups, call.mode.groups, strict=True):
                 group.update(snapshots(settings))
             parameters = self.module.model.parameters()

@@ -40,6 +40,8 @@ class Interception(FunctionMode):
         self._record = record
         self._scenario = getattr(scenario, "__code__", None)  # It may be written inside the class.
         self._inside = False
+        self.decoding = False
+        """Whether transformers' `generate` is running, which is the scenario's loop of calls."""
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
@@ -55,7 +57,7 @@ class Interception(FunctionMode):
         result = func(*args, **kwargs)
         first = result[0] if isinstance(result, tuple) and result else result
         computed = isinstance(first, Tensor) and getattr(func, "__name__", "") != "__get__"
-        if computed and not self._inside and (method := self._running_method()):
+        if computed and not (self._inside or self.decoding) and (method := self._running_method()):
             raise InvalidCase(
                 f"the scenario runs `{method}` in a way that cannot be recorded; "
                 "call a method of the module itself, which returns its results"
@@ -69,6 +71,13 @@ class Interception(FunctionMode):
                 return self._record(path, args, kwargs)
         finally:
             self._inside = outer
+
+    def _decode(self, generate: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        self.decoding = True
+        try:
+            return generate(*args, **kwargs)
+        finally:
+            self.decoding = False
 
     def _caller(self, original: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(original)
@@ -87,6 +96,10 @@ class Interception(FunctionMode):
                 self._owners[id(module)] = module
             if id(module) not in self._paths or _is_common(module, name):
                 return original(module, name)
+            if self.decoding and name != "forward":
+                return original(module, name)
+            if name == "generate" and _generates(module):
+                return functools.partial(self._decode, original(module, name))
             own = self._paths[id(module)]
             path = own if name == "forward" else f"{own}.{name}".lstrip(".")
             if isinstance(inspect.getattr_static(type(module), name, None), property):
@@ -121,6 +134,10 @@ class Interception(FunctionMode):
                     common = _is_common(owner, code.co_name) and code.co_name != "__call__"
                     method = None if common else f"{home}.{code.co_name}"
         return method
+
+
+def _generates(module: nn.Module) -> bool:
+    return any(kind.__name__ == "GenerationMixin" for kind in type(module).__mro__)
 
 
 def _is_common(module: Any, name: str) -> bool:

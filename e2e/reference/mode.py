@@ -74,7 +74,7 @@ class Mode:
         loop = root.loop
         groups = [
             {key: snapshot(value) for key, value in group.items() if key != "params"}
-            for group in loop.optimizer.param_groups
+            for group in loop.groups
         ]
         batch = loop.batches + 1
         steps, first = batch % loop.accumulate == 0, batch == loop.accumulate

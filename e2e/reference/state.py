@@ -61,7 +61,7 @@ def training_state(root: nn.Module) -> dict[str, Any]:
         for name, parameter in root.model.named_parameters():
             if parameter.grad is not None and root.loop.accumulate > 1:
                 state[gradient_name(name)] = parameter.grad
-            for key, value in root.loop.optimizer.state.get(parameter, {}).items():
+            for key, value in root.loop.state.get(parameter, {}).items():
                 if isinstance(value, Tensor | Number):
                     state[optimizer_name(name, key)] = value
     return state

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from e2e.authoring.case import Case
 from e2e.authoring.training import TrainingStep
@@ -36,6 +37,12 @@ from e2e.reference.variables import Variable
 from e2e.torch_internals import eager, trees
 
 _CAREFUL_CALLS = 4
+_TRAINS = (
+    "a call runs backward() and an optimizer, which export cannot follow; use "
+    "`training_case(model_factory, optimizers=lambda model: [...], step=f)`, where "
+    "`f(model, optimizers, *batch)` is the step. For a GradScaler, multiply the loss there by a "
+    "constant, and divide the gradients by it"
+)
 _NOTHING = "there is no output, argument or state to compare: no call returns or writes anything"
 
 
@@ -133,14 +140,14 @@ class Recorder:
         self._hurry = hurry
         held = self._start.scene.held
         objects = [each for v in held if v.is_state for each in held[v].opened.values()]
-        interception = Interception(
+        self._interception = Interception(
             self.variables.modules, objects, self._call, self._case.definition
         )
         if rewind_module:
             self._rewind.note_module(self.module)
         seed()
         try:
-            with eager.recording_views(), uncompiled(), interception.installed():
+            with eager.recording_views(), uncompiled(), self._interception.installed():
                 self._case.scenario(self.module, TestUtils())
             if self._copies.missed_a_write():
                 raise _MissedWrite
@@ -180,6 +187,7 @@ class Recorder:
         with (
             self._refusing_gradients({**before.live, **watch.live}),
             self._noticing_parameters(),
+            self._refusing_steps(),
             self._operations,
             contextlib.nullcontext() if own_masks else masks,
             ControlFlow(),
@@ -219,6 +227,7 @@ class Recorder:
         call = Call(method, mode, arguments, masks.drawn, kept, {}, nothing, functions, generator)
         plain = list(map(id, trees.flatten(returned)[0])) == list(map(id, result.leaves.values()))
         call = replace(call, stored=[("input", name) for name in stored], plain_result=plain)
+        call = replace(call, decodes=self._interception.decoding)
         inputs, copies = dict(stored), self._archive.copies(stored)
         for source, live in zip(arguments.sources, sources, strict=True):
             inputs[name := call.source_name(source.name)] = live
@@ -293,6 +302,14 @@ class Recorder:
         if not self._dry_run and len(list(self.module.parameters())) > count:
             raise _MadeParameters
 
+    def _refusing_steps(self) -> contextlib.AbstractContextManager[Any]:
+        def refuse(*_: Any) -> None:
+            if "backward" in self._operations.names and not isinstance(self.module, TrainingStep):
+                raise InvalidCase(_TRAINS)
+
+        hook: contextlib.AbstractContextManager[Any] = register_optimizer_step_pre_hook(refuse)
+        return hook
+
     @contextlib.contextmanager
     def _refusing_gradients(self, values: Mapping[str, Any]) -> Iterator[None]:
         leaves = {
@@ -333,7 +350,7 @@ class Recorder:
         self, named: Sequence[Mapping[str, Any]], masks: Sequence[Tensor], result: Any
     ) -> None:
         if isinstance(self.module, TrainingStep):
-            state = Contents([("", list(self.module.loop.optimizer.state.values()))])
+            state = Contents([("", list(self.module.loop.state.values()))])
             named = [*named, state.leaves]
         suspects = self._provenance.unaccounted(
             [*masks, *(t for each in named for t in _tensors(each))]
@@ -352,7 +369,7 @@ def _tensors(values: Mapping[str, Any]) -> list[Tensor]:
 
 def _settings(module: nn.Module) -> list[Tensor]:
     """A learning rate may be a tensor, to which its schedule writes. `Mode` has its values."""
-    groups = module.loop.optimizer.param_groups if isinstance(module, TrainingStep) else []
+    groups = module.loop.groups if isinstance(module, TrainingStep) else []
     return [tensor for group in groups for tensor in _tensors(group)]
 
 

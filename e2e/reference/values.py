@@ -100,6 +100,8 @@ def plain(tensor: Tensor) -> Tensor:
     """The tensor's values in a form that ordinary operators accept."""
     if tensor.dtype is torch.complex32:
         return tensor.detach().to(torch.complex64)
+    if tensor.is_floating_point() and tensor.element_size() == 1:
+        return tensor.detach().float()
     return tensor.dequantize() if tensor.is_quantized else tensor.detach().to_dense()
 
 

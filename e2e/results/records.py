@@ -187,6 +187,8 @@ class Result:
     """How it ended when it was compiled together with other calls, if it was."""
     lowered: Sequence[str] = ()
     """The operators of the torch dialect that were compiled. Of a pack, one call has them all."""
+    remarks: Sequence[str] = ()
+    """Sentences on what is worth knowing beside the outcome, such as the tokens of a decoder."""
 
     @property
     def key(self) -> tuple[str, str]:

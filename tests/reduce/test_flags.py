@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from e2e.backend import flags
 from e2e.backend.discovery import BackendRef
-from e2e.reduce import flags
 from tests.as_user import e2e, write
 from tests.reduce.trials import write_case
 

@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.optim import Optimizer
 
 from e2e.authoring.training import TrainingStep
 from e2e.authoring.workarounds import Workaround, Workarounds
@@ -40,7 +41,9 @@ class TracedStep:
 
         values = {name: slot.get() for name, slot in slots.items()}
         self._trained = {name for name, value in values.items() if value.requires_grad}
-        start, self.first_differs = initial_state(step.loop.optimizer)
+        initial = list(map(initial_state, step.loop.optimizers))
+        start = {parameter: own for state, _ in initial for parameter, own in state.items()}
+        self.first_differs = any(differs for _, differs in initial)
         self._keys: dict[str, list[str]] = defaultdict(list)
         self._numbers = {k for own in start.values() for k, v in own.items() if type(v) is int}
         self._lists = {
@@ -130,25 +133,17 @@ class TracedStep:
         stand_ins = {p: values[f"model.{name}"] for name, p in self._parameters.items()}
         for stand_in, trained in zip(stand_ins.values(), mode.trained, strict=True):
             stand_in.requires_grad_(trained)
-        original = self._step.loop
-        optimizer = object.__new__(type(original.optimizer))
-        vars(optimizer).update(vars(original.optimizer))
-        vars(optimizer).pop("step", None)  # A scheduler's wrapper, bound to the original.
-        optimizer.param_groups = [
-            {**settings, "params": [stand_ins[p] for p in group["params"]]}
-            for settings, group in zip(mode.groups, original.optimizer.param_groups, strict=True)
-        ]
-        if isinstance(optimizer, torch.optim.LBFGS):
-            vars(optimizer)["_params"] = optimizer.param_groups[0]["params"]
-        optimizer.state = defaultdict(dict)
+        loop, settings = copy.copy(self._step.loop), iter(mode.groups)
+        loop.optimizers = [_standing_in(each, settings, stand_ins) for each in loop.optimizers]
+        loop.scheduler, state_of = None, defaultdict[Tensor, dict[str, Any]](dict)
+        for optimizer in loop.optimizers:
+            optimizer.state = state_of
         for name, parameter in self._parameters.items():
             stand_ins[parameter].grad = values.get(gradient_name(name))
             if not (mode.first and self.first_differs):
-                optimizer.state[stand_ins[parameter]] = {
+                state_of[stand_ins[parameter]] = {
                     key: values[optimizer_name(name, key)] for key in self._keys[name]
                 }
-        loop = copy.copy(original)
-        loop.optimizer, loop.scheduler = optimizer, None
         loop.batches = loop.accumulate - 1 if mode.steps else 0
 
         def read() -> dict[str, Tensor]:
@@ -157,9 +152,25 @@ class TracedStep:
                 stand_in = stand_ins[parameter]
                 if stand_in.grad is not None:
                     state[gradient_name(name)] = stand_in.grad
-                state |= {optimizer_name(name, k): v for k, v in optimizer.state[stand_in].items()}
+                state |= {optimizer_name(name, k): v for k, v in state_of[stand_in].items()}
             return state
 
         slots = [*self._model_slots.values(), Slot(self._step, "loop")]
         with swapped(slots, [*(values[name] for name in self._model_slots), loop]):
             yield read
+
+
+def _standing_in(
+    original: Optimizer, settings: Iterator[Mapping[str, Any]], stand_ins: Mapping[Any, Tensor]
+) -> Optimizer:
+    """The same optimizer on other parameters. It takes the settings of its groups."""
+    optimizer = object.__new__(type(original))
+    vars(optimizer).update(vars(original))
+    vars(optimizer).pop("step", None)  # A scheduler's wrapper, bound to the original.
+    optimizer.param_groups = [
+        {**next(settings), "params": [stand_ins[p] for p in group["params"]]}
+        for group in original.param_groups
+    ]
+    if isinstance(optimizer, torch.optim.LBFGS):
+        vars(optimizer)["_params"] = optimizer.param_groups[0]["params"]
+    return optimizer

@@ -21,9 +21,9 @@ def choices(backend: BackendRef) -> list[str]:
 def fewest(backend: BackendRef, fails_on: Callable[[BackendRef], bool]) -> BackendRef:
     """`backend` itself is known to fail. `fails_on` is asked once about each other one."""
     everything = range(len(choices(backend)))
-    fails = functools.cache(lambda kept: fails_on(_keeping(backend, kept)))
+    fails = functools.cache(lambda kept: fails_on(keeping(backend, kept)))
     if everything and fails(()):
-        return _keeping(backend, ())
+        return keeping(backend, ())
     kept = tuple(everything)
     for dropped in everything:
         if fails(rest := tuple(each for each in kept if each != dropped)):
@@ -33,11 +33,11 @@ def fewest(backend: BackendRef, fails_on: Callable[[BackendRef], bool]) -> Backe
         if math.comb(len(everything), size) > _MOST_OF_ONE_SIZE:
             break
         if found := next(filter(fails, itertools.combinations(everything, size)), None):
-            return _keeping(backend, found)
-    return _keeping(backend, kept)
+            return keeping(backend, found)
+    return keeping(backend, kept)
 
 
-def _keeping(backend: BackendRef, kept: Sequence[int]) -> BackendRef:
+def keeping(backend: BackendRef, kept: Sequence[int]) -> BackendRef:
     names = [choices(backend)[index] for index in kept]
     return replace(
         backend,
