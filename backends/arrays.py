@@ -64,9 +64,10 @@ def on_tensors(
     """A compiled function as one of tensors, which leaves in them whatever it wrote there."""
 
     def run(inputs: list[Any]) -> list[Any]:
-        arrays = [to_array(tensor) for tensor in inputs]
+        parts = [(at, part) for at, tensor in enumerate(inputs) for part in _parts(tensor)]
+        arrays = [to_array(part) for _, part in parts]
         results, after = call(name, arrays)
-        for position, (array, left) in enumerate(zip(arrays, after, strict=True)):
+        for (position, _), array, left in zip(parts, arrays, after, strict=True):
             if left is None:
                 inputs[position] = None
             elif left is not array:
@@ -74,6 +75,18 @@ def on_tensors(
         return to_tensors(program, results, dtypes)
 
     return run
+
+
+def _parts(tensor: Tensor) -> list[Tensor]:
+    """MLIR takes a sparse tensor as its positions, its coordinates and its values."""
+    if tensor.layout is torch.strided:
+        return [tensor]
+    if tensor.layout is torch.sparse_coo:
+        whole = tensor.coalesce()
+        return [torch.tensor([0, len(whole.values())]), *whole.indices(), whole.values()]
+    if tensor.layout in (torch.sparse_csr, torch.sparse_bsr):
+        return [tensor.crow_indices(), tensor.col_indices(), tensor.values()]
+    return [tensor.ccol_indices(), tensor.row_indices(), tensor.values()]
 
 
 def _as_declared(program: Program, array: NDArray[Any], declared: torch.dtype | None) -> Tensor:

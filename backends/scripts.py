@@ -12,8 +12,12 @@ mlir = aot.export(model, args=example, dynamic_shapes=dynamic, strict_export=Fal
 
 TURBINE_TO_FILE = """\
 from iree.turbine import aot
-with aot.extend_aot_decompositions(from_current={own}) as table:
+{weights}with aot.extend_aot_decompositions(from_current={own}) as table:
 {lines}    aot.export(model, args=args, strict_export=False).save_mlir("model.mlir")
+"""
+EXTERNAL_WEIGHTS = """\
+aot.externalize_module_parameters(model)
+aot.save_module_parameters("model.irpa", model)  # Run with --parameters=model=model.irpa.
 """
 TORCH_MLIRS_TABLE = """\
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table

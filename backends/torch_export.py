@@ -56,7 +56,7 @@ def interpret(name: str, exported: ExportedProgram) -> Callable[[list[Tensor]], 
 
 def _laid_out(value: Any, example: Any) -> Any:
     """With the strides that export saw: the graph's views rely on them."""
-    strides = example.stride() if isinstance(example, Tensor) else ()
+    strides = example.stride() if getattr(example, "layout", 0) is torch.strided else ()
     if not strides or not all(type(stride) is int and stride for stride in strides):
         return value
     if value.stride() == strides or value.shape != example.shape:

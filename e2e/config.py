@@ -26,6 +26,7 @@ class Variant(msgspec.Struct, frozen=True):
     driver: str | None = None
     decompositions: str | None = None
     tools: str | None = None
+    weights: str | None = None
     decompose: tuple[str, ...] = ()
 
     @property

@@ -19,7 +19,7 @@ def rules_for(names: str) -> dict[Any, Callable[..., Any]]:
     if not names:
         return {}
     every = {**torch._decomp.decomposition_table, **torch.export.default_decompositions()}  # noqa: SLF001
-    found = {}
+    found: dict[Any, Any] = {}
     for name in names.split():
         own = {op: r for op, r in every.items() if str(getattr(op, "overloadpacket", "")) == name}
         if not own:

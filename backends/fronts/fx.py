@@ -70,7 +70,7 @@ class Fx(Front):
     def setup(self) -> Mapping[str, str]:
         return {} if self._decomposes else {"decompositions": "none"}
 
-    def export_lines(self) -> str:
+    def export_lines(self, workarounds: Collection[str]) -> str:
         lines = scripts.TORCH_MLIRS_TABLE * self._decomposes + lines_for(self.decompose)
         return scripts.FX_TO_FILE.format(lines=lines, output_type=_OUTPUT_TYPES[self.dialect])
 

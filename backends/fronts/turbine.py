@@ -31,8 +31,8 @@ _WITHOUT_F64 = ("vmvx", "vulkan-spirv", "metal-spirv")
 
 class Turbine(Front):
     dialect = "torch"
-    settings = ("decompositions", "decompose")
-    decompose = ""
+    settings = ("decompositions", "decompose", "weights")
+    decompose = weights = ""
     packages: Mapping[str, str] = {
         "torch": "torch",
         "iree-base-compiler": "iree.compiler",
@@ -49,6 +49,8 @@ class Turbine(Front):
         if self.decompositions not in _TABLES:
             tables = f"{', '.join(_TABLES[:-1])} or {_TABLES[-1]}"
             raise ValueError(f"`decompositions` is {tables}, not {self.decompositions!r}")
+        if self.weights not in ("", "external"):
+            raise ValueError(f"`weights` can only be external, not {self.weights!r}")
         rules_for(self.decompose)
         ready = copy.copy(self)
         if self.decompositions == "torch-mlir":
@@ -64,17 +66,21 @@ class Turbine(Front):
     def setup(self) -> Mapping[str, str]:
         return {name: value for name, value in super().setup().items() if value}
 
-    def export_lines(self) -> str:
+    def export_lines(self, workarounds: Collection[str]) -> str:
         theirs = scripts.TORCH_MLIRS_TABLE * (self.decompositions == "torch-mlir")
         lines = textwrap.indent(theirs + lines_for(self.decompose), "    ")
-        return scripts.TURBINE_TO_FILE.format(own=self.decompositions == "turbine", lines=lines)
+        external = bool(self.weights) or "external-weights" in workarounds
+        return scripts.TURBINE_TO_FILE.format(
+            own=self.decompositions == "turbine",
+            weights=scripts.EXTERNAL_WEIGHTS * external,
+            lines=lines,
+        )
 
     def warm_up(self) -> None:
         warm_up_export(aot.current_aot_decompositions())
 
     def compile(self, program: Program, build: Callable[[IR], Call]) -> Executable:
-        external = self.external and program.weights and program.use_workaround("external-weights")
-        weights = ExternalWeights(program, program.weights if external else ())
+        weights = ExternalWeights(program, self._kept_out_of_the_ir(program))
         state = {n: value.dtype for n, value in program.state().items() if n not in weights.names}
         with _decomposing_with(self.decompositions, self.decompose):
             imported = program.cached("import", lambda: _import(program, weights))
@@ -92,13 +98,19 @@ class Turbine(Front):
             program.artifact(_FILE).write_bytes(ir.content)
         return _Executable(build(ir), dtypes, state, readers, weights, weight_readers, program)
 
+    def _kept_out_of_the_ir(self, program: Program) -> Collection[str]:
+        if self.weights:
+            return {n for n, t in program.state().items() if t.numel()} - set(program.written)
+        external = self.external and program.weights and program.use_workaround("external-weights")
+        return program.weights if external else ()
+
     def commands(
         self, files: Sequence[str], workarounds: Collection[str], runtime: Runtime
     ) -> list[list[str]]:
         return runtime.commands(_FILE, "f64-kept" in workarounds) if _FILE in files else []
 
     def script(self, workarounds: Collection[str], runtime: Runtime) -> Mapping[str, str]:
-        usual = self.decompositions == "turbine" and not self.decompose
+        usual = self.decompositions == "turbine" and not (self.decompose or self.weights)
         if not usual or scripts.CHANGE_THE_PROGRAM.intersection(workarounds):
             return {}
         return {"export": scripts.TURBINE, **runtime.script("f64-kept" in workarounds)}

@@ -113,7 +113,9 @@ class IreeBase(Runtime):
         )
         # With room for the dispatches that it has not come to yet.
         most = 4 << (max(map(int, sizes), default=1) - 1).bit_length()
-        return [f"--iree-llvmcpu-stack-allocation-limit={most}"] if sizes else []
+        stack = [f"--iree-llvmcpu-stack-allocation-limit={most}"] * bool(sizes)
+        vectors = "operations with large vector sizes" in message
+        return [*stack, *["--iree-llvmcpu-fail-on-large-vector=false"] * vectors]
 
     def bundler(self) -> IreeBundler:
         return IreeBundler(self.own_tools(), self.driver)

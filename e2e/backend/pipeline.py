@@ -100,7 +100,7 @@ class Front(_Part, abc.ABC):
         """For each stage, its lines of `repro.py`. Empty if there are none."""
         return {}
 
-    def export_lines(self) -> str:
+    def export_lines(self, workarounds: Collection[str]) -> str:
         """Python with which a user exports a `model` on `args` as this does. Empty if unknown."""
         return ""
 

@@ -189,7 +189,7 @@ class StateKeeper:
     def call(self, entry: Entry, args: Sequence[Tensor]) -> tuple[list[Any], list[Any]]:
         function, targets, rebound = self.compiled[entry]
         inputs = [self.own(name, self.values[name]) for name, *_ in self.groups]
-        inputs += [resolved(arg).contiguous() for arg in args]
+        inputs += [resolved(a).contiguous() if a.layout is torch.strided else a for a in args]
         returned = function(after := list(inputs))
         unseen = {at for at, value in enumerate(after) if value is None}.difference(targets)
         count = len(returned) if isinstance(returned, Sequence) else "no list"

@@ -83,7 +83,8 @@ class Inspector:
             return [job.result() for job in jobs]
 
         table = self.pool.submit(lambda s: _advice(s, "table", self.backend)).result()
-        search = Search(self.backend, table, self._has_attention, run, self.deadline)
+        weights = self.pool.submit(lambda s: _advice(s, "takes_weights", self.backend)).result()
+        search = Search(self.backend, table, self._has_attention, run, self.deadline, weights)
         changes, report.attempts = search.find(first, self._suspects), search.attempts
         if search.out_of_time:
             more = "Fewer changes may do" if changes else "More could be tried"

@@ -14,6 +14,7 @@ from e2e.results.records import Outcome
 
 ATTENTION = (
     "aten.scaled_dot_product_attention",
+    "aten._scaled_dot_product_attention_math",
     "aten._scaled_dot_product_flash_attention_for_cpu",
 )
 _OTHER_TABLE = {"turbine": "torch-mlir", "torch-mlir": "none", "none": "torch-mlir"}
@@ -22,7 +23,7 @@ _OTHER_TABLE = {"turbine": "torch-mlir", "torch-mlir": "none", "none": "torch-ml
 @dataclass(frozen=True, order=True)
 class Change:
     kind: str
-    """`decompose`, `attention`, `table`, `without` or `flag`."""
+    """`decompose`, `attention`, `table`, `weights`, `without` or `flag`."""
     value: str = ""
 
     def __str__(self) -> str:
@@ -30,6 +31,7 @@ class Change:
             "decompose": f"decomposing {self.value}",
             "attention": "math attention",
             "table": f"decompositions = {self.value}",
+            "weights": "external weights",
             "without": f"without {self.value}",
         }.get(self.kind, self.value)
 
@@ -57,11 +59,12 @@ def changed(backend: BackendRef, changes: Collection[Change]) -> BackendRef:
     operators += ATTENTION * len(values["attention"])
     settings |= {"decompose": " ".join(sorted(set(operators)))} if operators else {}
     settings |= {"decompositions": values["table"][0]} if values["table"] else {}
+    settings |= {"weights": "external"} if values["weights"] else {}
     own = [flag for flag in kept.flags if flag.partition("=")[0] not in raised]
     return replace(kept, flags=(*own, *values["flag"]), settings=tuple(settings.items()))
 
 
-_KINDS = ("decompose", "attention", "table", "without", "flag")
+_KINDS = ("decompose", "attention", "table", "weights", "without", "flag")
 
 
 @dataclass
@@ -73,6 +76,8 @@ class Search:
     run: Callable[[Sequence[BackendRef]], list[Seen]]
     """Side by side."""
     deadline: float
+    takes_weights: bool = False
+    """Whether it can be told to keep them out of the IR."""
     attempts: list[Attempt] = field(default_factory=list)
     out_of_time: bool = False
     _seen: dict[Changes, Seen] = field(default_factory=dict)
@@ -86,10 +91,10 @@ class Search:
         while seen.ending.outcome != Outcome.PASS:
             named = {Change("decompose", operator) for operator in seen.operators if self.table}
             limits = {Change("flag", flag) for flag in seen.limits}
-            if not (new := (named | limits | extra) - changes or next(iter(guesses[:1]), None)):
-                return None
-            if guesses and new is guesses[0]:
-                del guesses[0]
+            if not (new := (named | limits | extra) - changes):
+                if not guesses:
+                    return None
+                new = guesses.pop(0)
                 needed.clear()  # What it changes may do away with an earlier obstacle.
             elif len(named) == 1:
                 needed |= named - changes
@@ -103,10 +108,11 @@ class Search:
 
     def _guesses(self) -> list[set[Change]]:
         """For a failure that names no way round. The least drastic comes first."""
+        weights = {Change("weights")} if self.takes_weights else set()
         attention = {Change("attention")} if self.table and self.has_attention else set()
         without = {Change("without", each) for each in flags.choices(self.backend)}
         table = {Change("table", _OTHER_TABLE[self.table])} if self.table in _OTHER_TABLE else set()
-        return [guess for guess in (attention, without, table) if guess]
+        return [guess for guess in (weights, attention, without, table) if guess]
 
     def _fewest(self, changes: Changes, needed: Collection[Change]) -> Changes:
         doubtful = [] if self._is_late() else sorted(changes - set(needed))

@@ -27,6 +27,9 @@ from e2e.errors import UserError
 if TYPE_CHECKING:
     from e2e.cache.stages import Cache
 
+# An export makes a hundred thousand, and Python would look for garbage after every 700.
+_YOUNG_OBJECTS = 10_000
+
 
 def main(control: Connection) -> None:
     backends, log, store, preloaded = control.recv()
@@ -37,6 +40,7 @@ def main(control: Connection) -> None:
         cache = _open_cache(store, code, backends) if store and not problem else None
         # Collections would otherwise walk all of PyTorch, and copy its pages into every child.
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS, 3, 3)
         gc.enable()
         control.send(problem)
         while True:

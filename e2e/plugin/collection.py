@@ -108,7 +108,9 @@ class Collection:
         others = yield
         if resolved(file_path) not in self._settings.files:
             return others
-        own = [self._node(parent.session, file_path)] if self._context else []
+        own: list[pytest.Collector] = (
+            [self._node(parent.session, file_path)] if self._context else []
+        )
         return [*others, *own] if is_test_file(file_path, self._config) else own
 
     @pytest.hookimpl(tryfirst=True)

@@ -35,6 +35,7 @@ def instantiate(case: Case, dry_run: bool = False) -> nn.Module:
         module = case.factory()
     if not isinstance(module, nn.Module):
         raise InvalidCase(f"the factory gave {type(module).__name__}, not a torch.nn.Module")
+    eager.unwrap_subclasses(module)
     if dry_run or eager.lazy_tensors(module):
         _dry_run(case, module)
     return module

@@ -170,6 +170,7 @@ class Recorder:
         function = target.forward if isinstance(target, nn.Module) else target
         given = Given(function, args, kwargs, self.variables.opens)
         passed = [*given.contents.leaves.values(), *given.contents.opened.values()]
+        _refuse_wrappers(given.contents.leaves)
         before = self._snapshot(passed)
         arguments, sources = given.capture(self._case.dynamic, share=False)
         watch = _Watch(
@@ -198,6 +199,7 @@ class Recorder:
         self._called |= not isinstance(target, _Property)
         self._draws_on_host |= host_generators() != on_host
         result, left = Contents([("result", returned)], self.variables.opens), given.now()
+        _refuse_wrappers(result.leaves)
         after = self._snapshot([*passed, *left.leaves.values(), *left.opened.values()])
         old, changes = given.contents.values(), before.changes(after)
         stored = {k: v for k, v in left.values().items() if not same(old.get(k), v)}
@@ -291,6 +293,7 @@ class Recorder:
     def _snapshot(self, passed: Iterable[Any] = ()) -> Snapshot:
         scene = self.variables.look(passed)
         live = scene.values() | training_state(self.module)
+        _refuse_wrappers(live)
         snapshot = Snapshot(scene, live, self._copies.of(live))
         self._rewind.note(snapshot)
         return snapshot
@@ -371,6 +374,15 @@ def _settings(module: nn.Module) -> list[Tensor]:
     """A learning rate may be a tensor, to which its schedule writes. `Mode` has its values."""
     groups = module.loop.groups if isinstance(module, TrainingStep) else []
     return [tensor for group in groups for tensor in _tensors(group)]
+
+
+def _refuse_wrappers(values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        if type(value) not in (Tensor, nn.Parameter) and eager.is_wrapper(value):
+            raise InvalidCase(
+                f"`{name}` is a {type(value).__name__}, and such a subclass of tensor can only be "
+                "a parameter or a buffer; pass, return or keep the plain tensors in it"
+            )
 
 
 def _refuse_results(result: Contents) -> None:

@@ -1,6 +1,7 @@
 """What tensors and modules know of themselves, and the hook that sees every operator."""
 
 import contextlib
+import importlib
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -40,6 +41,20 @@ def lazy_tensors(module: nn.Module) -> list[Any]:
 
 def is_lazy(value: Any) -> bool:
     return isinstance(value, nn.UninitializedParameter | nn.UninitializedBuffer)
+
+
+def is_wrapper(value: Any) -> bool:
+    """Whether it is a subclass of tensor that holds plain ones, as a quantised weight does."""
+    return (
+        isinstance(value, Tensor) and hasattr(value, "__tensor_flatten__") and not value.is_nested
+    )
+
+
+def unwrap_subclasses(module: nn.Module) -> None:
+    """Have it keep the plain tensors of its wrappers, and rebuild those, as export would."""
+    if any(map(is_wrapper, [*module.parameters(), *module.buffers()])):
+        home = importlib.import_module("torch._functorch._aot_autograd.subclass_parametrization")
+        home.unwrap_tensor_subclass_parameters(module)
 
 
 def children(module: nn.Module) -> dict[str, Any]:

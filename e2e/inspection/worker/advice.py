@@ -1,6 +1,7 @@
 """What a backend knows of the ways round a failure."""
 
 import contextlib
+import os
 import re
 import shlex
 from collections.abc import Collection
@@ -17,6 +18,10 @@ def table(ref: BackendRef) -> str:
     front = getattr(ref.load(), "front", None)
     takes = "decompose" in getattr(front, "settings", ())
     return str(getattr(front, "decompositions", "its own")) if takes else ""
+
+
+def takes_weights(ref: BackendRef) -> bool:
+    return "weights" in getattr(getattr(ref.load(), "front", None), "settings", ())
 
 
 def decomposable(text: str) -> list[str]:
@@ -40,4 +45,5 @@ def lines(ref: BackendRef, workarounds: Collection[str]) -> tuple[str, str]:
     if not isinstance(backend := ref.load(), Pipeline):
         return "", ""
     commands = backend.runtime.commands("model.mlir", "f64-kept" in workarounds)
-    return backend.front.export_lines(), "\n".join(map(shlex.join, commands))
+    kept = [["model.bin" if word == os.devnull else word for word in each] for each in commands]
+    return backend.front.export_lines(workarounds), "\n".join(map(shlex.join, kept))

@@ -35,7 +35,7 @@ class TracedStep:
     ) -> None:
         self._step = step
         self._model_slots = slots
-        self._written = trace.written
+        self._written, self._graphs = trace.written, trace.graphs
         self._workarounds = workarounds
         self._parameters = dict(step.model.named_parameters())
 
@@ -91,8 +91,14 @@ class TracedStep:
             return results, [state[name].detach() for name in outputs.values()]
 
         examples = [*(slot.get() for slot in buffers), *call.tensors()]
+        key = call.number, call.static_shapes, *scheduled.values, *self._workarounds.declined
         with contextlib.suppress(*[KeyError] if self._numbers else []):
-            graph = self._trace(pure, examples, [*(() for _ in buffers), *call.dynamic()])
+            if key not in self._graphs:
+                dynamic = [*(() for _ in buffers), *call.dynamic()]
+                self._graphs[key] = self._trace(pure, examples, dynamic)
+            graph, on_math_kernel = self._graphs[key]
+            if on_math_kernel:
+                self._workarounds.use(Workaround.MATH_ATTENTION)
         if self._numbers:
             raise InvalidCase(
                 f"the optimizer keeps `{min(self._numbers)}` as a Python number, "
@@ -114,14 +120,15 @@ class TracedStep:
 
     def _trace(
         self, pure: Callable[..., Any], examples: list[Tensor], dynamic: list[Collection[int]]
-    ) -> torch.fx.GraphModule:
+    ) -> tuple[torch.fx.GraphModule, bool]:
+        """And whether its attention had to be traced on the math kernel."""
         with tracing.step_counts_as_tensors():
             graph = tracing.trace_with_autograd(pure, examples, dynamic)
             fused = any("scaled_dot_product" in str(node.target) for node in graph.graph.nodes)
             if fused and self._workarounds.use(Workaround.MATH_ATTENTION):
                 with sdpa_kernel(SDPBackend.MATH):
-                    graph = tracing.trace_with_autograd(pure, examples, dynamic)
-        return graph
+                    return tracing.trace_with_autograd(pure, examples, dynamic), True
+        return graph, False
 
     @contextlib.contextmanager
     def _loaded(
