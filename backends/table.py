@@ -7,12 +7,13 @@ a variant of another row, with the keys that one has in pyproject.toml.
 import importlib.util
 from collections.abc import Callable
 
-from e2e import Pipeline
+from e2e import Pipeline, this_cpu
 
 from . import fronts, runtimes
 
 # A fixed level and not `host`, so that machines agree.
-_O3 = ["--iree-opt-level=O3", "--iree-opt-data-tiling", "--iree-llvmcpu-target-cpu=x86-64-v3"]
+_LEVEL = "x86-64-v3" if this_cpu().architecture == "x86_64" else "generic"
+_O3 = ["--iree-opt-level=O3", "--iree-opt-data-tiling", f"--iree-llvmcpu-target-cpu={_LEVEL}"]
 _ONNX_EXTRA = "torch-e2e[onnx]"
 
 

@@ -18,4 +18,5 @@ from .backend.recording import Recording as Recording
 from .backend.stateless import compile_stateless as compile_stateless
 from .backend.stateless import warm_up_export as warm_up_export
 from .backend.versions import loaded_versions as loaded_versions
+from .machine import this_cpu as this_cpu
 from .program.entry import Entry as Entry

@@ -12,10 +12,18 @@ concurrency:
   group: gate-${{ github.ref }}
   cancel-in-progress: true
 
+# PyTorch's builds without CUDA, which are 4 GB smaller.
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
 jobs:
-  gate:
+  shard:
     runs-on: ubuntu-latest
-    timeout-minutes: 300
+    timeout-minutes: 180
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v7
         with:
@@ -28,12 +36,15 @@ jobs:
       - name: Install the new pins
         run: python -m pip install --no-cache-dir -c constraints.txt -e '.[dev,models,onnx]'
       - name: Compare them with the old pins
+        env:
+          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
         run: |
           pins=$(git show HEAD^1:constraints.txt)
-          e2e gate --base "$pins" --candidate current --accept-expected --report gate.md -n auto
+          e2e gate --base "$pins" --candidate current --accept-expected --report gate.md \
+            --shard "$SHARD" -n auto
       # A shortcut that no longer fits steps aside by itself, so the verdict stands without this.
       - name: Check what we use of PyTorch's private functions
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && matrix.shard == 1 }}
         run: pytest tests/torch_internals
       - name: Put the report in the job summary
         if: always()
@@ -47,8 +58,21 @@ jobs:
         if: always()
         uses: actions/upload-artifact@v7
         with:
-          name: gate
+          name: gate-${{ matrix.shard }}
+          overwrite: true
           path: |
             gate.md
             artifacts/gate/
           if-no-files-found: ignore
+
+  # The one check to require. It must run whatever became of the shards: a skipped job counts as passed.
+  gate:
+    needs: shard
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    steps:
+      - name: Go red unless every shard is safe
+        env:
+          RESULT: ${{ needs.shard.result }}
+        run: test "$RESULT" = success

@@ -12,13 +12,19 @@ permissions:
 concurrency:
   group: nightly
 
+# PyTorch's builds without CUDA, which are 4 GB smaller.
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
 jobs:
   # Resolved once: a release in the middle of the night must not give the shards mixed toolchains.
   versions:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    outputs:
-      pins: ${{ steps.newest.outputs.pins }}
+    strategy:
+      fail-fast: false
+      matrix:
+        line: [torch-release, torch-nightly]
     steps:
       - uses: actions/checkout@v7
         with:
@@ -27,18 +33,33 @@ jobs:
         with:
           python-version: "3.11"
       - name: Find the newest toolchain
-        id: newest
+        env:
+          LINE: ${{ matrix.line }}
         run: |
           python -m pip install --no-cache-dir -e '.[models]'
           python -m pip install --no-cache-dir --upgrade -r dailies.txt
-          pins=$(python -m pip list --format freeze --exclude-editable)
-          echo "pins=${pins//$'\n'/ }" >> "$GITHUB_OUTPUT"
+          : > newest.txt
+          if [ "$LINE" = torch-nightly ]; then
+            echo "--extra-index-url https://download.pytorch.org/whl/nightly/cpu" > newest.txt
+            python -m pip install --no-cache-dir --upgrade --pre -r newest.txt torch torchvision
+          fi
+          python -m pip list --format freeze --exclude-editable >> newest.txt
+      - uses: actions/upload-artifact@v7
+        with:
+          name: pins-${{ matrix.line }}
+          path: newest.txt
+          overwrite: true
 
   # A shortcut that no longer fits steps aside by itself, so the shards need not wait for this.
   internals:
     needs: versions
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        line: [torch-release, torch-nightly]
     steps:
       - uses: actions/checkout@v7
         with:
@@ -46,11 +67,11 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
+      - uses: actions/download-artifact@v8
+        with:
+          name: pins-${{ matrix.line }}
       - name: Check what we use of PyTorch's private functions
-        env:
-          PINS: ${{ needs.versions.outputs.pins }}
         run: |
-          tr ' ' '\n' <<< "$PINS" > newest.txt
           python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e .
           python -m pip install --no-cache-dir -c newest.txt hypothesis
           pytest tests/torch_internals
@@ -58,6 +79,7 @@ jobs:
   # Another seed each night. What it finds is for people to read, and does not turn the run red.
   fuzz:
     needs: versions
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 120
     strategy:
@@ -71,11 +93,11 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
+      - uses: actions/download-artifact@v8
+        with:
+          name: pins-torch-release
       - name: Install that toolchain
-        env:
-          PINS: ${{ needs.versions.outputs.pins }}
         run: |
-          tr ' ' '\n' <<< "$PINS" > newest.txt
           python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e .
       - name: Fuzz
         env:
@@ -94,11 +116,13 @@ jobs:
 
   shard:
     needs: versions
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 240
     strategy:
       fail-fast: false
       matrix:
+        line: [torch-release, torch-nightly]
         shard: [1, 2, 3, 4, 5, 6]
     steps:
       - uses: actions/checkout@v7
@@ -107,28 +131,36 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
+      - uses: actions/download-artifact@v8
+        with:
+          name: pins-${{ matrix.line }}
+      # The Hub turns away runners that ask too often. Its client then uses what it has here.
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/huggingface/hub
+          key: checkpoints-${{ matrix.shard }}-${{ hashFiles('e2e/cases/**/*.py') }}
+          restore-keys: checkpoints-${{ matrix.shard }}-
       - name: Install that toolchain
-        env:
-          PINS: ${{ needs.versions.outputs.pins }}
         run: |
-          tr ' ' '\n' <<< "$PINS" > newest.txt
           python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e '.[models]'
       - name: Run this shard of the full tier
         # Less than the job's limit, so that a run cut short is still handed on.
         timeout-minutes: 210
         env:
           INDEX: ${{ matrix.shard }}
-          TOTAL: ${{ strategy.job-total }}
+          TOTAL: 6
+          LINE: ${{ matrix.line }}
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
         # Status 1 means that cases failed, which the last job judges.
         run: |
           e2e run --tier full --checkpoints -n auto --no-cache --shard "$INDEX/$TOTAL" \
             --backend refbackend --backend iree-llvm-cpu --backend iree-llvm-cpu-o3 \
-            --results "shards/$INDEX.jsonl" || [ $? -eq 1 ]
+            --results "shards/$LINE/$INDEX.jsonl" || [ $? -eq 1 ]
       - name: Hand on the results
         if: always()
         uses: actions/upload-artifact@v7
         with:
-          name: shard-${{ matrix.shard }}
+          name: shard-${{ matrix.line }}-${{ matrix.shard }}
           path: shards/
           overwrite: true
 
@@ -157,33 +189,44 @@ jobs:
           pattern: shard-*
           path: shards
           merge-multiple: true
-      - name: Fetch the history
+      - name: Fetch the histories
         # Any failure but a missing branch stops here: an empty history would hide regressions.
         run: |
-          branch=$(git ls-remote origin refs/heads/nightly-results)
-          if [ -n "$branch" ]; then
-            git fetch --depth 1 origin nightly-results
-            git worktree add --detach history FETCH_HEAD
-          else
-            git worktree add --detach history
-            git -C history switch --orphan nightly-results
-          fi
-      - name: Merge, add to the history, build the site and judge
+          for name in nightly-results torch-nightly-results; do
+            branch=$(git ls-remote origin "refs/heads/$name")
+            if [ -n "$branch" ]; then
+              git fetch --depth 1 origin "$name"
+              git worktree add --detach "$name" FETCH_HEAD
+            else
+              git worktree add --detach "$name"
+              git -C "$name" switch --orphan "$name"
+            fi
+          done
+      - name: Merge, add to the histories, build the site and judge
         id: judge
         run: |
           status=0
-          python -m e2e.dashboard.nightly shards history site --name "$GITHUB_RUN_ID" >> "$GITHUB_STEP_SUMMARY" || status=$?
+          judge() {
+            printf '\n# %s\n\n' "$1"
+            python -m e2e.dashboard.nightly "shards/$1" "${@:2}" --name "$GITHUB_RUN_ID" \
+              --daily torch-mlir --daily iree-base-compiler --daily iree-base-runtime || status=$?
+          }
+          {
+            judge torch-release nightly-results site
+            judge torch-nightly torch-nightly-results site/torch-nightly --daily torch
+          } >> "$GITHUB_STEP_SUMMARY"
           echo "status=$status" >> "$GITHUB_OUTPUT"
-      - name: Save the history
-        working-directory: history
+      - name: Save the histories
         run: |
-          git add .
-          if ! git diff --cached --quiet; then
-            git -c user.name="github-actions[bot]" \
-              -c user.email="41898282+github-actions[bot]@users.noreply.github.com" \
-              commit -m "Add nightly run $GITHUB_RUN_ID"
-            git push origin HEAD:refs/heads/nightly-results
-          fi
+          for name in nightly-results torch-nightly-results; do
+            git -C "$name" add .
+            if ! git -C "$name" diff --cached --quiet; then
+              git -C "$name" -c user.name="github-actions[bot]" \
+                -c user.email="41898282+github-actions[bot]@users.noreply.github.com" \
+                commit -m "Add nightly run $GITHUB_RUN_ID"
+              git -C "$name" push origin "HEAD:refs/heads/$name"
+            fi
+          done
       - name: Pack the site
         id: pack
         if: ${{ !cancelled() && hashFiles('site/index.html') != '' }}

@@ -1,10 +1,10 @@
 """IREE's targets: what runs the code of each, and which flags go against it."""
 
-import platform
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
+
+from e2e import this_cpu
 
 
 class Target(NamedTuple):
@@ -34,7 +34,6 @@ _X86_LEVELS = {
     "x86-64-v4": "avx512bw avx512cd avx512dq avx512f avx512vl",
 }
 _SAME = {"arm64": "aarch64", "amd64": "x86_64"}
-_CPU_INFO = Path("/proc/cpuinfo")
 
 
 def driver_for(target: str, driver: str) -> str:
@@ -73,8 +72,8 @@ def check_cpu(flags: Sequence[str]) -> None:
         if name == "iree-llvmcpu-target-cpu" and (missing := _missing_features(value)):
             raise ValueError(f"this CPU cannot run code for {value}: it lacks {', '.join(missing)}")
         if name == "iree-llvmcpu-target-triple":
-            here, there = (_SAME.get(a, a) for a in (platform.machine(), value.partition("-")[0]))
-            if there not in (here, ""):
+            here, there = this_cpu().architecture, value.partition("-")[0]
+            if _SAME.get(there, there) not in (here, ""):
                 raise ValueError(
                     f"this {here} CPU cannot run code for {value}; `e2e bundle` compiles the "
                     "tests here for a machine that can"
@@ -82,7 +81,7 @@ def check_cpu(flags: Sequence[str]) -> None:
 
 
 def cpu_name() -> str:
-    return _cpu_fact("model name") or platform.machine()
+    return this_cpu().name
 
 
 def chosen_device(driver: str, devices: Sequence[tuple[str, str]]) -> str:
@@ -100,10 +99,7 @@ def _options(flags: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 def _missing_features(cpu: str) -> list[str]:
     levels = [level for level in _X86_LEVELS if cpu in _X86_LEVELS and level <= cpu]
-    present = _cpu_fact("flags").split()
+    architecture, _, present = this_cpu()
+    if architecture == "x86_64" and not present:
+        return []  # The system does not tell.
     return [each for level in levels for each in _X86_LEVELS[level].split() if each not in present]
-
-
-def _cpu_fact(name: str) -> str:
-    found = re.search(rf"^{name}\s*: (.*)", _CPU_INFO.read_text(), re.MULTILINE)
-    return found[1] if found else ""

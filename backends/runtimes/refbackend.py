@@ -27,6 +27,8 @@ from .bf16 import ROUNDING_TO_BF16
 
 # Compiled code returns by calling a function whose name lists the types of the results.
 _RETURN = "refbackend_consume_func_return"
+# LLVM's optimiser takes time with the square of a function's loops, and is not what is tested.
+_MOST_BLOCKS = 15_000
 _SCALARS: dict[str, Any] = {
     "i1": ctypes.c_bool,
     "i8": ctypes.c_int8,
@@ -140,7 +142,9 @@ class _Lowered:
 class _Jit:
     def __init__(self, module: Any, functions: Sequence[str]) -> None:
         _settle_symbols(module)
-        self._engine = ExecutionEngine(module)
+        defined = (each for each in module.body.operations if each.operation.name == "llvm.func")
+        is_huge = any(len(each.regions[0].blocks) > _MOST_BLOCKS for each in defined)
+        self._engine = ExecutionEngine(module, opt_level=0 if is_huge else 2)
         self._returned: list[list[Any]] = []
         self._callbacks = []  # Compiled code holds bare pointers to these.
         for operation in module.body.operations:

@@ -1,6 +1,6 @@
 """The end of a nightly run: join its shards, add them to the history, build the site, and judge.
 
-    python -m e2e.dashboard.nightly SHARDS HISTORY SITE [--name NAME]
+    python -m e2e.dashboard.nightly SHARDS HISTORY SITE [--name NAME] [--daily PACKAGE]...
 
 `tox run -e nightly` and .github/workflows/nightly.yml both call this. It prints Markdown, and exits
 0 if nothing regressed, 1 if something did, and 2 if the night cannot tell.
@@ -24,7 +24,9 @@ from e2e.results.merge import Shard, merge, utc_time
 from e2e.results.records import Run
 
 
-def publish(shards: Path, history: Path, site: Path, name: str | None = None) -> Judgement:
+def publish(
+    shards: Path, history: Path, site: Path, name: str | None = None, dailies: Sequence[str] = ()
+) -> Judgement:
     """The site is built whatever became of the night, as long as the history has any run."""
     try:
         run = merge(_with_gaps_filled(_read_shards(shards)))
@@ -33,6 +35,7 @@ def publish(shards: Path, history: Path, site: Path, name: str | None = None) ->
             cause = str(error).replace(str(shards), shards.name)
             write_site(dataclasses.replace(load_history([history]), lost_run=cause), site)
         return Judgement(Decision.NO_VERDICT, obstacles=[str(error)])
+    run = dataclasses.replace(run, header=dataclasses.replace(run.header, dailies=dailies))
     # A second attempt at a night replaces the first, or it would be compared with it and pass.
     path = history / f"{name or format(utc_time(run.header.started), '%Y%m%d-%H%M%S')}.jsonl.gz"
     with RESULTS.claimed(path):
@@ -81,13 +84,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("history", type=Path, help="the folder of runs to add this one to")
     parser.add_argument("site", type=Path, help="the folder to build the dashboard in")
     parser.add_argument("--name", type=_name, help="of the run in the history (default: its start)")
+    parser.add_argument(
+        "--daily",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="must have been a recent daily build; repeatable",
+    )
     args = parser.parse_args(argv)
     return guarded("nightly", lambda: _run(args))
 
 
 def _run(args: argparse.Namespace) -> int:
     try:
-        judgement = publish(args.shards, args.history, args.site, args.name)
+        judgement = publish(args.shards, args.history, args.site, args.name, args.daily)
     except (UserError, OSError) as error:
         judgement = Judgement(Decision.NO_VERDICT, obstacles=[str(error)])
     print(judgement.markdown())

@@ -9,6 +9,7 @@ from e2e.dashboard.timeline import ABSENT, Change, History
 from e2e.results.changes import Kind, classify
 
 Mask = NDArray[np.bool_]
+Runs = NDArray[np.int32]
 
 
 def mark_regressions(history: History) -> None:
@@ -37,7 +38,11 @@ class _Follower:
         fit = _latest(self._last_fit_run[meant if related == ABSENT else ran])
         run.base = run.previous if fit == ABSENT else fit
 
-        run.changes = [*self._changed(number, ran, related), *self._missing(number, ran, meant)]
+        before = self._compared_with(number)
+        run.changes = [
+            *self._changed(number, ran, related, before),
+            *self._missing(number, ran, meant, before),
+        ]
         self._update_standing(number, ran)
         if run.base != ABSENT:
             lacking = (history.grid[run.base] != ABSENT) & ~ran & ~self._vanished
@@ -45,65 +50,86 @@ class _Follower:
             lacking &= meant | (self._last_run == run.base)
             lacking[[change.test for change in run.changes]] = False
             run.not_run = np.flatnonzero(lacking).tolist()
-        self._last_run[ran], self._vanished[ran] = number, False
+        self._last_run[ran] = number
         if run.coverage.is_fit:
-            self._last_fit_run[ran] = number
+            self._last_fit_run[ran], self._vanished[ran] = number, False
 
-    def _changed(self, number: int, ran: Mask, related: int) -> Iterator[Change]:
-        history, known = self._history, self._last_run != ABSENT
+    def _compared_with(self, number: int) -> Runs:
+        """By test, its last fit run. An unfit one serves only where the base could not have it."""
+        history, run = self._history, self._history.runs[number]
+        otherwise, base = self._last_run, None if run.base == ABSENT else history.runs[run.base]
+        if base and base.coverage.is_fit and base.coverage.asks_for_all_of(run.coverage):
+            otherwise = np.where(history.on_backends(base.backends), ABSENT, otherwise)
+        return np.where(self._last_fit_run == ABSENT, otherwise, self._last_fit_run)
+
+    def _changed(self, number: int, ran: Mask, related: int, before: Runs) -> Iterator[Change]:
+        history, known = self._history, before != ABSENT
         if related != ABSENT:
             coverage = history.runs[history.runs[number].base].coverage
             for test in np.flatnonzero(ran & ~known).tolist():
                 result = history.examples[test]
                 if kind := classify(coverage.absence(result), result):
                     yield Change(test, kind, ABSENT, number, number)
-        last = self._last_run, np.arange(len(ran))
+        last = before, np.arange(len(ran))
         differs = history.grid[number] != history.grid[last]
         differs |= history.errors[number] > history.errors[last]
         for test in np.flatnonzero(ran & known & differs).tolist():
-            base = int(self._last_run[test])
+            base = int(before[test])
             if kind := classify(history.result(base, test), history.result(number, test)):
                 yield Change(test, kind, base, number, number)
 
-    def _missing(self, number: int, ran: Mask, meant: Mask) -> Iterator[Change]:
+    def _missing(self, number: int, ran: Mask, meant: Mask, before: Runs) -> Iterator[Change]:
         history, run = self._history, self._history.runs[number]
-        missing = meant & ~ran & (self._last_run != ABSENT) & ~self._vanished
-        for base in np.unique(self._last_run[missing]).tolist():
+        missing = meant & ~ran & (before != ABSENT) & ~self._vanished
+        for base in np.unique(before[missing]).tolist():
             # Runs with no test in common are of different suites, such as a user's and ours.
             related = (history.grid[base, ran] != ABSENT).any()
             should_have = related and run.coverage.asks_for_all_of(history.runs[base].coverage)
             if not should_have and not run.coverage.skips:
                 continue
-            for test in np.flatnonzero(missing & (self._last_run == base)).tolist():
+            for test in np.flatnonzero(missing & (before == base)).tolist():
                 result = history.examples[test]
                 kind = classify(result, run.coverage.absence(result))
                 if kind is Kind.VANISHED and should_have:
-                    self._vanished[test] = True
+                    self._vanished[test] = run.coverage.is_fit
                     yield Change(test, kind, base, number, number)
                 elif kind is Kind.SKIPPED and base >= run.base:
                     yield Change(test, kind, base, number, number)
 
     def _update_standing(self, number: int, ran: Mask) -> None:
-        """A regression stands until a run shows the test to be no worse than it was before it."""
+        """A regression stands until a fit run shows the test to be no worse than before it."""
         history, run = self._history, self._history.runs[number]
+        fit, mended = run.coverage.is_fit, set()
+        if not fit:
+            run.changes = [change for change in run.changes if not self._was_told(change)]
         for test, earlier in list(self._standing.items()):
-            if ran[test]:
-                kind = self._kind_now(earlier, number)
-                if kind and kind.is_regression:
-                    self._standing[test] = earlier._replace(kind=kind, latest=number)
-                else:
-                    del self._standing[test]
+            if not ran[test]:
+                continue
+            if (kind := self._kind_now(earlier, number)) and kind.is_regression:
+                self._standing[test] = earlier._replace(kind=kind, latest=number)
+            elif fit or not history.runs[earlier.run].coverage.is_fit:
+                del self._standing[test]
+            else:
+                mended.add(test)
         fresh = {change.test: change for change in run.regressions}
         for test, change in fresh.items():
             earlier = self._standing.setdefault(test, change)
-            if change.kind is Kind.VANISHED:
+            if fit and earlier.run > change.base:
+                self._standing[test] = change
+            elif change.kind is Kind.VANISHED:
                 self._standing[test] = earlier._replace(kind=change.kind, latest=number)
-        for test, change in self._standing.items():
-            if test in fresh:
-                continue
-            # Seen first by a run that was cut short, it is news still to the next whole one.
-            is_news = ran[test] and not history.runs[change.run].coverage.is_fit
-            (run.changes if is_news and change.run > run.base else run.standing).append(change)
+        run.standing = [c for t, c in self._standing.items() if t not in fresh and t not in mended]
+
+    def _was_told(self, change: Change) -> bool:
+        """Whether another unfit run since its base has shown this regression."""
+        earlier = self._standing.get(change.test)
+        if not change.kind.is_regression or earlier is None or earlier.latest <= change.base:
+            return False
+        if Kind.VANISHED in (change.kind, earlier.kind):
+            return change.kind is earlier.kind
+        runs = earlier.latest, change.run
+        kind = classify(*(self._history.result(run, change.test) for run in runs))
+        return not (kind and kind.is_regression)
 
     def _kind_now(self, earlier: Change, number: int) -> Kind | None:
         history, test = self._history, earlier.test

@@ -5,7 +5,10 @@ is a chunk that is loaded when it is looked at. Users' text is never the key of 
 """
 
 import base64
+import itertools
+import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
@@ -14,14 +17,14 @@ from typing import Any
 import numpy as np
 
 from e2e.dashboard.run_arrays import MEASURES
-from e2e.dashboard.status import Statuses, toolchain_spans, unfitness
-from e2e.dashboard.timeline import ABSENT, Change, Ending, History
+from e2e.dashboard.status import LATER_RUN, Statuses, toolchain_spans, unfitness
+from e2e.dashboard.timeline import ABSENT, Change, Ending, History, PastRun
 from e2e.results.changes import Kind, State
 from e2e.results.evidence import Evidence
 from e2e.results.merge import utc_time
 from e2e.results.operators import DIRECTIONS, caveat
 from e2e.results.records import Fault, Outcome, Result, Stage
-from e2e.results.severity import Severity, error_limit, most_allowed
+from e2e.results.severity import Severity, error_limit, most_allowed, why_answer_is_worse
 
 Json = dict[str, Any]
 
@@ -30,6 +33,9 @@ MAX_MESSAGE = 20_000
 MAX_LISTED = 50
 # What a cell of the matrix can show. A flaky pass is not a pass.
 STATUSES = (*Outcome, "flaky")
+DTYPES = ("f32", "f64", "f16", "bf16", "i64", "i32", "i16", "i8", "u8", "bool", "c64")
+# The name of a generated case has the dtype of its first operand after the operator.
+_DTYPE = re.compile(rf"[._]({'|'.join(DTYPES)})(?![^-._])")
 
 
 class Payload:
@@ -53,6 +59,11 @@ class Payload:
         self._status_of = np.array([*(_status(state) for state, *_ in shown), len(STATUSES)])
         self._statuses = Statuses(history)
         self._options = _numbered(tuple(run.header.options) for run in history.runs)
+        self._conditions = _numbered(_conditions(run) for run in history.runs)
+        self._worse: dict[int, list[Change]] = {}
+        for change in (c for run in history.runs for c in run.changes):
+            if change.kind in (Kind.WORSE_ANSWER, Kind.WRONG_PLACE):
+                self._worse.setdefault(change.test, []).append(change)
         self._grid = np.pad(history.grid, ((0, 0), (0, 1)), constant_values=ABSENT)
 
         self._areas = [""] * len(cases)
@@ -78,6 +89,13 @@ class Payload:
             "areaOf": [areas[area or "other"] for area in self._areas],
             "operators": list(self.operators),
             "operatorOf": [self.operators.get(name, ABSENT) for name, _ in self._subjects],
+            "dtypes": DTYPES,
+            "dtypeOf": [
+                _dtype(case) if operator else ABSENT
+                for case, (operator, _) in zip(self.cases, self._subjects, strict=True)
+            ],
+            "conditions": [json.loads(text) for text in self._conditions],
+            "laterRun": LATER_RUN,
             "directions": DIRECTIONS,
             "supportCaveat": caveat(self.backends),
             "directionOf": [directions.get(name, ABSENT) for _, name in self._subjects],
@@ -108,7 +126,15 @@ class Payload:
             test, runs = change.test, (change.base, change.latest)
             states = [int(local[self._side(side, test)]) for side in runs]
             errors = [_finite(history.errors[side, test]) for side in runs]
-            return [*self._places[test], change.kind.name, states, errors, *runs, change.run]
+            return [
+                *self._places[test],
+                change.kind.name,
+                states,
+                errors,
+                *runs,
+                change.run,
+                self._failing_so_since(change),
+            ]
 
         return {
             "states": [self._shown[state] for state in used.tolist()],
@@ -141,6 +167,18 @@ class Payload:
 
     def _side(self, run: int, test: int) -> int:
         return ABSENT if run == ABSENT else int(self._state_of[self._grid[run, test]])
+
+    def _failing_so_since(self, change: Change) -> list[int] | None:
+        """The runs between which a regression came to fail as it last did, if it changed."""
+        history = self._history
+        endings = history.grid[change.run : change.latest + 1, change.test].tolist()
+        causes = [
+            (run, history.endings[e].state.cause)
+            for run, e in enumerate(endings, change.run)
+            if e != ABSENT
+        ]
+        spans = [[a, b] for (a, old), (b, new) in itertools.pairwise(causes) if old != new]
+        return spans[-1] if spans and change.kind is not Kind.VANISHED else None
 
     def _errors(self, run: int) -> Iterator[list[Any]]:
         """For each wrong answer: its error, and the least error that would be worse."""
@@ -177,6 +215,7 @@ class Payload:
             "file": self._history.file_names[run.source.path],
             "started": utc_time(header.started).isoformat(timespec="seconds"),
             "toolchain": sorted(header.toolchain.items()),
+            "conditions": self._conditions[_conditions(run)],
             "tier": header.tier,
             "options": header.options,
             "optionsNumber": self._options[tuple(header.options)],
@@ -210,12 +249,19 @@ class Payload:
         return {
             "stretches": [[start, endings.get(int(column[start]), ABSENT)] for start in starts],
             "endings": [self._detail(self._history.endings[ending]) for ending in endings],
+            "worse": [[c.base, c.run, self._how_worse(c)] for c in self._worse.get(test, ())],
             "measures": {
                 name: base64.b64encode(series.tobytes()).decode()
                 for name, series in zip(MEASURES, measures, strict=True)
                 if series.any()
             },
         }
+
+    def _how_worse(self, change: Change) -> str:
+        sides = (self._history.result(run, change.test) for run in (change.base, change.run))
+        return (
+            change.kind is Kind.WORSE_ANSWER and why_answer_is_worse(*sides)
+        ) or change.kind.value
 
     def _detail(self, ending: Ending) -> Json:
         result = ending.result
@@ -244,6 +290,16 @@ class Payload:
         present = {name: value for name, value in optional.items() if value}
         status = STATUSES[_status(state)]
         return {"id": self.states[state], **state.cause._asdict(), "status": status, **present}
+
+
+def _conditions(run: PastRun) -> str:
+    """As text, since most runs share theirs."""
+    setups = [[backend, list(setup.items())] for backend, setup in run.conditions.setups.items()]
+    return json.dumps({"setups": setups, "used": list(run.conditions.used.items())})
+
+
+def _dtype(case: str) -> int:
+    return DTYPES.index(found[1]) if (found := _DTYPE.search(case)) else ABSENT
 
 
 def _shown_as(ending: Ending) -> tuple[State, str, Fault | None]:

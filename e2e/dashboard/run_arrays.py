@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from e2e.dashboard.sources import LeftOut, RunFile
 from e2e.dashboard.timeline import PastRun
 from e2e.errors import UserError
-from e2e.isolation.memory import usable_cores
+from e2e.machine import usable_cores
 from e2e.results.changes import State, fails_unexpectedly
+from e2e.results.conditions import Conditions
 from e2e.results.evidence import Coverage
 from e2e.results.file import read_run
 from e2e.results.records import Record, Result, Stage
@@ -88,7 +89,9 @@ def _read_batch(sources: Sequence[RunFile]) -> Batch:
         unexpected = Counter(r.backend for r in run.results if fails_unexpectedly(r))
         records: tuple[Record, ...] = (*run.results, *run.harness_errors, *run.skips)
         backends = frozenset(run.header.backends) | {record.backend for record in records}
-        past = PastRun(source, Coverage.of(run), run.finished, unexpected, backends)
+        past = PastRun(
+            source, Coverage.of(run), run.finished, unexpected, backends, Conditions.of(run)
+        )
         batch.runs.append(RunArrays(past, np.array(endings, np.int32), measures, errors))
     return batch
 

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from e2e.dashboard.sources import later_files
 from e2e.dashboard.timeline import ABSENT, History, PastRun
+from e2e.results.conditions import stale_dailies
 from e2e.results.evidence import NOTHING_PASSES, Coverage, Doubt, Evidence, doubt_in
 from e2e.text import count
+
+LATER_RUN = "a later run is unusable"
 
 
 class Tone(StrEnum):
@@ -73,6 +76,7 @@ class Statuses:
 
     def _obstacles(self, number: int, own: NDArray[np.bool_]) -> Iterator[Doubt]:
         history, run = self._history, self._history.runs[number]
+        yield from (Doubt("no recent daily build", text) for text in stale_dailies(run.header))
         yield from unfitness(run.coverage, "the run")
         base = number if run.base == ABSENT else run.base
         if base != number:
@@ -99,7 +103,7 @@ class Statuses:
             yield Doubt(failures, f"{failures}, and no earlier run to compare with")
 
     def _later_runs(self, run: PastRun, backend: str | None) -> Iterator[Doubt]:
-        history, label = self._history, "a later run is unusable"
+        history, label = self._history, LATER_RUN
         if history.lost_run:
             yield Doubt(label, f"a later run left no results: {history.lost_run}")
         for file in later_files(history.left_out, run.source, run.finished):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from e2e.dashboard.sources import LeftOut, RunFile, short_names
 from e2e.results.changes import Kind, State
+from e2e.results.conditions import Conditions
 from e2e.results.evidence import Coverage
 from e2e.results.records import Header, Result
 
@@ -53,12 +54,13 @@ class PastRun:
     """By backend, how many tests failed against the expectations."""
     backends: frozenset[str]
     """Those that it set out to run, whether or not they gave a result."""
+    conditions: Conditions
     previous: int = ABSENT
     """The latest earlier run with a test in common, or else with a backend in common."""
     base: int = ABSENT
     """Like `previous`, but past runs that are unfit to judge by, if an earlier one is fit."""
     changes: list[Change] = field(default_factory=list)
-    """Against each test's result before this one, in whichever run that was."""
+    """Against each test's last result in a run that is fit to judge by, if it has one."""
     standing: list[Change] = field(default_factory=list)
     """Earlier regressions that no run up to this one has shown to be fixed."""
     not_run: Sequence[int] = ()

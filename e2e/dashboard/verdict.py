@@ -71,8 +71,9 @@ def judge(history: History, run: Run, path: Path) -> Judgement:
 def _version_changes(history: History, number: int) -> list[str]:
     lines = []
     for span in toolchain_spans(history.runs[number], number):
-        before, after = (history.runs[run].header.toolchain for run in span)
-        changes = differences(before, after)
+        before, after = (history.runs[run] for run in span)
+        changes = differences(before.header.toolchain, after.header.toolchain)
+        changes += after.conditions.changes_since(before.conditions)
         lines += [f"{code(tool)}: {code(old)} to {code(new)}" for tool, old, new in changes]
     return list(dict.fromkeys(lines))
 

@@ -24,12 +24,14 @@ from e2e.gate.runner import Runner, clear_folder
 from e2e.gate.selection import Selection
 from e2e.locks import locked
 from e2e.progress import step
+from e2e.results.conditions import Conditions
 from e2e.results.diff import Diff, diff_runs
 from e2e.results.evidence import Coverage
 from e2e.results.file import RESULTS, write_run
 from e2e.results.records import Result, Run
 from e2e.toolchains.environment import Environment, prepare
 from e2e.toolchains.inventory import Inventory, take_inventory
+from e2e.toolchains.origins import MODEL_LIBRARIES
 from e2e.toolchains.spec import parse_spec
 
 
@@ -98,6 +100,8 @@ class Gate:
         builds = [_build(side) for side in inventories]
         swept = self.sweep and "torch-mlir" in plan.changes
         selection = self.selection.with_sweep(plan.backends) if swept else self.selection
+        libraries = [name for name in MODEL_LIBRARIES if name in plan.changes]
+        selection = selection.with_architectures(plan.backends) if libraries else selection
         runners = [
             Runner(f"the {role}", side, plan.backends, selection, self.folder / role)
             for role, side in zip(ROLES, inventories, strict=True)
@@ -106,6 +110,9 @@ class Gate:
         if obstacles := list(Coverage.of(base).obstacles("the base run")):
             return self.no_verdict("; ".join(obstacles[:5]), plan)
         candidate = runners[1].run(self.files[1])
+        unused = [name for name in libraries if name not in Conditions.of(candidate).used]
+        if unused and len(unused) == len(plan.changes):
+            raise UserError(f"no chosen case uses {' or '.join(unused)}, and nothing else changed")
         base, candidate = confirm(base, candidate, runners[0].rerun, runners[1].rerun)
         for role, side, build in zip(ROLES, inventories, builds, strict=True):
             if _build(side) != build:
@@ -126,7 +133,7 @@ class Gate:
             toolchain=[*self._toolchain(plan), *setup_changes(base, candidate)],
             rerun=lambda result, portable: self._rerun(result, candidate, environment, portable),
             setups=candidate.header.setups,
-            not_tested=[*_left_out(plan), *gaps(base, candidate)],
+            not_tested=[*_left_out(plan, unused), *gaps(base, candidate)],
             files=[
                 Item(["results: ", Quoted(self.files[0]), " and ", Quoted(self.files[1])]),
                 Item(["IR and logs: ", Quoted(self.folder)]),
@@ -169,9 +176,11 @@ def _build(side: Inventory) -> str:
     return fingerprint({Path(path) for p in packages if p.overlaid for path in p.paths})
 
 
-def _left_out(plan: Plan) -> Iterator[Item]:
+def _left_out(plan: Plan, unused: Sequence[str]) -> Iterator[Item]:
     for reason in dict.fromkeys(plan.left_out.values()):
         backends = [backend for backend, why in plan.left_out.items() if why == reason]
         yield Item([f"backends {reason}: ", Quoted(", ".join(backends))])
     for package in plan.unloaded:
         yield Item([Quoted(package), ": a SPEC brings it, but no chosen backend loads it"])
+    for package in unused:
+        yield Item([Quoted(package), ": it changed, but no chosen case uses it"])

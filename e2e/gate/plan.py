@@ -13,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 from e2e.cache.fingerprint import fingerprint
 from e2e.errors import UserError
 from e2e.toolchains.inventory import Inventory
-from e2e.toolchains.origins import Package
+from e2e.toolchains.origins import MODEL_LIBRARIES, Package
 
 ROLES = ("base", "candidate")
 
@@ -62,10 +62,13 @@ def make_plan(
             old, new = before.get(package), after.get(package)
             if old and new and old.paths == new.paths:
                 continue
+            if package in MODEL_LIBRARIES and not (old and new):
+                continue  # One side could run none of its cases.
             digests = [digest(tuple(p.paths)) if p else "" for p in (old, new)]
             if digests[0] == digests[1]:
                 continue
-            affected.append(name)
+            if package not in MODEL_LIBRARIES or name in base.defaults:
+                affected.append(name)
             changes[package] = (
                 _label(base, name, package, digests[0]),
                 _label(candidate, name, package, digests[1]),

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from e2e.results.changes import Kind, always_passes, causes, compile_seconds, is_flaky, places
+from e2e.results.conditions import Conditions
 from e2e.results.diff import Change, Diff
 from e2e.results.evidence import Decision
-from e2e.results.records import CAUTION, Cause, Mismatch, Outcome, Result, Run
+from e2e.results.records import Cause, Mismatch, Outcome, Result, Run
 from e2e.results.severity import why_answer_is_worse
 from e2e.text import count
 
@@ -80,15 +81,13 @@ def version_change(package: str, base: str, candidate: str) -> Item:
 
 
 def setup_changes(base: Run, candidate: Run) -> Iterator[Item]:
-    """In flags, target, driver or device, and whose pipeline ran."""
-    for backend, after in candidate.header.setups.items():
-        before = base.header.setups.get(backend, after)
-        for name in dict.fromkeys([*before, *after]):
-            old, new = (setup.get(name) or "none" for setup in (before, after))
-            if old != new and name != CAUTION:
-                yield version_change(f"{name} of {backend}", old, new)
-            elif name == "pipeline":
-                yield Item([Quoted(f"{name} of {backend}"), ": ", Quoted(new)])
+    """In flags, target, driver or device, in what the cases used, and whose pipeline ran."""
+    changes = list(Conditions.of(candidate).changes_since(Conditions.of(base)))
+    yield from (version_change(*change) for change in changes)
+    for backend, setup in candidate.header.setups.items():
+        name = f"pipeline of {backend}"
+        if "pipeline" in setup and all(name != changed for changed, _, _ in changes):
+            yield Item([Quoted(name), ": ", Quoted(setup["pipeline"])])
 
 
 def _cautions(diff: Diff, setups: Mapping[str, Mapping[str, str]]) -> Iterator[Item]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from e2e.backend.discovery import DEFAULT_BACKENDS
+
 _REFERENCE_BACKENDS = ("refbackend", "refbackend-undecomposed")
 
 
@@ -25,10 +27,17 @@ class Selection:
 
     def with_sweep(self, backends: Sequence[str]) -> "Selection":
         """On those of the backends that are torch-mlir's own, unless a tier has been named."""
+        return self._also([f"--sweep={name}" for name in _REFERENCE_BACKENDS if name in backends])
+
+    def with_architectures(self, backends: Sequence[str]) -> "Selection":
+        """On those of the backends that are the defaults, unless a tier has been named."""
+        chosen = [name for name in DEFAULT_BACKENDS if name in backends]
+        return self._also([f"--architectures={name}" for name in chosen])
+
+    def _also(self, arguments: Sequence[str]) -> "Selection":
         if any(word.partition("=")[0] == "--tier" for word in self.rest):
             return self
-        swept = [f"--sweep={name}" for name in _REFERENCE_BACKENDS if name in backends]
-        return replace(self, rest=[*self.rest, *swept])
+        return replace(self, rest=[*self.rest, *arguments])
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:

@@ -1,10 +1,11 @@
 """How much memory a case may take, so that all workers together fit the machine."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+
+from e2e.machine import usable_cores
 
 MOST_GB = 6.0
 LEAST_GB = 1.5
@@ -40,10 +41,6 @@ def limit_gb(chosen: float | None, workers: int = 1, available: float | None = N
 def workers_that_fit(chosen: float | None) -> int:
     """What `-n auto` means: one for each core that this process may use, if memory allows."""
     return min(usable_cores(), most_workers(chosen, available_gb()))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 def most_workers(chosen: float | None, available: float) -> int:

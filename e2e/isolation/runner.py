@@ -162,7 +162,7 @@ class CaseRun:
             cause = f"eager raises {diagnostics.of_exception(error, '')}"
             return self._invalid(Stage.EAGER, cause, diagnostics.users_traceback(error))
 
-        self._base = replace(self._base, calls=len(trace.calls))
+        self._base = replace(self._base, calls=len(trace.calls), used=trace.used)
         free_instances(trace)
         replay, refusal = Replay(), None
         try:

@@ -15,7 +15,7 @@ from e2e.backend.description import Description
 from e2e.backend.expectation_paths import file_name
 from e2e.errors import HarnessError, UserError
 from e2e.files import CannotWrite, shown
-from e2e.isolation.listing import CaseInfo
+from e2e.isolation.listing import CATALOGUE, CaseInfo
 from e2e.isolation.skipping import Skipped
 from e2e.isolation.supervisor import Supervisor
 from e2e.ownership import clear
@@ -54,11 +54,14 @@ class Context:
 
     def backends_of(self, case: CaseInfo) -> list[str]:
         chosen = backends_for(case.file, self.option) if case.in_tier(self.option.tier) else ()
-        sweeping = self.option.sweep if case.name.startswith(SWEEP) else ()
+        also = self.option.sweep if case.name.startswith(SWEEP) else ()
+        also = (
+            self.option.architectures if case.file.parent == CATALOGUE / "architectures" else also
+        )
         return [
             name
             for name, described in self.backends.items()
-            if (name in chosen or name in sweeping) and (described.reads_onnx or not case.onnx)
+            if (name in chosen or name in also) and (described.reads_onnx or not case.onnx)
         ]
 
 

@@ -78,6 +78,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--no-cache", action="store_true", help="export and compile everything afresh")
     # Between our own commands and the plugin.
     add("--e2e-run", action="store_true", help=argparse.SUPPRESS)
+    add("--architectures", action="append", default=[], help=argparse.SUPPRESS)  # For the gate.
     add("--with-catalogue", action="store_true", help=argparse.SUPPRESS)
     add("--cache-scope", default="", help=argparse.SUPPRESS)
     add("--elsewhere", action="store_true", help=argparse.SUPPRESS)

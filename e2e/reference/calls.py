@@ -107,5 +107,7 @@ class Trace:
     """Whether repeating the calls on a new instance takes objects that the scenario makes."""
     draws_on_host: bool
     """Whether a call drew Python's or NumPy's random numbers, which tracing makes constants."""
+    used: Mapping[str, str] = field(default_factory=dict)
+    """The case's own packages and checkpoints."""
     graphs: dict[Any, Any] = field(default_factory=dict)
     """Its training steps as they have been traced, which then serve every backend."""

@@ -6,10 +6,12 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.amp.grad_scaler import GradScaler
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from e2e.authoring.case import Case
@@ -32,6 +34,7 @@ from e2e.reference.mode import Mode
 from e2e.reference.provenance import Provenance
 from e2e.reference.snapshots import Copies, Rewind, Snapshot, same
 from e2e.reference.state import training_state
+from e2e.reference.used import used_by
 from e2e.reference.values import Observation, identical, storage_of
 from e2e.reference.variables import Variable
 from e2e.torch_internals import eager, trees
@@ -40,8 +43,11 @@ _CAREFUL_CALLS = 4
 _TRAINS = (
     "a call runs backward() and an optimizer, which export cannot follow; use "
     "`training_case(model_factory, optimizers=lambda model: [...], step=f)`, where "
-    "`f(model, optimizers, *batch)` is the step. For a GradScaler, multiply the loss there by a "
-    "constant, and divide the gradients by it"
+    "`f(model, optimizers, *batch)` is the step"
+)
+_SCALES = (
+    "a call uses a GradScaler, which decides in Python whether to take a step; in the `step` of a "
+    "`training_case`, multiply the loss by a constant, and divide the gradients by it"
 )
 _NOTHING = "there is no output, argument or state to compare: no call returns or writes anything"
 
@@ -288,6 +294,7 @@ class Recorder:
             self._dry_run,
             needs_rehearsal=bool(history.varying) or self._passes_code,
             draws_on_host=self._draws_on_host,
+            used=used_by(self._case, self.module),
         )
 
     def _snapshot(self, passed: Iterable[Any] = ()) -> Snapshot:
@@ -305,13 +312,22 @@ class Recorder:
         if not self._dry_run and len(list(self.module.parameters())) > count:
             raise _MadeParameters
 
-    def _refusing_steps(self) -> contextlib.AbstractContextManager[Any]:
+    @contextlib.contextmanager
+    def _refusing_steps(self) -> Iterator[None]:
         def refuse(*_: Any) -> None:
             if "backward" in self._operations.names and not isinstance(self.module, TrainingStep):
                 raise InvalidCase(_TRAINS)
 
-        hook: contextlib.AbstractContextManager[Any] = register_optimizer_step_pre_hook(refuse)
-        return hook
+        def unscaled(scaler: GradScaler, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+            if scaler.is_enabled():
+                raise InvalidCase(_SCALES)
+            return optimizer.step(*args, **kwargs)
+
+        with (
+            register_optimizer_step_pre_hook(refuse),
+            mock.patch.object(GradScaler, "step", unscaled),
+        ):
+            yield
 
     @contextlib.contextmanager
     def _refusing_gradients(self, values: Mapping[str, Any]) -> Iterator[None]:

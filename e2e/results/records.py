@@ -189,6 +189,8 @@ class Result:
     """The operators of the torch dialect that were compiled. Of a pack, one call has them all."""
     remarks: Sequence[str] = ()
     """Sentences on what is worth knowing beside the outcome, such as the tokens of a decoder."""
+    used: Mapping[str, str] = field(default_factory=dict)
+    """The packages and checkpoints of the case itself, each with its version or revision."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -265,6 +267,8 @@ class Header:
     """How many results and harness errors a whole run has; `read_run` takes the skips off."""
     setups: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each backend, such things as its flags, target, driver and device."""
+    dailies: Sequence[str] = ()
+    """The packages of `toolchain` that were meant to be recent daily builds."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Fields that this release does not know, kept so that rewriting a file loses nothing."""
 

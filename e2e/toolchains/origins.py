@@ -19,6 +19,8 @@ from e2e.cache.hashing import files_under
 from e2e.toolchains.environment import HARNESS_PACKAGES
 
 UNVERSIONED = "no version"
+MODEL_LIBRARIES = ("transformers", "torchao")
+"""Optional. Of the built-in cases, only the architectures use them."""
 # What an environment loads at start-up to set itself up.
 _START_UP = ("__editable__", "_distutils_hack", "_virtualenv")
 

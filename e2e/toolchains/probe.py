@@ -24,10 +24,10 @@ from e2e.backend.discovery import (
 from e2e.backend.versions import program_files
 from e2e.config import load_config
 from e2e.errors import UserError
-from e2e.toolchains.origins import Origins, Package
+from e2e.toolchains.origins import MODEL_LIBRARIES, Origins, Package
 
 # Cases import these, whatever the backend.
-_LOADED_BY_CASES = ("torchvision",)
+_LOADED_BY_CASES = ("torchvision", *MODEL_LIBRARIES)
 
 
 def probe(overlay: Path | None, names: list[str]) -> dict[str, Any]:

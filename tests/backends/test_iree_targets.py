@@ -9,12 +9,12 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from e2e import function_case, register_test_case, training_case
+from e2e import function_case, machine, register_test_case, training_case
 from e2e.backend.discovery import available_backends, choose_backends
 from e2e.config import Config, Variant
 from e2e.errors import UserError
-from e2e_backends.runtimes import iree, iree_targets
-from tests.as_user import e2e, write
+from e2e_backends.runtimes import iree
+from tests.as_user import e2e
 
 FORMATS = rb"embedded-elf-\w+|vmvx-bytecode-fb|vulkan-spirv-fb|cuda-nvptx-fb"
 
@@ -148,10 +148,9 @@ def test_flags_may_agree_with_the_target():
     assert variant(*flags).load().setup()["target"] == "llvm-cpu"
 
 
-def test_a_cpu_below_the_feature_level_is_refused(tmp_path, monkeypatch):
+def test_a_cpu_below_the_feature_level_is_refused(monkeypatch):
     flags = "cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3 abm avx bmi1 bmi2 f16c movbe xsave"
-    info = write(tmp_path / "cpuinfo", f"model name\t: Old\nflags\t\t: {flags}\n")
-    monkeypatch.setattr(iree_targets, "_CPU_INFO", info)
+    monkeypatch.setattr(machine, "cpu_facts", lambda: {"flags": flags})
     with pytest.raises(UserError, match=r"cannot run code for x86-64-v3: it lacks avx2, fma$"):
         available_backends(Config())["iree-llvm-cpu-o3"].load()
 

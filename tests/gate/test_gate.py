@@ -1,14 +1,17 @@
 """The command, with real overlays and real probes of a toy toolchain."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from e2e.cli import main
+from e2e.gate.selection import Selection
 from e2e.locks import locked
 from e2e.results.file import read_run
 from e2e.results.records import Verdict
+from tests.as_user import e2e
 from tests.gate import toys
 from tests.gate.toys import ending
 
@@ -155,3 +158,20 @@ def test_a_bug_in_the_gate_does_not_read_as_a_verdict(gate, monkeypatch):
     status, out = gate("current")
     assert status == 2
     assert "a harness error: KeyError" in out
+
+
+@pytest.mark.parametrize(("used", "status"), [({"transformers": "9"}, 0), ({}, 2)])
+def test_a_library_of_models_is_judged_by_the_cases_that_use_it(
+    gate, toy_runs, tmp_path, used, status
+):
+    files = toys.metadata("transformers", "9", {"transformers/__init__.py": ""})
+    toy_runs(lambda version: [replace(ending("pass"), used=used)])
+    ended, out = gate(toys.write(tmp_path / "newer", files))
+    assert (ended, "no chosen case uses transformers" in out) == (status, not used), out
+
+
+def test_the_architectures_can_be_added_to_a_tier(tmp_path):
+    arguments = Selection().with_architectures(["refbackend", "toy"]).rest
+    _, listed = e2e(tmp_path, "run", *arguments, "--collect-only", "-q", "-k", "Encoder_bert")
+    assert "Encoder_bert[refbackend]" in listed
+    assert "Encoder_bert[iree-llvm-cpu]" not in listed

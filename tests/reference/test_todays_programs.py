@@ -160,6 +160,31 @@ def test_a_step_of_ones_own_has_the_state_of_each_optimizer_compared(run, seen):
     assert run(backend("iree-llvm-cpu")).outcome == "pass"
 
 
+def test_a_scaler_is_sent_to_a_constant_scale_which_is_judged(run, refusal):
+    scaler = torch.amp.GradScaler("cpu")
+
+    def register(name, scale, take_step):
+        def step(model, optimizers, x):
+            with torch.autocast("cpu", dtype=torch.float16):
+                loss = model(x).float().square().mean()
+            scale(loss).backward()
+            for parameter in model.parameters():
+                parameter.grad /= 256
+            take_step(optimizers[0])
+
+        def scenario(step, tu):
+            step(tu.rand(3, 4))
+
+        scenario.__name__ = name
+        own = {"optimizers": lambda m: [torch.optim.SGD(m.parameters(), 0.1)], "step": step}
+        training_case(lambda: nn.Linear(4, 2), **own)(scenario)
+
+    register("Scaler", scaler.scale, lambda optimizer: scaler.step(optimizer))
+    assert "multiply the loss by a constant" in refusal()
+    register("Constant", lambda loss: loss * 256, lambda optimizer: optimizer.step())
+    assert run(backend("refbackend")).outcome == "pass"
+
+
 def llama():
     settings = {**TEXT, "num_hidden_layers": 1, "num_key_value_heads": 2, "head_dim": 8}
     return build("llama", settings, "ForCausalLM")

@@ -46,6 +46,7 @@ class Quantised(nn.Module):
     SECONDS,
     params=table({kind: BACKBONES[kind] for kind in ("resnet", "regnet", "convnext")}),
     tier="full",
+    tags=["torchao", "transformers"],
 )
 def Int8(module: Any, tu: TestUtils) -> None:
     """Weights are int8 with a scale for each channel, and activations uint8 with a zero point."""

@@ -21,10 +21,12 @@ function howMuchWorse({ before, after, errors }) {
 // `page` has the `run` in view, and the `base` that the page already names, if any. A group from
 // other runs names its own.
 function changeGroup(group, page, key) {
-  const { kind, backend, before, after, base, run, latest = page.run } = group[0];
+  const { kind, backend, before, after, base, run, changed, latest = page.run } = group[0];
   const cases = h("ul", { class: "cases" });
-  const point = (change) => h("li", {}, caseLink(change.item, page.run), kind === KINDS.WORSE_ANSWER && howMuchWorse(change));
+  const point = (change) => h("li", {}, caseLink(change.item, page.run, INDEX.backends[backend]), kind === KINDS.WORSE_ANSWER && howMuchWorse(change));
   const more = paged(`${key} ${backend} ${group[0].item}`, group, point, cases, 8);
+  const between = (words, [from, to]) =>
+    h("div", { class: "since" }, h("span", {}, words, runLink(from), " and ", runLink(to), ":"), versionList([from, to]));
   const elsewhere = base && (base !== page.base || run !== page.run);
   return h(
     "li",
@@ -40,13 +42,8 @@ function changeGroup(group, page, key) {
     cases,
     more,
     causeText(failureOf(group[0])),
-    elsewhere &&
-      h(
-        "div",
-        { class: "since" },
-        h("span", {}, "Between ", runLink(base), " and ", runLink(run), ":"),
-        versionList([base, run]),
-      ),
+    changed && between("Came to fail in this way between ", changed),
+    elsewhere && between(changed ? "First failed, in another way, between " : "Between ", [base, run]),
   );
 }
 
@@ -57,6 +54,7 @@ function changeList(key, changes, page) {
     change.base?.at,
     change.run.at,
     change.latest?.at,
+    change.changed?.map(({ at }) => at),
     [change.before, change.after].map((state) => [state?.status, state?.flaky]),
     failureOf(change) && causeKey(failureOf(change)),
   ]).sort((a, b) => b[0].run.at - a[0].run.at || a[0].kind.rank - b[0].kind.rank || b.length - a.length);

@@ -39,7 +39,7 @@ async function loadRun(run) {
     return (item, backend) => values.get(`${item} ${backend}`);
   };
   const ownAbsence = byTest(chunk.absences, (absence) => absence);
-  const change = ([item, backend, kind, [before, after], errors, base, latest, first]) => ({
+  const change = ([item, backend, kind, [before, after], errors, base, latest, first, changed]) => ({
     item,
     backend,
     kind: KINDS[kind],
@@ -49,6 +49,7 @@ async function loadRun(run) {
     base: RUNS[base],
     run: RUNS[first],
     latest: RUNS[latest],
+    changed: changed?.map((at) => RUNS[at]),
   });
   const backends = backendsOf(run);
   return {
@@ -70,11 +71,11 @@ async function loadRun(run) {
 async function loadCase(item) {
   const chunk = await loadChunk(INDEX.caseChunks[Math.floor(item / INDEX.casesPerChunk)]);
   const { source, tests } = chunk[item % INDEX.casesPerChunk];
-  const expand = ({ stretches, endings, measures }, backend) => {
+  const expand = ({ stretches, endings, worse, measures }, backend) => {
     const timeline = RUNS.map(() => undefined);
     for (const [start, ending] of stretches) timeline.fill(endings[ending], start);
     const series = Object.entries(measures).map(([name, text]) => [name, decodeMeasures(text)]);
-    return { backend, timeline, measures: new Map(series) };
+    return { backend, timeline, worse, measures: new Map(series) };
   };
   return { source, tests: tests.flatMap((test, backend) => (test ? [expand(test, backend)] : [])) };
 }
@@ -95,13 +96,24 @@ const countOf = (run, backend, status) => run.counts[backend][INDEX.statuses.ind
 const backendsOf = (run) => [...INDEX.backends.keys()].filter((backend) => totalOf(run, backend));
 const areaOf = (item) => INDEX.areas[INDEX.areaOf[item]];
 const operatorOf = (item) => INDEX.operators[INDEX.operatorOf[item]];
+const dtypeOf = (item) => INDEX.dtypes[INDEX.dtypeOf[item]];
 const directionOf = (item) => INDEX.directions[INDEX.directionOf[item]];
 
-// [package, version before, version after] for each package that differs. Run options count as one.
+// [name, value before, value after] for all that differs, as results/conditions.py has it for `e2e diff`.
 function versionChanges(base, run) {
-  const setup = ({ toolchain, options }) => new Map([...toolchain, ["run options", options.join(" ") || "none"]]);
-  const [before, after] = [setup(base), setup(run)];
-  return [...new Set([...before.keys(), ...after.keys()])]
-    .filter((name) => before.get(name) !== after.get(name))
-    .map((name) => [name, before.get(name) ?? "absent", after.get(name) ?? "absent"]);
+  const differences = (old, now, absent) => {
+    const [before, after] = [new Map(old), new Map(now)];
+    return [...new Set([...before.keys(), ...after.keys()])]
+      .filter((name) => before.get(name) !== after.get(name))
+      .map((name) => [name, before.get(name) ?? absent, after.get(name) ?? absent]);
+  };
+  const versions = ({ toolchain, options }) => [...toolchain, ["run options", options.join(" ") || "none"]];
+  const [was, is] = [base, run].map(({ conditions }) => INDEX.conditions[conditions]);
+  const ofBackend = ([backend, setup]) =>
+    differences(new Map(was.setups).get(backend) ?? setup, setup, "none").map(([name, ...both]) => [`${name} of ${backend}`, ...both]);
+  return [
+    ...differences(versions(base), versions(run), "absent"),
+    ...is.setups.flatMap(ofBackend),
+    ...differences(was.used, is.used, "").filter((change) => change.every(Boolean)),
+  ];
 }

@@ -30,7 +30,7 @@ async function render(event) {
   showMenu(name, params);
   replace(main, content);
   document.title = `${main.querySelector("h1").textContent} · torch-e2e`;
-  if (event) (document.getElementById(field) ?? main).focus({ preventScroll: true });
+  if (event) (followedLink() ?? document.getElementById(field) ?? main).focus({ preventScroll: true });
   scrollTo(0, scroll);
 }
 

@@ -8,12 +8,22 @@ function keepScrollPosition() {
   history.scrollRestoration = "manual";
   const keep = () => remember("scroll", scrollY);
   addEventListener("click", keep, { capture: true });
+  addEventListener("click", ({ target }) => remember("link", [...main.querySelectorAll("a")].indexOf(target.closest("a"))), { capture: true });
   addEventListener("change", keep, { capture: true });
   // One that ends between Back and the drawing of that view is of the view that was left.
   let drawn = true;
   addEventListener("popstate", () => (drawn = false));
   addEventListener("hashchange", () => (drawn = true));
   addEventListener("scrollend", () => drawn && keep());
+}
+
+// The link by which the reader left this view.
+const followedLink = () => main.querySelectorAll("a")[recall("link")];
+
+function jumpTo(element) {
+  element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+  element.scrollIntoView();
 }
 
 // Shows `step` items at first, and more at each press of a button. `key` names the list in its view.

@@ -11,7 +11,7 @@ function href(params) {
 
 // A link to a view of one run. A link to the latest run goes on meaning the latest.
 const runHref = (run, params = {}) => href({ ...params, run: run !== LATEST && run.id });
-const caseHref = (item, run) => runHref(run, { view: "case", case: INDEX.cases[item] });
+const caseHref = (item, run, backend) => runHref(run, { view: "case", case: INDEX.cases[item], backend });
 const compareHref = (base, run) => href({ view: "compare", base: base.id, run: run.id });
 const hrefWith = (params) => href({ ...Object.fromEntries(currentParams()), ...params });
 

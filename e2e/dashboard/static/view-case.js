@@ -98,10 +98,11 @@ function stretchesUpTo(timeline, run) {
   return stretchesOf(timeline.slice(0, Math.max(run.at, timeline.findIndex(Boolean)) + 1));
 }
 
-function testSection({ backend, timeline, measures }, run) {
+function testSection({ backend, timeline, worse, measures }, run) {
   const stretches = stretchesUpTo(timeline, run);
   const { ending, runs } = stretches.at(-1);
   const last = runs.at(-1);
+  const lastRight = stretches.findLast(({ ending }) => ending.outcome !== "mismatch")?.runs.at(-1).at ?? -1;
   const absent = run === LATEST ? " (not in the latest run)" : " (not in this run)";
   const facts = [
     last !== run && [last.at < run.at ? "Last run" : "First run", [runLink(last), absent]],
@@ -109,10 +110,13 @@ function testSection({ backend, timeline, measures }, run) {
     ending.outcome !== "pass" && ["Cause", causeText(ending)],
     ending.fault && ["Fault", faultText(ending.fault)],
     ...sinceWhen(stretches),
+    ...(ending.outcome === "mismatch" ? worse : [])
+      .filter(([, at]) => at <= run.at && at > lastRight)
+      .map(([base, at, how]) => ["Got worse", [runLink(RUNS[at]), ` (${how}) `, versionList([RUNS[base], RUNS[at]])]]),
     ["Flakiness", flakiness(stretches)],
     (ending.verdict !== "expected" || (ending.reason && ending.reason !== ending.fault?.summary)) && [
       "Expectations",
-      [ending.verdict, ending.reason].filter(Boolean).join(": "),
+      prose([ending.verdict, ending.reason].filter(Boolean).join(": ")),
     ],
     ending.help.length > 0 && ["Workarounds", ending.help.join(", ")],
     ["Rerun", copyable(ending.reruns[last.optionsNumber])],
@@ -139,6 +143,7 @@ VIEWS.push({
     const { source, tests } = await loadCase(item);
     const run = runNamed(params.get("run"));
     const passes = ({ timeline }) => alwaysPasses(stretchesUpTo(timeline, run).at(-1).ending);
+    const isOther = ({ backend }) => INDEX.backends[backend] !== params.get("backend");
     const area = h("a", { href: runHref(run, { view: "cases", area: areaOf(item) }) }, areaOf(item));
     const operator = operatorOf(item);
     const support = operator && h("a", { href: runHref(run, { view: "operators", q: operator }) }, operator);
@@ -146,7 +151,7 @@ VIEWS.push({
       h("h1", { class: "name" }, INDEX.cases[item]),
       h("p", { class: "muted" }, "Area: ", area, support && [" · Operator: ", support]),
       RUNS.length > 1 && h("div", { class: "controls" }, runPicker("Run", "run", run)),
-      tests.sort((a, b) => passes(a) - passes(b)).map((test) => testSection(test, run)),
+      tests.sort((a, b) => isOther(a) - isOther(b) || passes(a) - passes(b)).map((test) => testSection(test, run)),
       source !== "" && section("source", "Source", h("pre", { tabindex: 0 }, source)),
     ];
   },

@@ -22,12 +22,19 @@ VIEWS.push({
       const advice = RUNS.length > 1 ? "Choose two different runs." : "The history has only one run.";
       return [controls, verdictBanner("plain", "Nothing to compare", advice)];
     }
-    const { changes, common, decision, tone, doubt } = await compareRuns(base, run);
+    const { changes, common, bothFail, decision, tone, doubt } = await compareRuns(base, run);
     const detail = [
       ["from ", runLink(base), " to ", runLink(run), `, ${plural(common, "test")} in common. `],
       [h("code", {}, "e2e diff"), " says ", h("strong", { id: "decision" }, decision), "."],
     ];
     const labels = [...run.flags, ...base.flags.map((flag) => `base: ${flag}`), ...(doubt ? [doubt[0]] : [])];
+    const stale = [base, run].some((each) => each.labels.includes(INDEX.laterRun));
+    if (stale) labels.push(INDEX.laterRun);
+    const leftOut = [
+      ["Left out: changes in compile time and in the rounding error of a pass, which ", h("code", {}, "e2e diff"), " lists"],
+      bothFail > 0 && `, and whatever lies behind the failure in ${plural(bothFail, "test")} failing on both sides`,
+      ".",
+    ];
     const [count, body] = [h("p", { id: "count", role: "status" }), h("div")];
 
     function show() {
@@ -43,8 +50,10 @@ VIEWS.push({
     return [
       controls,
       common
-        ? changeBanner(tone, changes, labels, detail, [[base, run]])
+        ? changeBanner(stale && tone === "good" ? "unsure" : tone, changes, labels, detail, [[base, run]])
         : verdictBanner("unsure", "No test in common", detail),
+      leftOutNotice(),
+      h("p", { id: "not-compared", class: "muted" }, leftOut),
       cutShortNotice(base),
       cutShortNotice(run),
       common > 0 && doubt && doubtNotice(doubt[1]),

@@ -24,7 +24,7 @@ function absenceNotice(id, total, noun, rows) {
 function overviewBanner(run, { changes, standing, results }) {
   const about = `${run.tier} tier, ${plural(results.length, "result")}`;
   const base = RUNS[run.base];
-  const onclick = () => document.getElementById("standing").scrollIntoView();
+  const onclick = () => jumpTo(document.getElementById("standing"));
   const label = `${plural(standing.length, "earlier regression")} not yet fixed`;
   const earlier = standing.length > 0 && [" ", h("button", { type: "button", class: "link", onclick }, label)];
   if (base) {

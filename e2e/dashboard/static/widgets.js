@@ -33,17 +33,20 @@ function causeText(state) {
   return h("span", { class: "cause" }, label, state.signature ? h("code", {}, state.signature) : "no message");
 }
 
+// The expectations' sentences mark code with backticks.
+const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
+
 function faultText(fault) {
   if (!fault) return null;
   const since = fault.first_bad_release ? `first bad release ${fault.first_bad_release}` : fault.seen_in && `already in ${fault.seen_in}`;
   const facts = [fault.component, since].filter(Boolean).join("; ");
   const report = /^https?:\/\//.test(fault.link) && [" ", h("a", { href: fault.link, rel: "noreferrer" }, "upstream report")];
-  return h("span", { class: "cause" }, h("code", {}, fault.name), " ", fault.summary, h("div", { class: "muted" }, facts, report));
+  return h("span", { class: "cause" }, h("code", {}, fault.name), " ", prose(fault.summary), h("div", { class: "muted" }, facts, report));
 }
 
 const runDate = (run) => run.started.slice(0, 16).replace("T", " ");
 const runLink = (run) => h("a", { href: runHref(run), class: "date" }, runDate(run));
-const caseLink = (item, run) => h("a", { href: caseHref(item, run), class: "name" }, INDEX.cases[item]);
+const caseLink = (item, run, backend) => h("a", { href: caseHref(item, run, backend), class: "name" }, INDEX.cases[item]);
 
 const runLabel = (run) => [runDate(run), ...run.flags].join(", ");
 const notice = (...children) => h("div", { class: "notice" }, children);
@@ -131,16 +134,16 @@ function causeTable(run, results, step, backend) {
     .sort((a, b) => b.items.length - a.items.length);
   if (!causes.length) return h("p", { class: "muted" }, "No failures.");
   const cells = ({ group, items }) => {
-    const { outcome, fault } = group[0].state;
+    const { status, outcome, fault } = group[0].state;
     const smallest = items.find((item) => INDEX.cases[item] === fault?.case) ?? items[0];
     const link = runHref(run, { view: "cases", cause: faultKey(group[0].state), backend });
     const backends = new Set(group.map(({ backend }) => INDEX.backends[backend]));
     return [
-      faultText(fault) ?? causeText(group[0].state) ?? "flaky, with no cause recorded",
+      faultText(fault) ?? causeText(failing(group[0].state)) ?? "flaky, with no cause recorded",
       h("a", { href: link, class: "date" }, plural(items.length, "case")),
-      chip({ status: outcome }),
+      chip({ status: outcome === "pass" ? status : outcome }),
       [...backends].sort().map((name) => h("div", {}, name)),
-      caseLink(smallest, run),
+      caseLink(smallest, run, backend),
     ];
   };
   const headings = ["Cause", "Blocks", "Outcome", "Backends", "Example"];
