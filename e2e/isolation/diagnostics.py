@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from e2e.libraries import is_programs
 from e2e.results.records import LAYER, NOT_OBSERVED, Result, Unjudged
+from e2e.results.same_failure import without_advice
 
 _LENGTH = 240
 _EXCERPT_LINES, _EXCERPT_WIDTH = 40, 400
@@ -48,7 +49,7 @@ def normalise(text: str) -> str:
     """One short line without locations, paths, addresses or generated names."""
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    return text.strip()[:_LENGTH].rstrip()
+    return without_advice(text.strip())[:_LENGTH].rstrip()
 
 
 def of_exception(error: BaseException, log: str) -> str:

@@ -123,8 +123,10 @@ class WorkerProcess:
 
     def close(self) -> None:
         self._kill()
+        if self._server.poll() is None:
+            # With its worker, if a second signal has interrupted the killing of that.
+            kill(family_of(psutil.Process(self._server.pid)))
         self._control.close()
-        self._server.kill()
         self._server.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 

@@ -14,6 +14,14 @@ BEHIND_OPERAND = " (seen at an operand)"
 _NAMES_OPERAND = re.compile(f"failed to legalize operation '{OPERAND.pattern}'")
 _ANY_ONNX = "failed to legalize operation 'torch.operator'"
 """The compiler's own words for every ONNX operator."""
+# What PyTorch says after the cause. It is reworded from one release to the next.
+_ADVICE = re.compile(
+    r"(?<=\.) (?:\(Size-like symbols|This typically|Pls |Please |Consider |We only |For more ).*"
+)
+
+
+def without_advice(signature: str) -> str:
+    return _ADVICE.sub("", signature)
 
 
 def names_only_an_operand(signature: str) -> bool:

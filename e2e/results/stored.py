@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, fields
 
 from e2e.results.records import NON_FINITE, TYPE, VALUES, Mismatch
+from e2e.results.same_failure import without_advice
 
 _ELEMENT = re.compile(
     r"(?: (?P<noun>\w+) differ|%)(?:, (?:first|furthest) at \[(?P<index>\d{1,18}(,\d{1,18})*)\])?"
@@ -45,8 +46,8 @@ def mismatch(stored: StoredMismatch) -> Mismatch:
 
 
 def signature(stored: str) -> str:
-    """Earlier releases went on to quote a line of the case, which may move."""
-    return stored.partition(", {'stack_trace':")[0]
+    """Earlier releases kept PyTorch's advice, and quoted a line of the case, which may move."""
+    return without_advice(stored.partition(", {'stack_trace':")[0])
 
 
 def line(stored: str) -> str:

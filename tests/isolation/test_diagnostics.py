@@ -1,6 +1,7 @@
 import pytest
 
 from e2e.isolation import diagnostics
+from e2e.results import stored
 
 
 @pytest.mark.parametrize(
@@ -30,3 +31,10 @@ def test_a_death_is_named_by_its_signal_and_assertion():
     log = "lib: /src/llvm/Casting.h:566: T cast(): Assertion `isa<To>(Val)' failed.\n"
     assert diagnostics.of_death(-6, log) == "SIGABRT: Assertion `isa<To>(Val)' failed."
     assert diagnostics.of_death(3, "") == "exit status 3"
+
+
+def test_pytorchs_advice_is_no_part_of_a_signature():
+    cause = "Could not guard on data-dependent expression u0 < 0 (unhinted: u0 < 0)."
+    advised = f"{cause}  (Size-like symbols: none)"
+    old, new = (diagnostics.of_exception(ValueError(text), "") for text in (advised, cause))
+    assert old == new == stored.signature(f"{new} (Size-like symbols: none)")

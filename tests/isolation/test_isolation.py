@@ -12,6 +12,7 @@ import pytest
 from e2e.backend.discovery import choose_backends
 from e2e.config import Config
 from e2e.errors import HarnessError
+from e2e.isolation import process
 from e2e.isolation.stage_file import Growth
 from e2e.isolation.supervisor import Supervisor
 from e2e.results.records import Stage
@@ -183,3 +184,17 @@ def test_an_interrupted_run_leaves_no_process(tmp_path, sent, workers):
     assert len(family) >= 3
     assert survivors(family) == []
     assert '"kind": "end"' not in (tmp_path / "cut.jsonl").read_text()
+
+
+def test_a_second_interrupt_leaves_no_worker_behind(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    worker = process.WorkerProcess([], 2)
+    child = psutil.Process(worker.ask("call", "os:getpid", (), timeout=60))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(process, "family_of", interrupt)
+        worker.ask("call", "time:sleep", (600,), timeout=60, waiting=interrupt)
+    worker.close()
+    psutil.wait_procs([child], timeout=10)
+    assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
