@@ -29,6 +29,7 @@ from e2e.judge.reruns import Reruns
 from e2e.libraries import is_ours
 from e2e.program.layers import Layers
 from e2e.program.plan import Plan, plan
+from e2e.program.workarounds.state_as_buffers import STAND_IN
 from e2e.reference.calls import Trace
 from e2e.reference.control_flow import ControlFlow, uncompiled
 from e2e.reference.instance import free_instances
@@ -43,6 +44,10 @@ _BUGS = (AttributeError, ImportError, LookupError, NameError, StopIteration, Typ
 # So many modules shrink one layer's error of rtol to about this share of it at the results.
 _DEEP_MODULES, _DILUTED_DRIFT = 100, 1 / 25
 _RARE = 1 / 1000
+_FOR_BACKWARD = (
+    "a call runs backward(); as the `step` of a `training_case`, with its `optimizers`, it is "
+    "traced for the compiler"
+)
 
 _Values = Mapping[tuple[int, Place], Any]
 """By the index of the call."""
@@ -173,6 +178,8 @@ class CaseRun:
             raise
         except Exception as error:
             refusal = self.refusal(error)
+            if refusal.stage is Stage.EXPORT and trace.runs_backward:
+                refusal = replace(refusal, message=f"{refusal.message}\n  {_FOR_BACKWARD}")
         if refusal and not replay.actual:
             return refusal
         return self.judged(recorded, trace, replay, refusal)
@@ -287,6 +294,7 @@ class CaseRun:
         vague = diagnostics.of_exception(error, "") != signature and "\n" not in str(error).strip()
         text = diagnostics.excerpt(place, "" if vague else f"{type(error).__name__}: {error}", log)
         headline = f"refused at {stage}: {signature.removesuffix(BEHIND_OPERAND)}"
+        headline, text = (STAND_IN.sub("<state that is no buffer>", t) for t in (headline, text))
         return self._failure(Outcome.ERROR, stage, signature, headline, text)
 
     def _our_bug(self, error: Exception) -> BaseException | None:

@@ -107,6 +107,8 @@ class Trace:
     """Whether repeating the calls on a new instance takes objects that the scenario makes."""
     draws_on_host: bool
     """Whether a call drew Python's or NumPy's random numbers, which tracing makes constants."""
+    runs_backward: bool = False
+    """Whether a call does so outside a `training_case`."""
     used: Mapping[str, str] = field(default_factory=dict)
     """The case's own packages and checkpoints."""
     graphs: dict[Any, Any] = field(default_factory=dict)

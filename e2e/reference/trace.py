@@ -294,6 +294,7 @@ class Recorder:
             self._dry_run,
             needs_rehearsal=bool(history.varying) or self._passes_code,
             draws_on_host=self._draws_on_host,
+            runs_backward=self._runs_backward(),
             used=used_by(self._case, self.module),
         )
 
@@ -312,10 +313,13 @@ class Recorder:
         if not self._dry_run and len(list(self.module.parameters())) > count:
             raise _MadeParameters
 
+    def _runs_backward(self) -> bool:
+        return "backward" in self._operations.names and not isinstance(self.module, TrainingStep)
+
     @contextlib.contextmanager
     def _refusing_steps(self) -> Iterator[None]:
         def refuse(*_: Any) -> None:
-            if "backward" in self._operations.names and not isinstance(self.module, TrainingStep):
+            if self._runs_backward():
                 raise InvalidCase(_TRAINS)
 
         def unscaled(scaler: GradScaler, optimizer: Any, *args: Any, **kwargs: Any) -> Any:

@@ -10,7 +10,7 @@ from e2e import function_case, register_test_case, training_case
 from e2e.backend.discovery import choose_backends
 from e2e.cases.architectures._build import TEXT, build
 from e2e.config import Config
-from tests.in_process import Altered, TorchExport, WrongSums
+from tests.in_process import Altered, TorchExport, WrongSums, catalogue, run_here
 
 FLOAT8 = torch.float8_e4m3fn
 
@@ -183,6 +183,28 @@ def test_a_scaler_is_sent_to_a_constant_scale_which_is_judged(run, refusal):
     assert "multiply the loss by a constant" in refusal()
     register("Constant", lambda loss: loss * 256, lambda optimizer: optimizer.step())
     assert run(backend("refbackend")).outcome == "pass"
+
+
+@pytest.mark.parametrize("name", ["refbackend", "iree-llvm-cpu"])
+def test_an_update_by_hand_is_sent_to_training_case(run, name):
+    class ByHand(nn.Linear):
+        def forward(self, x):
+            super().forward(x).sum().backward()
+            with torch.no_grad():
+                self.weight -= 0.1 * self.weight.grad
+            self.zero_grad()
+
+    @register_test_case(lambda: ByHand(3, 1))
+    def Update(module, tu):
+        module(tu.rand(3))
+
+    assert "as the `step` of a `training_case`" in run(backend(name)).message
+
+
+def test_a_refusal_names_no_buffer_of_ours(tmp_path):
+    result = run_here(catalogue()["FlagInPython_factor"][0], tmp_path, backend("iree-llvm-cpu"))
+    assert "<state that is no buffer>" in result.message
+    assert "_held_" not in result.message
 
 
 def llama():

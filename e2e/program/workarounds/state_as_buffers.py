@@ -1,6 +1,7 @@
 """For state that export cannot see: plain attributes and Python numbers that calls change."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 
 import torch
@@ -11,6 +12,9 @@ from e2e.reference.calls import Trace
 from e2e.reference.instance import Instance
 from e2e.reference.state import Slot, swapped
 from e2e.reference.values import number_dtype
+
+STAND_IN = re.compile(r"\w*_held_\d+")
+"""The name of a buffer of ours, as export spells it."""
 
 
 class StateAsBuffers:
