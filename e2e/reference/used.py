@@ -1,9 +1,11 @@
 """The packages and checkpoints that a case is made of, beside the toolchain."""
 
+import contextlib
 import functools
 import importlib.metadata
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from types import ModuleType
 
 from packaging.utils import canonicalize_name
@@ -33,10 +35,17 @@ def used_by(case: Case, module: nn.Module) -> dict[str, str]:
     packages = (top for top in tops if hasattr(sys.modules.get(top), "__path__"))
     used = {name: version for top in packages for name, version in _versions(top).items()}
     # transformers notes on a model's configuration where it came from.
-    for config in (vars(layer).get("config") for layer in layers):
-        if revision := getattr(config, "_commit_hash", None):
-            used[f"checkpoint {getattr(config, 'name_or_path', '')}"] = str(revision)
+    sources = {getattr(vars(layer).get("config"), "name_or_path", "") for layer in layers}
+    used |= {f"checkpoint {name}": found for name in sources if name and (found := _revision(name))}
     return dict(sorted(used.items()))
+
+
+def _revision(name: str) -> str:
+    """That of its main branch in the download cache; transformers keeps none with the model."""
+    with contextlib.suppress(KeyError, ValueError):  # It is a folder, or not of the Hub at all.
+        file = sys.modules["huggingface_hub"].try_to_load_from_cache(name, "config.json")
+        return Path(file).parent.name if isinstance(file, str) else ""
+    return ""
 
 
 @functools.cache
