@@ -58,3 +58,6 @@ FOR_BLAME = {
         lambda: Pipeline(fronts.OnnxReadBack("iree-base-compiler"), runtimes.OnnxRuntime())
     ),
 }
+
+# Its programs may be of any build, and so say nothing of the IREE that is installed.
+NOT_FOR_BLAME = {"iree-tools": BACKENDS["iree-tools"]}

@@ -18,7 +18,8 @@ class Standing(StrEnum):
 
 def others_to_ask(backend: BackendRef) -> list[BackendRef]:
     """Those of every table but its variants, and a variant's base. Any of them may be missing."""
-    plain = [ref for ref in listed_in_tables() if not ref.parent]
+    unasked = {ref.name for ref in listed_in_tables("NOT_FOR_BLAME")}
+    plain = [ref for ref in listed_in_tables() if not ref.parent and ref.name not in unasked]
     refs = {ref.name: ref for ref in (*plain, *listed_in_tables("FOR_BLAME"), *backend.ancestors)}
     return [replace(ref, required=False) for name, ref in refs.items() if name != backend.name]
 

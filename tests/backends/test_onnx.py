@@ -154,6 +154,6 @@ def test_reduce_blames_the_importer_and_leaves_the_model(tmp_path):
     report = (tmp_path / "report/report.md").read_text()
     assert "torch-mlir's ONNX importer" in printed
     assert "`onnx-read-back` fails the same way" in (tmp_path / "report/details.md").read_text()
-    assert "WRONG result 0" in report
+    assert "[FAILED] result after call 1" in report
     (model,) = (tmp_path / "report").glob("*.onnx")
     assert [node.op_type for node in onnx.load(model).graph.node] == ["LeakyRelu"]

@@ -1,8 +1,11 @@
 """No command replaces or removes a file that it did not write."""
 
 import json
+import os
 import random
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,9 +37,28 @@ LINES = [
     "fuzz --backend=toy --programs=1 --minutes=1e-9 -o fuzzed",
 ]
 
+# These need a real compiler.
+ON_IREE = [
+    "script Wrong {home}/cases.py --backend=iree-llvm-cpu -o mine",
+    "bundle {home}/cases.py --backend=iree-llvm-cpu -o mine",
+    "judge bundled --results=mine/run.sh",
+]
 
-def test_the_property_covers_every_command():
-    assert {line.split()[0] for line in LINES} == set(COMMANDS)
+
+def test_the_properties_cover_every_command():
+    assert {line.split()[0] for line in (*LINES, *ON_IREE)} == set(COMMANDS)
+
+
+def test_scripts_and_bundles_replace_no_file(toy, capsys):
+    assert toy(ON_IREE[1].replace("mine", "bundled")) == 0
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["sh", "bundled/run.sh"], env={"PATH": path}, check=True)
+    mine = write(Path("mine/run.sh"), "mine\n")
+    for line in ON_IREE:
+        capsys.readouterr()
+        assert toy(line) in (2, 4)
+        assert "mine" in capsys.readouterr().err
+        assert (list(mine.parent.iterdir()), mine.read_text()) == ([mine], "mine\n")
 
 
 def scatter(draw, written, share):

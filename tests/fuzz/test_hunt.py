@@ -108,5 +108,5 @@ def test_a_bug_planted_on_a_pair_of_operators_is_found_and_written_up(tmp_path):
     status, printed = e2e(tmp_path, "fuzz", "--backend=refbackend", *options)
     assert status == 1, printed
     (folder,) = re.findall(r"new: (\S+): wrong values with abs, add\n", printed)
-    assert "This script shows the failure" in (tmp_path / folder / "report.md").read_text()
+    assert "That ends with exit status 1" in (tmp_path / folder / "report.md").read_text()
     assert (tmp_path / "out/summary.txt").read_text().startswith("2 programs: ")
