@@ -14,9 +14,13 @@ from ..arrays import to_array
 _MOST_PERMUTED_RANK = 4
 
 
+def _array(value: Any) -> Any:
+    return to_array(value) if isinstance(value, torch.Tensor) else np.asarray(value)
+
+
 def numbers(value: Any) -> Any:
     """A tensor or an array, as an array on which any arithmetic works."""
-    array = to_array(value) if isinstance(value, torch.Tensor) else np.asarray(value)
+    array = _array(value)
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
@@ -26,7 +30,7 @@ def is_wrong(call: Recording.Call, values: Sequence[Any]) -> bool:
 
 
 def _meets(value: Any, check: Recording.Expected) -> bool:
-    given = to_array(value) if isinstance(value, torch.Tensor) else np.asarray(value)
+    given = _array(value)
     wanted = to_array(check.value)
     if given.itemsize == wanted.itemsize and wanted.dtype.kind in "uV":
         given = given.view(wanted.dtype)  # MLIR has no sign, and NumPy no bf16.

@@ -8,14 +8,14 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from e2e import Component, Diagnosis, Recording, Runtime
+from e2e import Component, Diagnosis, Recording, Runtime, this_cpu
 
 from ..components import IREE, IREE_LOWERING, IREE_ONNX_LOWERING, iree_for
 from ..replay.iree_calls import binary_of
 from ..replay.iree_checks import checking
 from ..replay.iree_values import IreeBundler
 from ..replay.tools import Tools
-from .iree_targets import LOCAL_DRIVERS, check_cpu, check_flags, cpu_name, driver_for
+from .iree_targets import LOCAL_DRIVERS, check_cpu, check_flags, driver_for
 
 # Not `host`, so that every machine gets the same code and the same outcomes.
 _TARGET_FLAGS = {"llvm-cpu": ["--iree-llvmcpu-target-cpu=generic"]}
@@ -68,7 +68,7 @@ class IreeBase(Runtime):
     def opened(self) -> Self:
         ready = copy.copy(self)
         check_cpu(self.flags)
-        ready.device = cpu_name() if self._is_local else self.find_device()
+        ready.device = this_cpu().name if self._is_local else self.find_device()
         return ready
 
     @property

@@ -80,10 +80,6 @@ def check_cpu(flags: Sequence[str]) -> None:
                 )
 
 
-def cpu_name() -> str:
-    return this_cpu().name
-
-
 def chosen_device(driver: str, devices: Sequence[tuple[str, str]]) -> str:
     """Given the path and the name of each, the name of that of a driver such as `cuda://1`."""
     wanted = driver.partition("://")[2].partition("?")[0] or "0"

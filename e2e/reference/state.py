@@ -58,10 +58,11 @@ def training_state(root: nn.Module) -> dict[str, Any]:
     """What a training step keeps outside its model: the optimizer's state, and summed gradients."""
     state: dict[str, Any] = {}
     if isinstance(root, TrainingStep):
+        kept = root.loop.state
         for name, parameter in root.model.named_parameters():
             if parameter.grad is not None and root.loop.accumulate > 1:
                 state[gradient_name(name)] = parameter.grad
-            for key, value in root.loop.state.get(parameter, {}).items():
+            for key, value in kept.get(parameter, {}).items():
                 if isinstance(value, Tensor | Number):
                     state[optimizer_name(name, key)] = value
     return state
