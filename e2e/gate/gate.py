@@ -111,7 +111,8 @@ class Gate:
             return self.no_verdict("; ".join(obstacles[:5]), plan)
         candidate = runners[1].run(self.files[1])
         unused = [name for name in libraries if name not in Conditions.of(candidate).used]
-        if unused and len(unused) == len(plan.changes):
+        in_other_shards = selection.shard and selection.has_architectures(candidate.header)
+        if unused and len(unused) == len(plan.changes) and not in_other_shards:
             raise UserError(f"no chosen case uses {' or '.join(unused)}, and nothing else changed")
         base, candidate = confirm(base, candidate, runners[0].rerun, runners[1].rerun)
         for role, side, build in zip(ROLES, inventories, builds, strict=True):
@@ -183,4 +184,4 @@ def _left_out(plan: Plan, unused: Sequence[str]) -> Iterator[Item]:
     for package in plan.unloaded:
         yield Item([Quoted(package), ": a SPEC brings it, but no chosen backend loads it"])
     for package in unused:
-        yield Item([Quoted(package), ": it changed, but no chosen case uses it"])
+        yield Item([Quoted(package), ": it changed, but no case that ran uses it"])

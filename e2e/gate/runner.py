@@ -67,7 +67,7 @@ class Runner:
                 only.write_text("".join(f"{case}[{name}]\n" for case, name in tests), "utf-8")
                 arguments.append(f"--only={only}")
             elif self.selection.shard:
-                arguments.append(f"--shard={self.selection.shard}")
+                arguments += [f"--shard={self.selection.shard}", "--shard-by-name"]
             arguments += [f"--results={results}", f"--artifacts={self.folder}"]
             arguments += [f"--backend={backend}" for backend in self.backends]
             # A cache of its own: the user's `--lf` is not disturbed, and cannot split the sides.

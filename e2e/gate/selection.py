@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from e2e.backend.discovery import DEFAULT_BACKENDS
+from e2e.results.records import Header
 
 _REFERENCE_BACKENDS = ("refbackend", "refbackend-undecomposed")
 
@@ -33,6 +34,11 @@ class Selection:
         """On those of the backends that are the defaults, unless a tier has been named."""
         chosen = [name for name in DEFAULT_BACKENDS if name in backends]
         return self._also([f"--architectures={name}" for name in chosen])
+
+    def has_architectures(self, run: Header) -> bool:
+        """Whether that run of this selection had them all, in its own shard or in another."""
+        added = any(word.startswith("--architectures=") for word in self.rest)
+        return not run.partial and (added or run.tier == "full")
 
     def _also(self, arguments: Sequence[str]) -> "Selection":
         if any(word.partition("=")[0] == "--tier" for word in self.rest):

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import itertools
 import sys
+import zlib
 from collections.abc import Generator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -142,7 +143,8 @@ class Collection:
         self._collected.partial = self._settings.narrowed or len(cases) < in_tier
         if option.shard:
             ordinary = set(items).difference(cases) if option.shard[0] == 1 else set()
-            self._keep(items, {*_shard(cases, *option.shard), *ordinary})
+            split = _shard_by_name if option.shard_by_name else _shard
+            self._keep(items, {*split(cases, *option.shard), *ordinary})
         self._collected.planned = sum(isinstance(item, CaseItem) for item in items)
 
     @pytest.hookimpl(tryfirst=True)
@@ -225,3 +227,9 @@ def _shard(items: Sequence[CaseItem], index: int, count: int) -> set[CaseItem]:
     cards = {item: (item.info.area, item.info.program or item.info.name) for item in items}
     hand = set(sorted(set(cards.values()))[index - 1 :: count])
     return {item for item in items if cards[item] in hand}
+
+
+def _shard_by_name(items: Sequence[CaseItem], index: int, count: int) -> set[CaseItem]:
+    """Less even, but a case stays in its shard under a toolchain that has other cases."""
+    names = {item: item.info.program or item.info.name for item in items}
+    return {item for item in items if zlib.crc32(names[item].encode()) % count == index - 1}

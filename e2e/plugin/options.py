@@ -79,6 +79,7 @@ def add_options(add: Callable[..., object]) -> None:
     # Between our own commands and the plugin.
     add("--e2e-run", action="store_true", help=argparse.SUPPRESS)
     add("--architectures", action="append", default=[], help=argparse.SUPPRESS)  # For the gate.
+    add("--shard-by-name", action="store_true", help=argparse.SUPPRESS)
     add("--with-catalogue", action="store_true", help=argparse.SUPPRESS)
     add("--cache-scope", default="", help=argparse.SUPPRESS)
     add("--elsewhere", action="store_true", help=argparse.SUPPRESS)

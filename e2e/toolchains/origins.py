@@ -80,7 +80,9 @@ class Origins:
             files[name].append((place, file))
             roots[name] |= {root, *self._roots.get(name, ())}
         for name in {str(canonicalize_name(name)) for name in declared} - files.keys():
-            for root in self._roots.get(name, ()):
+            # Beside the package of its own name, a wheel may have a `test` that nothing imports.
+            own = self._roots.get(name, set())
+            for root in own & {name.replace("-", "_")} or own:
                 places = (Path(entry).absolute() for entry in sys.path)
                 if first := next((place for place in places if _has_code(place / root)), None):
                     files[name].append((first, first / root))

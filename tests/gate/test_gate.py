@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from e2e.cli import main
 from e2e.gate.selection import Selection
 from e2e.locks import locked
 from e2e.results.file import read_run
-from e2e.results.records import Verdict
+from e2e.results.records import Header, Verdict
 from tests.as_user import e2e
 from tests.gate import toys
 from tests.gate.toys import ending
@@ -168,6 +169,18 @@ def test_a_library_of_models_is_judged_by_the_cases_that_use_it(
     toy_runs(lambda version: [replace(ending("pass"), used=used)])
     ended, out = gate(toys.write(tmp_path / "newer", files))
     assert (ended, "no chosen case uses transformers" in out) == (status, not used), out
+
+
+@pytest.mark.parametrize(("tier", "status"), [("full", 0), ("default", 2)])
+def test_a_shard_may_leave_a_library_of_models_to_the_others(
+    gate, toy_runs, tmp_path, monkeypatch, tier, status
+):
+    files = toys.metadata("torchao", "9", {"torchao/__init__.py": ""})
+    monkeypatch.setattr(toys, "Header", partial(Header, tier=tier, shard=(1, 4)))
+    toy_runs(lambda version: [ending("pass")])
+    ended, out = gate(toys.write(tmp_path / "newer", files), "--shard", "1/4")
+    assert ended == status, out
+    assert ("no chosen case uses torchao" if status else "no case that ran uses it") in out
 
 
 def test_the_architectures_can_be_added_to_a_tier(tmp_path):

@@ -48,7 +48,7 @@ def test_a_rerun_takes_the_tests_named_and_nothing_from_the_cache():
     always = {"--upstream=checkout", "--with-catalogue", "--cache-dir=here", "--backend=toy"}
     side.run(Path("results.jsonl"))
     words, only = asked()
-    assert words >= {*always, "--shard=1/2"}
+    assert words >= {*always, "--shard=1/2", "--shard-by-name"}
     assert "--no-cache" not in words
     assert only is None
 

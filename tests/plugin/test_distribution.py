@@ -91,6 +91,15 @@ def test_three_merged_shards_equal_one_run(machine, whole, tmp_path):
     assert essence(tmp_path / "merged.jsonl") == whole
 
 
+def test_the_gates_shard_keeps_its_cases_when_one_side_has_another(machine):
+    folders = machine(), machine()
+    (folders[1] / "cases.py").write_text(CASES.replace("range(4)", "range(-1, 4)"))
+    shards = [run_on(folder, "--shard=1/2", "--shard-by-name") for folder in folders]
+    base, candidate = ({result.case for result in read_run(shard).results} for shard in shards)
+    assert 0 < len(base) < 7
+    assert {case for case in candidate if "-1" not in case} == base
+
+
 def test_a_run_through_a_socket_worker_equals_one_run(machine, whole):
     here, there = machine(), machine()
     # Only the worker's copy can give the results.
