@@ -151,7 +151,7 @@ class Contents:
             return seen[id(value)]
         anew = isinstance(value, tuple) or (self._copied and kind in (dict, list))
         node = _Node(kind, None if anew else value)
-        keys = map(identity, value) if isinstance(value, dict | torch.Size) else ()
+        keys = map(identity, _keys(value)) if isinstance(value, dict | torch.Size) else ()
         self.form.append((name, kind, *keys))
         if not isinstance(value, tuple):
             seen[id(value)], self.opened[name] = node, value
@@ -205,9 +205,9 @@ def _parts(holder: Any) -> list[tuple[Any, Any]]:
         return [(..., holder.copy())]
     items: list[tuple[Any, Any]] = []
     if isinstance(holder, dict):
-        items += holder.items()
+        items += _base(holder).items(holder)
     elif isinstance(holder, _CONTAINERS):
-        items += enumerate(holder)
+        items += enumerate(_keys(holder))
     if type(holder) in _CONTAINERS or isinstance(holder, tuple):
         return items
     items += [(Field(name), item) for name, item in getattr(holder, "__dict__", {}).items()]
@@ -222,26 +222,34 @@ def _members(holder: Any) -> list[Any] | None:
     if isinstance(holder, np.ndarray) or _slots(type(holder)):
         return None
     own = getattr(holder, "__dict__", {})
-    keys = holder if isinstance(holder, _CONTAINERS) else ()
-    items = holder.values() if isinstance(holder, dict) else ()
-    return [*keys, *items, type(holder), *own, *own.values()]
+    items = _base(holder).values(holder) if isinstance(holder, dict) else ()
+    return [*_keys(holder), *items, type(holder), *own, *own.values()]
+
+
+def _base(holder: Any) -> Any:
+    """The built-in type, whose methods serve: a subclass's may be frozen, or load items lazily."""
+    if (kind := type(holder)) in _CONTAINERS:
+        return kind
+    return next(each for each in (OrderedDict, *_CONTAINERS) if isinstance(holder, each))
+
+
+def _keys(holder: Any) -> Iterable[Any]:
+    return _base(holder).__iter__(holder) if isinstance(holder, _CONTAINERS) else ()
 
 
 def _replace_parts(holder: Any, parts: list[tuple[Any, Any]]) -> None:
-    """Through the built-in types' own methods, since a subclass may be frozen."""
     if isinstance(holder, np.ndarray):
         if holder.flags.writeable:
             holder[...] = parts[0][1]
         return
     items = [(key, item) for key, item in parts if not isinstance(key, Field)]
-    base: Any
     if isinstance(holder, dict):
-        base = OrderedDict if isinstance(holder, OrderedDict) else dict
+        base = _base(holder)
         base.clear(holder)
         for key, item in items:
             base.__setitem__(holder, key, item)
     elif isinstance(holder, _CONTAINERS):
-        base = next(each for each in _CONTAINERS if isinstance(holder, each))
+        base = _base(holder)
         base.clear(holder)
         getattr(base, "update" if base is set else "extend")(holder, [item for _, item in items])
     if type(holder) in _CONTAINERS:

@@ -46,7 +46,8 @@ def build(
     if not downloads:
         return None
     contents = sorted(d.identity or fingerprint([Path(d.argument)]) for d in downloads)
-    overlay = place_for("overlays", python or _PLATFORM, contents)
+    # Under any other name, its packages would be taken for a case's own code, and run otherwise.
+    overlay = place_for("overlays", python or _PLATFORM, contents) / "site-packages"
     seal = overlay.with_suffix(".seal")
     with locked(overlay.with_suffix(".lock"), wait=True):
         if not seal.exists() or seal.read_bytes() != fingerprint([overlay]).encode():

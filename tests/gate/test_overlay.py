@@ -3,6 +3,7 @@ import shutil
 
 from e2e.cache import hashing
 from e2e.cache.fingerprint import fingerprint
+from e2e.libraries import is_library
 from e2e.toolchains import pip
 from e2e.toolchains.overlay import overlay_for
 from e2e.toolchains.spec import parse_spec
@@ -16,6 +17,7 @@ def test_an_overlay_holds_what_is_lacking_and_is_kept_while_intact(tmp_path, mon
     overlay = overlay_for(spec)
     held = {path.name for path in overlay.glob("*.dist-info")}
     assert held == {"toycc-2.0.dist-info", "toylib-1.0.dist-info"}
+    assert is_library(str(overlay / "toylib.py"))  # As it is on the side that has it installed.
 
     with monkeypatch.context() as patch:
         patch.delattr(pip, "_pip")

@@ -172,3 +172,23 @@ def test_a_result_that_cannot_be_compared_is_refused(refusal, function, said):
     function.__name__ = "Odd"
     function_case(lambda tu: tu.rand(4, 4))(function)
     assert said in refusal()
+
+
+def test_a_table_that_loads_its_items_lazily_is_not_made_to(run):
+    class Lazy(collections.OrderedDict):
+        def __getitem__(self, key):
+            return 2.0
+
+        def items(self):
+            raise ImportError("one of the items needs a package that is missing")
+
+        values = __iter__ = items
+
+    scales = Lazy()
+
+    @function_case(lambda tu: tu.rand(3))
+    def Scaled(x):
+        return x * scales["double"]
+
+    result = run(Altered())
+    assert (result.outcome, result.message) == ("pass", "")
