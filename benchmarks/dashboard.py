@@ -1,12 +1,14 @@
-"""Builds the dashboard from a generated history, and opens it in Chromium.
+"""Builds the dashboard from generated histories, and opens it in Chromium.
 
-    python benchmarks/dashboard.py [--runs 365] [--results 10000] [--history DIR]
+    python benchmarks/dashboard.py [--runs N --results N] [--history DIR]
 
-Exits 1 if the build or the first page misses its budget.
+Without options there are two histories: a year of small nights, and as many nights of the full tier
+as the nightly run keeps on its site. Exits 1 if a build or a first page misses its budget.
 """
 
 import argparse
 import gzip
+import math
 import os
 import random
 import resource
@@ -25,11 +27,16 @@ import msgspec
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
+from e2e.dashboard.payload import DTYPES
+from e2e.dashboard.recent import MAX_RESULTS
 from e2e.results.lines import to_json
 from e2e.results.operators import DIRECTIONS
 from e2e.results.records import FORMAT, Outcome, Result
 
-BACKENDS = ("refbackend", "iree-llvm-cpu")
+BACKENDS = ("refbackend", "iree-llvm-cpu", "iree-llvm-cpu-o3")
+FULL_TIER = 86_712  # With the checkpoints, on those three.
+SIZES = ((365, 10_000), (math.ceil(MAX_RESULTS / FULL_TIER), FULL_TIER))
+CASES_PER_OPERATOR = 30
 AREAS = ("conv", "elementwise", "indexing", "linalg", "mutation", "norm", "reduction", "training")
 STAGES = ("eager", "export", "import", "lower", "compile", "run", "compare")
 BUDGETS = {
@@ -80,7 +87,9 @@ def write_night(folder: Path, results: int, night: int) -> None:
     for test in range(results):
         number, backend = divmod(test, len(BACKENDS))
         area = AREAS[number % len(AREAS)]
-        case = f"{area.title()}Operator{number}_float32_forward"
+        operator, dtype = number // CASES_PER_OPERATOR, DTYPES[number % 5]
+        # As long as the names of the sweep, and as unlike each other.
+        case = f"Sweep.operator{operator}.default.{dtype}.view.{number * 7919 % 10**6:06}.plain"
         record = {
             **TEMPLATE,
             "tier": "full",
@@ -88,7 +97,7 @@ def write_night(folder: Path, results: int, night: int) -> None:
             "backend": BACKENDS[backend],
             "area": area,
         }
-        record |= {"operator": f"aten.op{number // 7}", "direction": DIRECTIONS[number % 7 == 0]}
+        record |= {"operator": f"aten.op{operator}", "direction": DIRECTIONS[number % 7 == 0]}
         record |= {"source": SOURCE.format(number, case), **failure(test, night, rng)}
         reached = STAGES[: STAGES.index(record["stage"] or "compare") + 1]
         record["seconds"] = {stage: round(rng.uniform(0.02, 0.5), 4) for stage in reached}
@@ -142,32 +151,44 @@ def measure_page(site: Path) -> dict[str, float]:
         figures = {"usable (s)": seconds_to_show(page, index, "#trend svg")}
         figures["first page (MB)"] = sum(sizes) / 1e6
         figures["matrix (s)"] = seconds_to_show(page, f"{index}#view=cases", "#matrix tbody a")
+        start = time.perf_counter()
+        page.fill("#search", "operator7 f16")
+        page.locator("#count a").wait_for()
+        figures["a search (s)"] = time.perf_counter() - start
         link = page.locator("#matrix tbody a").first.get_attribute("href")
         figures["a case's page (s)"] = seconds_to_show(page, f"{index}{link}", "main svg")
         figures["comparison (s)"] = seconds_to_show(page, f"{index}#view=compare", "#changes")
-        figures["operators (s)"] = seconds_to_show(page, f"{index}#view=operators", "#operators")
+        for name, columns in (("operators (s)", ""), ("by dtype (s)", "&columns=dtypes")):
+            figures[name] = seconds_to_show(page, f"{index}#view=operators{columns}", "#operators")
     return figures
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Time the dashboard on a generated history.")
-    parser.add_argument("--runs", type=int, default=365)
-    parser.add_argument("--results", type=int, default=10_000, help="in each run")
-    parser.add_argument("--history", type=Path, help="keep the runs here; reused if it exists")
-    args = parser.parse_args()
-    if not shutil.which("chromium"):
-        parser.error("chromium is not on PATH")
+def measure(runs: int, results: int, kept: Path | None) -> bool:
+    """Prints the figures, and says whether they are within their budgets."""
     with tempfile.TemporaryDirectory() as scratch:
-        history, site = args.history or Path(scratch, "history"), Path(scratch, "site")
+        history, site = (kept or Path(scratch)) / f"{runs}x{results}", Path(scratch, "site")
         if not history.exists():
             history.mkdir(parents=True)
             with ProcessPoolExecutor() as pool:
-                list(pool.map(partial(write_night, history, args.results), range(args.runs)))
+                list(pool.map(partial(write_night, history, results), range(runs)))
         figures = measure_build(history, site) | measure_page(site)
-    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
+    print(f"{runs} runs of {results:,} results; {os.cpu_count()} cores")
     for name, value in figures.items():
         print(f"{name:20}{value:10.2f}" + (f"   budget {BUDGETS[name]}" if name in BUDGETS else ""))
-    return int(any(figures[name] > budget for name, budget in BUDGETS.items()))
+    return all(figures[name] <= budget for name, budget in BUDGETS.items())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Time the dashboard on generated histories.")
+    parser.add_argument("--runs", type=int)
+    parser.add_argument("--results", type=int, help="in each run")
+    parser.add_argument("--history", type=Path, help="keep the runs here, and use them again")
+    args = parser.parse_args()
+    if not shutil.which("chromium"):
+        parser.error("chromium is not on PATH")
+    sizes = dict.fromkeys((args.runs or runs, args.results or results) for runs, results in SIZES)
+    met = [measure(runs, results, args.history) for runs, results in sizes]
+    return int(not all(met))
 
 
 if __name__ == "__main__":

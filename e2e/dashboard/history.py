@@ -14,9 +14,9 @@ from e2e.errors import UserError
 from e2e.results.changes import State
 
 
-def load_history(inputs: Sequence[Path]) -> History:
-    """Read results files, and folders of them."""
-    sources, left_out = find_run_files(inputs)
+def load_history(inputs: Sequence[Path], without: Path | None = None) -> History:
+    """Read results files, and folders of them, but for the folder `without`."""
+    sources, left_out = find_run_files(inputs, without)
     tests: dict[tuple[str, str], int] = {}
     indices: dict[tuple[int, State, bool], int] = {}
     endings: list[Ending] = []

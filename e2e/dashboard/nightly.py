@@ -13,7 +13,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from e2e.dashboard.history import load_history
+from e2e.dashboard.recent import load_recent, set_older_aside
 from e2e.dashboard.site import write_site
 from e2e.dashboard.verdict import Judgement, judge
 from e2e.errors import UserError
@@ -33,15 +33,16 @@ def publish(
     except UserError as error:
         if any(history.glob("*.gz")):
             cause = str(error).replace(str(shards), shards.name)
-            write_site(dataclasses.replace(load_history([history]), lost_run=cause), site)
+            write_site(dataclasses.replace(load_recent(history), lost_run=cause), site)
         return Judgement(Decision.NO_VERDICT, obstacles=[str(error)])
     run = dataclasses.replace(run, header=dataclasses.replace(run.header, dailies=dailies))
     # A second attempt at a night replaces the first, or it would be compared with it and pass.
     path = history / f"{name or format(utc_time(run.header.started), '%Y%m%d-%H%M%S')}.jsonl.gz"
     with RESULTS.claimed(path):
         write_run(path, run)
-    loaded = load_history([history])
+    loaded = load_recent(history)
     write_site(loaded, site)
+    set_older_aside(loaded, history)
     return judge(loaded, run, path)
 
 

@@ -17,6 +17,7 @@ def mark_regressions(history: History) -> None:
     follower = _Follower(history)
     for number in range(len(history.runs)):
         follower.step(number)
+    history.needed.update(follower.runs_in_use())
 
 
 class _Follower:
@@ -53,6 +54,11 @@ class _Follower:
         self._last_run[ran] = number
         if run.coverage.is_fit:
             self._last_fit_run[ran], self._vanished[ran] = number, False
+
+    def runs_in_use(self) -> Iterator[int]:
+        yield from np.union1d(self._last_run, self._last_fit_run).tolist()
+        for change in self._standing.values():
+            yield from (change.base, change.run, change.latest)
 
     def _compared_with(self, number: int) -> Runs:
         """By test, its last fit run. An unfit one serves only where the base could not have it."""

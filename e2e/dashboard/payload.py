@@ -8,6 +8,7 @@ import base64
 import itertools
 import json
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -83,7 +84,7 @@ class Payload:
         areas = _numbered(sorted(area or "other" for area in self._areas))
         directions = _numbered(DIRECTIONS)
         return {
-            "cases": self.cases,
+            "cases": list(_front_coded(self.cases)),
             "backends": self.backends,
             "areas": list(areas),
             "areaOf": [areas[area or "other"] for area in self._areas],
@@ -296,6 +297,14 @@ def _conditions(run: PastRun) -> str:
     """As text, since most runs share theirs."""
     setups = [[backend, list(setup.items())] for backend, setup in run.conditions.setups.items()]
     return json.dumps({"setups": setups, "used": list(run.conditions.used.items())})
+
+
+def _front_coded(names: Iterable[str]) -> Iterator[list[int | str]]:
+    """Each as how many letters it shares with the one before, and the rest. Sorted generated
+    cases differ only towards their ends, and in full they would be most of the first page."""
+    for before, name in itertools.pairwise(["", *names]):
+        shared = len(os.path.commonprefix([before, name]))  # noqa: RUF071
+        yield [shared, name[shared:]]
 
 
 def _dtype(case: str) -> int:

@@ -61,11 +61,14 @@ def later_files(left_out: Sequence[LeftOut], run: RunFile, finished: str | None)
     return [file for file in left_out if not file.is_copy and may_be_later(file)]
 
 
-def find_run_files(inputs: Sequence[Path]) -> tuple[list[RunFile], list[LeftOut]]:
+def find_run_files(
+    inputs: Sequence[Path], without: Path | None = None
+) -> tuple[list[RunFile], list[LeftOut]]:
     """The runs among files and folders, oldest first, and the files that are none."""
     candidates: list[RunFile] = []
     left_out: list[LeftOut] = []
-    for path in {path.resolve(): path for given in inputs for path in _files(given)}.values():
+    found = (path for given in inputs for path in _files(given) if without not in path.parents)
+    for path in {path.resolve(): path for path in found}.values():
         try:
             header = read_header(path)
         except NewerFormat:

@@ -95,6 +95,8 @@ class History:
     left_out: Sequence[LeftOut]
     lost_run: str = ""
     """Why a run later than all of these left no file, if that is known to have happened."""
+    needed: set[int] = field(default_factory=set)
+    """The runs that the next is judged by: each test's last, and those of open regressions."""
 
     def result(self, run: int, test: int) -> Result:
         """As that run had it, for `classify`: with no times, and no error unless it is wrong."""

@@ -37,11 +37,10 @@ class Writer:
         self._stream = _open(path, "wt")
         self._write(to_line(header))
 
-    def add(self, record: Record) -> None:
-        line = to_line(record)
-        if len(line) > MAX_LINE_BYTES and isinstance(record, Result):
-            line = to_line(_abridged(record))
-        self._write(line)
+    def add(self, *records: Record) -> None:
+        """Flushed once, since each flush makes a gzipped file larger."""
+        self._stream.writelines(map(_within_limit, records))
+        self._stream.flush()
 
     def end(self, end: End) -> None:
         """Mark the run as whole."""
@@ -58,9 +57,7 @@ class Writer:
 def write_run(path: Path, run: Run) -> None:
     """Write a whole run; `path` is replaced only once all of it is on disk."""
     with replacing(path) as draft, contextlib.closing(Writer(draft, run.header)) as writer:
-        for records in (run.results, run.harness_errors, run.skips):
-            for record in records:
-                writer.add(record)
+        writer.add(*run.results, *run.harness_errors, *run.skips)
         if run.complete:
             writer.end(End(run.finished or now()))
 
@@ -124,6 +121,12 @@ def _starts_as_results(path: Path) -> bool:
 
 RESULTS = FileKind("is not a results file", _starts_as_results)
 """Whole or damaged."""
+
+
+def _within_limit(record: Record) -> str:
+    line = to_line(record)
+    too_long = len(line) > MAX_LINE_BYTES
+    return to_line(_abridged(record)) if too_long and isinstance(record, Result) else line
 
 
 def _abridged(result: Result) -> Result:

@@ -1,19 +1,24 @@
 import shutil
+from unittest import mock
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from e2e.dashboard import recent
+from e2e.dashboard.history import load_history
 from e2e.dashboard.nightly import main
 from e2e.results.file import read_run, write_run
 from e2e.results.records import HarnessFailure, Outcome, Result, Stage, Verdict
-from tests.dashboard.runs import night, passes, refused, wrong
+from tests.dashboard.runs import crashes, night, passes, refused, write_history, wrong
 
 
 @pytest.fixture
 def publish(tmp_path, capsys):
     """Ends a night whose shards have these results; None is a shard that left no file."""
 
-    def publish(day, *parts, name=None, **header):
+    def publish(day, *parts, name=None, options=(), **header):
         shards = tmp_path / "shards"
         shutil.rmtree(shards, ignore_errors=True)
         shutil.rmtree(tmp_path / "site", ignore_errors=True)
@@ -22,7 +27,7 @@ def publish(tmp_path, capsys):
                 run = night(day, results, shard=(index, len(parts)), **header)
                 write_run(shards / f"{index}.jsonl", run)
         folders = [str(tmp_path / folder) for folder in ("shards", "history", "site")]
-        status = main([*folders, *(["--name", name] if name else [])])
+        status = main([*folders, *options, *(["--name", name] if name else [])])
         return status, capsys.readouterr().out
 
     return publish
@@ -67,6 +72,20 @@ def test_a_night_without_results_gives_no_verdict_and_keeps_the_site(publish, tm
     assert (tmp_path / "site/index.html").is_file()
 
 
+@pytest.mark.parametrize(
+    ("version", "complaint"),
+    [
+        ("20250119.dev0", ""),
+        ("3.2.0rc20250113", ""),
+        ("20250101", "cc 20250101 was 19 days old"),
+        ("2.6.0", "cc 2.6.0 is no daily build"),
+    ],
+)
+def test_a_night_needs_a_recent_daily_build(publish, version, complaint):
+    status, summary = publish(20, [passes("A")], version=version, options=["--daily", "cc"])
+    assert (status, complaint in summary) == (2 if complaint else 0, True)
+
+
 def test_a_harness_error_gives_no_verdict(publish):
     status, summary = publish(
         1, [passes("A")], harness_errors=[HarnessFailure("B", "cpu", "a bug of ours")]
@@ -84,3 +103,46 @@ def test_names_and_causes_stay_text_in_the_summary(publish):
     html = MarkdownIt().render(publish(2, [refused(text, text)], version=text)[1])
     assert html.count("&lt;img src=x&gt;") == 3
     assert not any(tag in html for tag in ("<img", "<a ", "<h1"))
+
+
+def test_old_nights_are_set_aside_but_not_those_that_show_a_regression(
+    publish, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(recent, "MAX_RESULTS", 4)
+    for day in range(1, 9):
+        summary = publish(day, [passes("A"), passes("B") if day < 3 else wrong("B")], name=str(day))
+    assert "regressed earlier: 1" in summary[1]
+    assert nights_in(tmp_path / "history") == [2, 3, 7, 8]
+    assert nights_in(tmp_path / "history/older") == [1, 4, 5, 6]
+    publish(9, [passes("A"), passes("B")], name="9")
+    assert nights_in(tmp_path / "history") == [8, 9]
+    assert len(load_history([tmp_path / "history"]).runs) == 9
+
+
+def nights_in(folder):
+    return sorted(int(path.name.partition(".")[0]) for path in folder.glob("*.gz"))
+
+
+_ENDINGS = st.sampled_from([passes, passes, refused, wrong, crashes, None])
+_NIGHTS = st.lists(st.tuples(_ENDINGS, _ENDINGS, st.booleans()), min_size=3, max_size=9)
+
+
+@settings(max_examples=60)
+@given(_NIGHTS)
+def test_setting_nights_aside_loses_no_regression(tmp_path_factory, nights):
+    def regressions(history):
+        run, days = history.runs[-1], [past.header.started for past in history.runs]
+        changes = (*run.regressions, *run.standing)
+        return {history.tests[c.test]: (c.kind, days[c.base], days[c.run]) for c in changes}
+
+    folder = tmp_path_factory.mktemp("history")
+    for day, (*ends, complete) in enumerate(nights, 1):
+        results = [passes("C"), *(end(case) for case, end in zip("AB", ends, strict=True) if end)]
+        write_history(folder, night(day, results, complete=complete))
+        history = recent.load_recent(folder)
+        kept, of_all = regressions(history), regressions(load_history([folder]))
+        assert kept.keys() >= of_all.keys()
+        # Which of several cut nights first showed one may depend on those between them.
+        assert kept == of_all or not all(complete for *_, complete in nights[:day])
+        with mock.patch.object(recent, "MAX_RESULTS", 1):
+            recent.set_older_aside(history, folder)

@@ -1,6 +1,7 @@
 // The history, as payload.py writes it. Cases and backends are indices into the index's lists.
 
 const INDEX = JSON.parse(document.getElementById("index").textContent);
+INDEX.cases = decodeNames(INDEX.cases);
 const RUNS = INDEX.runs.map((run, at) => ({ ...run, at }));
 const LATEST = RUNS.at(-1);
 const KINDS = Object.fromEntries(
@@ -78,6 +79,12 @@ async function loadCase(item) {
     return { backend, timeline, worse, measures: new Map(series) };
   };
   return { source, tests: tests.flatMap((test, backend) => (test ? [expand(test, backend)] : [])) };
+}
+
+// The inverse of `_front_coded` in payload.py, which counts in code points.
+function decodeNames(coded) {
+  let name = "";
+  return coded.map(([shared, rest]) => (name = [...name].slice(0, shared).join("") + rest));
 }
 
 // The inverse of `quantise` in run_arrays.py.
