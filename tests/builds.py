@@ -16,6 +16,13 @@ NodeImporter.import_attributes = lambda self, given: _all_attributes(
 )
 """
 
+# One operator is imported as another.
+SWAP_BUG = """
+
+_right_name = _get_mlir_op_name_for_schema
+_get_mlir_op_name_for_schema = lambda s: _right_name(s).replace("aten.{old}.", "aten.{new}.")
+"""
+
 # One operator is imported as another, but only straight after a certain third.
 PAIR_BUG = """
 

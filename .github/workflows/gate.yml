@@ -1,9 +1,7 @@
 name: Gate
 
-on:
-  pull_request:
-    paths:
-      - constraints.txt
+# With no filter on paths: a required check that never starts keeps a pull request waiting.
+on: pull_request
 
 permissions:
   contents: read
@@ -17,7 +15,26 @@ env:
   PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
 
 jobs:
+  pins:
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    outputs:
+      changed: ${{ steps.compare.outputs.changed }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          # HEAD is the pull request merged into its target, which is the first parent.
+          fetch-depth: 2
+          persist-credentials: false
+      - name: See whether the pins changed
+        id: compare
+        run: |
+          changed=$(git diff --name-only HEAD^1 -- constraints.txt)
+          echo "changed=${changed:-nothing}" >> "$GITHUB_OUTPUT"
+
   shard:
+    needs: pins
+    if: needs.pins.outputs.changed != 'nothing'
     runs-on: ubuntu-latest
     timeout-minutes: 180
     strategy:
@@ -27,7 +44,6 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          # HEAD is the pull request merged into its target, which is the first parent.
           fetch-depth: 2
           persist-credentials: false
       - uses: actions/setup-python@v7
@@ -67,12 +83,13 @@ jobs:
 
   # The one check to require. It must run whatever became of the shards: a skipped job counts as passed.
   gate:
-    needs: shard
+    needs: [pins, shard]
     if: always()
     runs-on: ubuntu-latest
     timeout-minutes: 5
     steps:
-      - name: Go red unless every shard is safe
+      - name: Go red unless the pins are as they were, or every shard is safe
         env:
+          CHANGED: ${{ needs.pins.outputs.changed }}
           RESULT: ${{ needs.shard.result }}
-        run: test "$RESULT" = success
+        run: test "$CHANGED" = nothing || test "$RESULT" = success

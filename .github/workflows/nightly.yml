@@ -72,8 +72,7 @@ jobs:
           name: pins-${{ matrix.line }}
       - name: Check what we use of PyTorch's private functions
         run: |
-          python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e .
-          python -m pip install --no-cache-dir -c newest.txt hypothesis
+          python -m pip install --no-cache-dir -c newest.txt -r dailies.txt -e '.[dev]'
           pytest tests/torch_internals
 
   # Another seed each night. What it finds is for people to read, and does not turn the run red.
@@ -138,7 +137,8 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/huggingface/hub
-          key: checkpoints-${{ matrix.shard }}-${{ hashFiles('e2e/cases/**/*.py') }}
+          # An entry is never written twice, so each night makes one from the latest.
+          key: checkpoints-${{ matrix.shard }}-${{ github.run_id }}
           restore-keys: checkpoints-${{ matrix.shard }}-
       - name: Install that toolchain
         run: |
