@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -71,7 +72,9 @@ def read_run(path: Path) -> Run:
     skips: list[Skip] = []
     end: End | None = None
     # All are read before any is decoded, so that a file past a limit is refused quickly.
-    for number, line in list(lines):
+    unread = deque(lines)
+    while unread:
+        number, line = unread.popleft()
         try:
             record = from_line(line)
         except ValueError as error:
