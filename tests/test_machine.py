@@ -6,6 +6,8 @@ import psutil
 import pytest
 
 from e2e import machine
+from e2e.isolation import memory
+from e2e.plugin.workers import pytest_xdist_auto_num_workers
 from e2e_backends.runtimes import iree_targets
 
 
@@ -29,3 +31,9 @@ def test_a_system_without_proc_or_affinity(mac):
 def test_cores_are_logical_and_within_the_affinity(monkeypatch):
     monkeypatch.setattr(psutil.Process, "cpu_affinity", lambda _: [0, 1, 4, 5], raising=False)
     assert machine.usable_cores() == 4
+
+
+def test_auto_starts_a_worker_for_each_of_them(monkeypatch, pytestconfig):
+    monkeypatch.delenv("PYTEST_XDIST_AUTO_NUM_WORKERS", raising=False)
+    monkeypatch.setattr(memory, "usable_cores", lambda: 1)
+    assert pytest_xdist_auto_num_workers(pytestconfig) == 1

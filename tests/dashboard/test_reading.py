@@ -111,3 +111,9 @@ def test_causes_are_in_words_and_code_is_code(page, build):
     expect(page.locator("#causes")).to_contain_text("x[1:] is <b>lost</b>.")
     page.get_by_role("link", name="1 case").first.click()
     expect(page.locator("#count code")).to_have_text("crash at compile: SIGSEGV")
+
+
+def test_names_that_start_alike_are_shown_whole(page, build):
+    names = ["Sweep.a", "Sweep.a.f32", "Sweep.b", "🙂.a", "🙂.b", "🙃"]
+    page.goto(build(night(1, [passes(name) for name in names])) + "#view=cases")
+    expect(page.locator("#matrix tbody a.name")).to_have_text(names)
