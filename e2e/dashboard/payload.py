@@ -35,8 +35,9 @@ MAX_LISTED = 50
 # What a cell of the matrix can show. A flaky pass is not a pass.
 STATUSES = (*Outcome, "flaky")
 DTYPES = ("f32", "f64", "f16", "bf16", "i64", "i32", "i16", "i8", "u8", "bool", "c64")
-# The name of a generated case has the dtype of its first operand after the operator.
-_DTYPE = re.compile(rf"[._]({'|'.join(DTYPES)})(?![^-._])")
+# Where a generated case's name has its first operand's dtype. An operator may be called `bool` too.
+_BEFORE_DTYPE = r"Sweep\.\w+\.\w+\.|OpDb_\w+_(?:forward|inplace|backward)_"
+_DTYPE = re.compile(rf"(?:{_BEFORE_DTYPE})({'|'.join(DTYPES)})(?![^-._])")
 
 
 class Payload:
@@ -308,7 +309,7 @@ def _front_coded(names: Iterable[str]) -> Iterator[list[int | str]]:
 
 
 def _dtype(case: str) -> int:
-    return DTYPES.index(found[1]) if (found := _DTYPE.search(case)) else ABSENT
+    return DTYPES.index(found[1]) if (found := _DTYPE.match(case)) else ABSENT
 
 
 def _shown_as(ending: Ending) -> tuple[State, str, Fault | None]:

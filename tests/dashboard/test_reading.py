@@ -26,7 +26,8 @@ def wide(build):
     results = [passes(case, b) for case in ("ReflectPad2d_basic", "KvCache") for b in BACKENDS]
     of = {"operator": "aten._upsample_bilinear2d_aa_backward", "direction": "forward"}
     for b in BACKENDS:
-        results += [passes("Sweep.up.default.f32.x", b, **of), passes("OpDb_up_f32", b, **of)]
+        right = ("Sweep.up.default.f32.x", "OpDb_bool_forward_f32", "Sweep.up.bool.none.x")
+        results += [passes(case, b, **of) for case in right]
         results += [wrong("Sweep.up.default.bf16-f32.x", b, **of)]
     return build(night(1, results))
 
@@ -65,6 +66,17 @@ def test_operators_keep_their_names_whole_and_are_shown_by_dtype(page, wide):
     expect(page.locator("#operators td")).to_have_text(["✓ pass", "≠ wrong answer"])
     page.locator("#operators td a").first.click()
     expect(page.locator("#matrix a.name")).to_have_count(2)
+
+
+def test_each_dtype_of_the_sweep_has_its_column(page, build):
+    from e2e.cases.sweep._cases import case_of
+    from e2e.operators.calls import DTYPES, Call
+
+    of = {"operator": "aten.neg", "direction": "forward"}
+    calls = (Call.parse(f"aten.neg.default(self={dtype}[2])") for dtype in DTYPES)
+    site = build(night(1, [passes(case_of("dtype", call).name, **of) for call in calls]))
+    page.goto(f"{site}#view=operators&columns=dtypes")
+    expect(page.locator("#operators thead th")).to_have_text(["Operator", *DTYPES])
 
 
 def test_a_change_of_flags_or_checkpoint_is_named(page, build):
