@@ -38,11 +38,8 @@ class Trials:
     def compiled(self, file: str, *flags: str) -> tuple[bytes | None, str]:
         """What the compiler wrote, if it did, and what it said."""
         ir = self.recording.modules[file]
-        with tempfile.TemporaryDirectory() as scratch:
-            Path(scratch, file).write_bytes(ir.content)
-            command = [*self.runtime.command(file, ir.keep_f64, "output"), *flags]
-            ran = self.runtime.own_tools().run(command, Path(scratch), _SECONDS)
-            return None if ran.returncode else Path(scratch, "output").read_bytes(), ran.stderr
+        ran, output = self.runtime.compiled_by_tool(file, ir, *flags, seconds=_SECONDS)
+        return None if ran.returncode else output, ran.stderr
 
     def run(self, *flags: str) -> Trial:
         binaries, said = {}, ""

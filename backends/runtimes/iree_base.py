@@ -5,10 +5,13 @@ import copy
 import os
 import re
 import shlex
+import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Self
 
-from e2e import Component, Diagnosis, Recording, Runtime, this_cpu
+from e2e import IR, Component, Diagnosis, Recording, Runtime, this_cpu
 
 from ..components import IREE, IREE_LOWERING, IREE_ONNX_LOWERING, iree_for
 from ..replay.iree_calls import binary_of
@@ -28,6 +31,7 @@ _INPUT_TYPES = {
     "tosa": "tosa",
     "stablehlo": "stablehlo",
 }
+_OUTPUT = "module.vmfb"
 _LOWERINGS = {"torch": [IREE_LOWERING], "onnx": [IREE_ONNX_LOWERING]}
 
 
@@ -98,6 +102,16 @@ class IreeBase(Runtime):
 
     def command(self, file: str, keep_f64: bool, output: str) -> list[str]:
         return ["iree-compile", file, *self.all_flags(keep_f64), "-o", output]
+
+    def compiled_by_tool(
+        self, file: str, ir: IR, *flags: str, seconds: float | None = None
+    ) -> tuple["subprocess.CompletedProcess[str]", bytes]:
+        """How `iree-compile` ended on `ir` under that name, and what it wrote unless it failed."""
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, file).write_bytes(ir.content)
+            command = [*self.command(file, ir.keep_f64, _OUTPUT), *flags]
+            ran = self.own_tools().run(command, Path(folder), seconds)
+            return ran, b"" if ran.returncode else Path(folder, _OUTPUT).read_bytes()
 
     def commands(self, file: str, keep_f64: bool) -> list[list[str]]:
         return [self.command(file, keep_f64, os.devnull)]

@@ -20,7 +20,7 @@ from ..replay.iree_values import Left
 from ..replay.tools import Tools
 from .iree_base import IreeBase
 
-_SOURCE, _BINARY = "module.mlir", "module.vmfb"
+_SOURCE = "module.mlir"
 _NOTHING = IR(b"func.func @nothing() {\n  return\n}\n", {"nothing": 0})
 _AFTER_FAILURE = [
     *("--mlir-print-ir-after-failure", "--mlir-print-debuginfo", "--mlir-print-local-scope"),
@@ -63,7 +63,7 @@ class IreeTools(IreeBase):
         return {**super().toolchain(), **({"iree-compile": release[1]} if release else {})}
 
     def try_flags(self) -> None:
-        ran, _ = self._compile(_NOTHING)
+        ran, _ = self.compiled_by_tool(_SOURCE, _NOTHING)
         if ran.returncode:
             raise ValueError(f"iree-compile fails on an empty function: {_first_line(ran)}")
 
@@ -72,7 +72,8 @@ class IreeTools(IreeBase):
         with tempfile.TemporaryDirectory() as folder:
             calls = [Recording.Call(_SOURCE, "nothing", [])]
             recording = Recording(Path(folder), {_SOURCE: _NOTHING}, calls)
-            _, (ran,) = self.bundler().run(recording, {_SOURCE: self._compile(_NOTHING)[1]})
+            _, binary = self.compiled_by_tool(_SOURCE, _NOTHING)
+            _, (ran,) = self.bundler().run(recording, {_SOURCE: binary})
         if ran.returncode:
             raise RuntimeError(f"iree-run-module fails on an empty function: {_first_line(ran)}")
         return ready
@@ -84,7 +85,7 @@ class IreeTools(IreeBase):
         raise RuntimeError(f"there is no device for the driver {self.driver}")
 
     def compile(self, ir: IR) -> _Compiled:
-        ran, binary = self._compile(ir)
+        ran, binary = self.compiled_by_tool(_SOURCE, ir)
         if _has_failed(ran):
             error = RuntimeError("Compilation failed: See diagnostics")
             vars(error)["failed_ir"] = lambda: self._left_by_the_failed_pass(ir)
@@ -114,15 +115,9 @@ class IreeTools(IreeBase):
             raise self.bundler().error(ran.stderr)
         return left
 
-    def _compile(self, ir: IR, *more: str) -> tuple["subprocess.CompletedProcess[str]", bytes]:
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, _SOURCE).write_bytes(ir.content)
-            command = [*self.command(_SOURCE, ir.keep_f64, _BINARY), *more]
-            ran = self.own_tools().run(command, Path(folder))
-            return ran, b"" if ran.returncode else Path(folder, _BINARY).read_bytes()
-
     def _left_by_the_failed_pass(self, ir: IR) -> str:
-        return self._compile(ir, *_AFTER_FAILURE)[0].stderr.partition("IR Dump After")[2]
+        ran, _ = self.compiled_by_tool(_SOURCE, ir, *_AFTER_FAILURE)
+        return ran.stderr.partition("IR Dump After")[2]
 
 
 def _digests(left: Left) -> list[bytes]:
