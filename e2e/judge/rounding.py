@@ -84,6 +84,14 @@ class Rounding(OperatorMode):
         inexact = {n: _inexact(outputs[n], exact[n] if exact else None) for n in floats.values()}
         if operator.name in _REMAINDERS and outputs[0].element_size() > 2:
             inexact = {n: outputs[n].frac() != 0 for n in inexact}
+        operands = [before.get(id(t), t) for t in inputs]
+        # A `_foreach_` operator takes lists, and each result has its own place in them.
+        count = len(args[0]) if operator.is_pointwise and isinstance(args[0], list | tuple) else 1
+        own = {n: operands[n % count :: count] for n in inexact}
+        if operator.name == "addcdiv":  # Three times a sixth is exact, but a sixth is not.
+            for n, (_, above, below, *_) in own.items():
+                rounded = _inexact(above / below, in_double(above) / in_double(below))
+                inexact[n] = inexact[n] | rounded
         if outputs[0].dtype is torch.float64 and _rounds_a_product(operator, args, kwargs):
             inexact = dict.fromkeys(inexact, finite(outputs[0]))
         if not any(mask.any() for mask in inexact.values()):
@@ -91,16 +99,16 @@ class Rounding(OperatorMode):
 
         dtype = max((outputs[n].dtype for n in inexact), key=epsilon)
         step = _step(operator, inputs, outputs[0], dtype)
-        operands = [before.get(id(t), t) for t in inputs]
         rounds_once = operator.name in ("add", "sub") and "alpha" not in kwargs
-        least = 0 if rounds_once and dtype in HALVES else _least_size(operator, operands, args)
+        plain = rounds_once and dtype in HALVES
+        least = {n: 0 if plain else _least_size(operator, own[n], args) for n in own}
         # An approximation need not have its function's symmetries: cos(x) and cos(-x) may part.
         apart = operands if operator.is_pointwise and operator.name not in _BASIC else []
         if operator.name.startswith("_fft_"):
             # Its sines are rounded too, so a part that is zero by symmetry need not come out so.
-            least = outputs[0].abs().amax(args[1], keepdim=True)
+            least = dict.fromkeys(least, outputs[0].abs().amax(args[1], keepdim=True))
         elif operator.name == "onnx_transform":
-            least = outputs[0].abs().max()
+            least = dict.fromkeys(least, outputs[0].abs().max())
         moved = exact or outputs
         if not operator.is_pointwise:
             # The errors of a sum go by the size of its terms, however small the sum is. A product
@@ -111,7 +119,7 @@ class Rounding(OperatorMode):
             moved = shaken if shaken and inputs else moved
         for n, mask in inexact.items():
             if moved[n].shape == outputs[n].shape:
-                size = (moved[n].abs() + least) * (step if operator.is_pointwise else step / 2)
+                size = (moved[n].abs() + least[n]) * (step if operator.is_pointwise else step / 2)
                 where = mask if operator.is_pointwise else mask.any()
                 self._replace(outputs[n], moved[n], size, where, apart)
         return result
@@ -244,7 +252,8 @@ def _least_size(operator: Operator, inputs: Sequence[Tensor], args: Sequence[Any
         return 1
     if operator.name in _REMAINDERS | {"soft_margin_loss_backward"}:
         return in_double(inputs[0]).abs() if isinstance(args[0], Tensor) else abs(args[0])
-    if not operator.is_pointwise or not inputs or isinstance(args[0], list | tuple):
+    in_lists = operator.name not in _SUMS and bool(args) and isinstance(args[0], list | tuple)
+    if not operator.is_pointwise or not inputs or in_lists:
         return 0
     if operator.name in _SUMS or operator.name.endswith("_backward"):
         return in_double(inputs[0]).abs()

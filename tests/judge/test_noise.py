@@ -265,3 +265,22 @@ def test_subnormal_values_may_be_flushed_however_many_they_are(run):
 
     assert run(Altered(lambda _: [T([0.0, 0, 0, 0, 1])])).outcome == "pass"
     assert run(Altered(lambda _: [T([0.0, 0, 0, 0, 1.001])])).outcome == "mismatch"
+
+
+def second_of_a_list(*operands, value):
+    return torch._foreach_addcdiv(*([torch.ones(3), each] for each in operands), value)[1]
+
+
+@pytest.mark.parametrize("function", [torch.addcdiv, torch.Tensor.addcdiv_, second_of_a_list])
+@pytest.mark.parametrize(
+    ("compiled", "outcome"),
+    [([-1.49e-8, 0], "pass"), ([1e-5, 0], "mismatch"), ([0, -1.49e-8], "mismatch")],
+)
+def test_an_exact_result_may_come_through_a_rounded_quotient(run, function, compiled, outcome):
+    """Eager multiplies first, and gets 0 twice. A sixth is rounded, and a quarter is not."""
+
+    @function_case(lambda tu: (T([0.5, 0.75, 1, 2]), T([0.5, 0.5, 1, 1]), T([3.0, 2, 1, 1])))
+    def Cancels(x, above, below):
+        return function(x.clone(), above, below, value=-3)
+
+    assert run(Altered(lambda _: [T([*compiled, -2, -1])])).outcome == outcome
