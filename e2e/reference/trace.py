@@ -372,13 +372,15 @@ class Recorder:
     def _refuse_unaccounted(
         self, named: Sequence[Mapping[str, Any]], masks: Sequence[Tensor], result: Any
     ) -> None:
+        roots = {"module": self.module, "result": [result]}
         if isinstance(self.module, TrainingStep):
             state = Contents([("", list(self.module.loop.state.values()))])
             named = [*named, state.leaves]
+            # The way is in a signature, which must not follow the names of the loop's attributes.
+            roots["module.loop.optimizer"] = self.module.loop.optimizers
         suspects = self._provenance.unaccounted(
             [*masks, *(t for each in named for t in _tensors(each))]
         )
-        roots = {"module": self.module, "result": [result]}
         if suspects and (found := stray_tensors.find(suspects, roots)):
             raise InvalidCase(
                 f"a call {suspects[found[0]]} `{found[1]}`, where it cannot be compared; "

@@ -194,6 +194,21 @@ def test_a_training_step_may_have_lazy_layers_and_late_state(seen):
     assert seen() == "state model.1.held"
 
 
+def test_a_stray_in_an_optimizer_has_the_signature_that_users_have_recorded(run):
+    class Lbfgs(torch.optim.LBFGS):
+        def step(self):
+            super().step(lambda: torch.zeros(()))
+
+    optimizer = functools.partial(Lbfgs, max_iter=1)
+
+    @training_case(lambda: nn.Linear(4, 3), loss=F.mse_loss, optimizer=optimizer)
+    def Trains(step, tu):
+        for _ in range(3):
+            step(tu.rand(5, 4), tu.rand(5, 3))
+
+    assert "tensor from `module.loop.optimizer.state.old_dirs`, where" in run().signature
+
+
 def count_globally(self, value):
     global CALLS
     CALLS += 1
