@@ -114,6 +114,7 @@ def _ending(result: Result) -> object:
         result.signature,
         result.verdict,
         result.attempts,
+        result.possible_outcomes,
         State.of(result) if result.mismatches else None,
         bool(result.unjudged),
     )

@@ -72,6 +72,7 @@ def fold(first: Result, second: Result, *, is_base: bool = False) -> Result:
         worse,
         error=pick(errors, default=None),
         varies=first.varies or second.varies,
+        possible_outcomes=(),  # The attempts now tell what is chance.
         wrong=min(filter(None, (r.wrong for r in both)), key=lambda e: e.count, default=None),
         suspect=max(filter(None, (r.suspect for r in both)), key=lambda e: e.count, default=None),
         mismatches=(*worse.mismatches, *_further_mismatches(worse, other)),

@@ -166,6 +166,8 @@ class CaseItem(pytest.Item):
             result = packed if settled else self._confirm(folder, packed)
         if known := next((k for k in self._known if k.admits(result.cause)), None):
             result = replace(result, reason=known.reason, known_fault=known.fault)
+            if len(known.outcomes) > 1:
+                result = replace(result, possible_outcomes=tuple(known.outcomes))
             # Stray memory may hold the same plausible values for a long time.
             severity = known.severities.get(result.case)
             if result.mismatches and severity and severity.is_arbitrary:

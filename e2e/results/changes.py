@@ -73,12 +73,14 @@ class State(NamedTuple):
     attempts: tuple[Cause, ...]
     flaky: bool
     usually_passes: bool
+    possible_outcomes: tuple[Outcome, ...]
     places: tuple[tuple[str, str], ...] = ()
     wrongness: tuple[object, ...] = ()
 
     @classmethod
     def of(cls, result: Result) -> "State":
-        state = cls(result.cause, tuple(result.attempts), is_flaky(result), _usually_passes(result))
+        chance = is_flaky(result), _usually_passes(result), tuple(result.possible_outcomes)
+        state = cls(result.cause, tuple(result.attempts), *chance)
         if not result.mismatches:
             return state
         call = min(mismatch.call for mismatch in result.mismatches)
@@ -96,6 +98,8 @@ def classify(base: Result | Absence | None, candidate: Result | Absence | None) 
     if not isinstance(candidate, Result):
         kinds = {Absence.GONE: Kind.VANISHED, Absence.SKIPPED: Kind.SKIPPED}
         return kinds.get(candidate or Absence.GONE)
+    if _ends_by_chance(base, candidate):
+        return None if _end_alike(base, candidate) else Kind.FLAKY
     if always_passes(candidate):
         if not always_passes(base):
             return Kind.FIXED
@@ -196,6 +200,12 @@ def _regression(base: Result, candidate: Result) -> Kind | None:
     if now & _DIED and Outcome.ERROR in was and not was & _DIED:
         return Kind.HARDER_FAILURE
     return None
+
+
+def _ends_by_chance(base: Result, candidate: Result) -> bool:
+    """Whether the expectations of both sides list the candidate's outcome as one of several."""
+    listed = set(base.possible_outcomes) & set(candidate.possible_outcomes)
+    return {cause.outcome for cause in causes(candidate)} <= listed
 
 
 def _usually_passes(result: Result) -> bool:

@@ -191,6 +191,8 @@ class Result:
     """Sentences on what is worth knowing beside the outcome, such as the tokens of a decoder."""
     used: Mapping[str, str] = field(default_factory=dict)
     """The packages and checkpoints of the case itself, each with its version or revision."""
+    possible_outcomes: Sequence[Outcome] = ()
+    """Those of the expectation that it meets, if that lists several."""
 
     @property
     def key(self) -> tuple[str, str]:

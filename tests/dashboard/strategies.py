@@ -23,6 +23,8 @@ STEADY = [
     Result("", "cpu", Outcome.INVALID, Stage.EAGER, "raises"),
     Result("", "cpu", Outcome.INVALID, Stage.COMPARE, "cannot judge"),
 ]
+_EITHER = (Outcome.PASS, Outcome.MISMATCH)
+STEADY += [replace(each, possible_outcomes=_EITHER) for each in (passes(""), off_by("", 0.5))]
 TESTS = [(case, backend) for case in "ABC" for backend in ("cpu", "gpu")]
 
 

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -84,6 +85,15 @@ def test_a_night_without_results_gives_no_verdict_and_keeps_the_site(publish, tm
 def test_a_night_needs_a_recent_daily_build(publish, version, complaint):
     status, summary = publish(20, [passes("A")], version=version, options=["--daily", "cc"])
     assert (status, complaint in summary) == (2 if complaint else 0, True)
+
+
+def test_undefined_behaviour_that_is_on_record_turns_no_night_red(publish):
+    def tonight(day, end, listed=("pass", "mismatch")):
+        return publish(day, [passes("A"), replace(end("B"), possible_outcomes=listed)])[0]
+
+    assert tonight(1, passes, ()) == 0
+    assert [tonight(day, end) for day, end in enumerate([passes, wrong, passes], 2)] == [0, 0, 0]
+    assert tonight(5, crashes, ()) == 1
 
 
 def test_a_harness_error_gives_no_verdict(publish):

@@ -78,6 +78,11 @@ def test_undefined_behaviour_that_fails_twice_in_a_row_is_no_regression():
     assert kinds(Side(PASS, PASS, PASS, allowed), Side(allowed)) == [Kind.CHANGED]
 
 
+def test_a_listed_outcome_that_the_base_never_shows_is_a_regression():
+    listed = {"possible_outcomes": ("pass", "crash"), "verdict": Verdict.EXPECTED}
+    assert kinds(Side(ending(**listed)), Side(ending("crash", **listed))) == [Kind.BROKEN]
+
+
 def test_a_compile_that_is_slow_only_after_a_crash_is_not_reported():
     def candidate(tests):
         results = [CRASH] if CRASH.key in tests else []

@@ -121,3 +121,11 @@ def test_the_rerun_command_runs_one_test_and_is_green_after_an_update(project, w
 
 def test_an_answer_that_is_known_to_be_stray_memory_says_so_in_later_results(project, worse):
     assert results_in(project / "worse.jsonl")["OffByGarbage", "nan"].varies
+
+
+def test_a_result_has_the_outcomes_that_its_expectation_lists(project, first):
+    listed = '[[cause]]\noutcome = ["mismatch", "pass"]\ncases = ["Off"]'
+    write(project / "either/skew-Skewed.toml", listed)
+    run(project, NAME, "--case=Off", "--expectations=either", "--results=either.jsonl")
+    either, steady = (results_in(project / f"{f}.jsonl")["Off", NAME] for f in ("either", "first"))
+    assert (either.possible_outcomes, steady.possible_outcomes) == (("mismatch", "pass"), ())

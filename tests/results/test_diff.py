@@ -44,6 +44,10 @@ def passing(**fields):
     return dataclasses.replace(PASS, **fields)
 
 
+def either(result, *outcomes):
+    return dataclasses.replace(result, possible_outcomes=outcomes or ("pass", "mismatch"))
+
+
 def run(*results, planned=None, **fields):
     return Run(Header("2026-01-01T00:00:00+00:00", {}, planned=planned), results, **fields)
 
@@ -102,6 +106,13 @@ SLOW = passing(seconds={"compile": 9})
         (wrong("a"), ERROR, Kind.CHANGED),
         (CRASH, ERROR, Kind.CHANGED),
         (flaky(CRASH, PASS), flaky(TIMEOUT, PASS), Kind.FLAKY),
+        (either(PASS), either(wrong("a")), Kind.FLAKY),
+        (either(wrong("a")), either(PASS), Kind.FLAKY),
+        (either(wrong("a", error=1)), either(wrong("a", error=99)), None),
+        (PASS, either(wrong("a")), Kind.WRONG_ANSWER),
+        (either(PASS), wrong("a"), Kind.WRONG_ANSWER),
+        (either(PASS), either(CRASH, "pass", "crash"), Kind.BROKEN),
+        (either(PASS), either(flaky(wrong("a"), CRASH)), Kind.WRONG_ANSWER),
         (ERROR, None, Kind.VANISHED),
         (None, wrong("a"), Kind.ADDED),
         (passing(error=1e-7), passing(error=1e-6), Kind.LESS_ACCURATE),

@@ -91,7 +91,10 @@ def test_every_kind_of_record_comes_back_as_it_was_written(tmp_path):
     unjudged = (Unjudged(1, "state", "bias", 4, "rounding", "why"),)
     run = replace(
         run,
-        results=[replace(run.results[1], attempts=attempts, unjudged=unjudged, varies=True)],
+        results=[
+            replace(run.results[0], possible_outcomes=(Outcome.PASS, Outcome.CRASH)),
+            replace(run.results[1], attempts=attempts, unjudged=unjudged, varies=True),
+        ],
         harness_errors=[HarnessFailure("A", "cpu", "ours")],
         skips=[Skip("B", "cpu", "not today", "mine.py")],
     )
