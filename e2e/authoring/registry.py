@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -27,6 +28,10 @@ class Family:
     """From a case's `recipe`."""
     onnx: bool = False
     home: str = field(default_factory=lambda: _importing())
+
+    @functools.cached_property
+    def file(self) -> Path:
+        return Path(inspect.getfile(sys.modules[self.home])).resolve()
 
     @functools.cached_property
     def members(self) -> Mapping[str, Case]:

@@ -49,7 +49,7 @@ def list_families(wanted: Wanted) -> list[str]:
     return [
         prefix
         for prefix, family in registry.FAMILIES.items()
-        if wanted.may_be_in(prefix, f"{family.words} {_registered_by[prefix].name}")
+        if wanted.may_be_in(prefix, f"{family.words} {family.file.name}")
         and (wanted.onnx or not family.onnx)
         and may_reach(family, wanted.operators)
     ]
@@ -57,10 +57,10 @@ def list_families(wanted: Wanted) -> list[str]:
 
 def list_family(prefix: str) -> list[CaseInfo]:
     """Without the members that are registered as cases, to be in a lower tier."""
-    members = registry.FAMILIES[prefix].members
+    family = registry.FAMILIES[prefix]
     return [
-        replace(_described(case, _registered_by[prefix]), family=prefix, family_size=len(members))
-        for name, case in members.items()
+        replace(_described(case, family.file), family=prefix, family_size=len(family.members))
+        for name, case in family.members.items()
         if name not in registry.CASES
     ]
 
@@ -101,7 +101,7 @@ def load(file: Path) -> None:
         _forget_unfinished(error)
         raise Skipped(str(file), reason) from None
     finally:
-        for name in {*registry.CASES, *registry.FAMILIES} - _registered_by.keys():
+        for name in registry.CASES.keys() - _registered_by.keys():
             _registered_by[name] = file
 
 

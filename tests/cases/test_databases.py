@@ -66,10 +66,17 @@ def test_each_kind_of_case_runs_and_finds_its_cell_of_the_support_table(tmp_path
     options = ["--tier=full", "--backend=refbackend", "--no-cache", "--results=r.jsonl"]
     status, printed = e2e(tmp_path, "run", "-k", chosen, *options)
     assert status == 0, printed
-    assert {
-        (r.outcome, r.operator, r.direction) for r in results_in(tmp_path / "r.jsonl").values()
-    } == {
-        ("pass", "aten.mul_", "forward"),
-        ("pass", "aten.mul", "backward"),
-        ("pass", "", ""),
+    results = results_in(tmp_path / "r.jsonl").values()
+    assert {(r.outcome, r.area, r.operator, r.direction) for r in results} == {
+        ("pass", "op_db", "aten.mul_", "forward"),
+        ("pass", "op_db", "aten.mul", "backward"),
+        ("pass", "module_db", "", ""),
+        ("pass", "optim_db", "", ""),
     }
+
+
+def test_a_database_is_chosen_by_its_name_and_not_as_another_area(tmp_path):
+    chosen = "module_db and not architectures"
+    status, printed = e2e(tmp_path, "run", "--tier=full", "-k", chosen, "--collect-only", "-q")
+    assert status == 0, printed
+    assert "module_db.py::ModuleDb_Linear_eval[refbackend]" in printed
