@@ -169,8 +169,7 @@ class CaseItem(pytest.Item):
             if len(known.outcomes) > 1:
                 result = replace(result, possible_outcomes=tuple(known.outcomes))
             # Stray memory may hold the same plausible values for a long time.
-            severity = known.severities.get(result.case)
-            if result.mismatches and severity and severity.is_arbitrary:
+            if result.mismatches and known.allows_any_values(result.case):
                 result = replace(result, varies=True)
         return replace(result, path=self._path())
 

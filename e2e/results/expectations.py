@@ -38,6 +38,8 @@ class Known:
     fault: Fault | None = None
     options: frozenset[str] = frozenset()
     """If any, it holds only in a run with just these."""
+    varies: bool = False
+    """Whether its wrong values may be anything, as those of stray memory are."""
 
     def applies_to(self, toolchain: Mapping[str, str]) -> bool:
         try:
@@ -61,9 +63,13 @@ class Known:
     def names(self, case: str) -> bool:
         return any(fnmatch.fnmatchcase(case, each) for each in self.cases)
 
+    def allows_any_values(self, case: str) -> bool:
+        severity = self.severities.get(case)
+        return severity.is_arbitrary if severity else self.varies
+
     def lacks_severity(self, case: str) -> bool:
         """Whether one is to be recorded. Undefined behaviour has none: it may give anything."""
-        steady = set(self.outcomes) == {Outcome.MISMATCH} and not self.inherited
+        steady = set(self.outcomes) == {Outcome.MISMATCH} and not (self.inherited or self.varies)
         steady = steady and not family_of(case)  # The sweep's are too many to list.
         known = self.severities.get(case)
         return steady and (known is None or (known.error is not None and not known.elements))

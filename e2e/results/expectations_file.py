@@ -46,6 +46,7 @@ class _CauseTable(msgspec.Struct):
     link: str | None = None
     versions: dict[str, str] = {}
     options: _Option | list[_Option] = []
+    varies: bool = False
     severity: dict[str, Any] = {}
 
 
@@ -109,6 +110,7 @@ def _known(table: _CauseTable, may_pass: bool, faults: Mapping[str, Fault], path
         severities,
         fault=fault,
         options=options,
+        varies=table.varies,
     )
 
 

@@ -2,9 +2,11 @@
 
 import re
 import shlex
+from dataclasses import replace
 
 import pytest
 
+from e2e.results.changes import Kind, classify
 from tests.as_user import e2e, results_in, write
 
 BACKEND = """
@@ -129,3 +131,14 @@ def test_a_result_has_the_outcomes_that_its_expectation_lists(project, first):
     run(project, NAME, "--case=Off", "--expectations=either", "--results=either.jsonl")
     either, steady = (results_in(project / f"{f}.jsonl")["Off", NAME] for f in ("either", "first"))
     assert (either.possible_outcomes, steady.possible_outcomes) == (("mismatch", "pass"), ())
+
+
+def test_a_cause_may_say_that_its_values_vary_and_then_gets_no_severity(project, first):
+    stray = KNOWN.replace("reason =", "varies = true\nreason =")
+    write(project / "stray/skew-Skewed.toml", stray)
+    run(project, NAME, "--case=Off", "--expectations=stray", "--results=stray.jsonl")
+    marked, steady = (results_in(project / f"{f}.jsonl")["Off", NAME] for f in ("stray", "first"))
+    larger = replace(steady, error=100 * steady.error)
+    assert (classify(marked, larger), classify(steady, larger)) == (None, Kind.WORSE_ANSWER)
+    assert e2e(project, "update", "stray.jsonl", "--expectations=stray")[0] == 0
+    assert "severity" not in (project / "stray/skew-Skewed.toml").read_text()
