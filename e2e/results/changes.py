@@ -147,7 +147,7 @@ def fails_unexpectedly(result: Result) -> bool:
 
 
 def ever_passes(result: Result) -> bool:
-    return any(cause.outcome is Outcome.PASS for cause in causes(result))
+    return Outcome.PASS in _outcomes(result)
 
 
 def has_new_cause(base: Result, candidate: Result) -> bool:
@@ -179,9 +179,13 @@ def is_slower(base: Result, candidate: Result) -> bool:
     return after >= max(SLOWDOWN * before, before + SLOWDOWN_SECONDS)
 
 
+def _outcomes(result: Result) -> set[Outcome]:
+    return {cause.outcome for cause in causes(result)}
+
+
 def _regression(base: Result, candidate: Result) -> Kind | None:
     """For a candidate that fails, at least sometimes."""
-    was, now = ({cause.outcome for cause in causes(result)} for result in (base, candidate))
+    was, now = _outcomes(base), _outcomes(candidate)
     if Outcome.MISMATCH in now:
         if Outcome.MISMATCH not in was:
             return Kind.WRONG_ANSWER
@@ -205,7 +209,7 @@ def _regression(base: Result, candidate: Result) -> Kind | None:
 def _ends_by_chance(base: Result, candidate: Result) -> bool:
     """Whether the expectations of both sides list the candidate's outcome as one of several."""
     listed = set(base.possible_outcomes) & set(candidate.possible_outcomes)
-    return {cause.outcome for cause in causes(candidate)} <= listed
+    return _outcomes(candidate) <= listed
 
 
 def _usually_passes(result: Result) -> bool:
