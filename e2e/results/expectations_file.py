@@ -75,10 +75,11 @@ def parse_expectations(text: str, path: Path) -> Expectations:
 
 
 def _known(table: _CauseTable, may_pass: bool, faults: Mapping[str, Fault], path: Path) -> Known:
-    outcomes, options = _listed(table.outcome), frozenset(_listed(table.options))
-    if not outcomes or (set(outcomes) == {Outcome.PASS} and not (may_pass or options)):
+    outcomes = list(dict.fromkeys(_listed(table.outcome)))
+    options = frozenset(_listed(table.options))
+    if not outcomes or (outcomes == [Outcome.PASS] and not (may_pass or options)):
         raise BadKey("outcome", "a cause needs an `outcome` other than pass")
-    loose = len(set(outcomes)) > 1 or Outcome.PASS in outcomes
+    loose = len(outcomes) > 1 or Outcome.PASS in outcomes
     for key in () if loose else ("stage", "signature"):
         if getattr(table, key) == []:
             raise BadKey(key, f"this cause has no `{key}`")

@@ -142,3 +142,11 @@ def test_a_cause_may_say_that_its_values_vary_and_then_gets_no_severity(project,
     assert (classify(marked, larger), classify(steady, larger)) == (None, Kind.WORSE_ANSWER)
     assert e2e(project, "update", "stray.jsonl", "--expectations=stray")[0] == 0
     assert "severity" not in (project / "stray/skew-Skewed.toml").read_text()
+
+
+def test_an_outcome_that_is_listed_twice_excuses_no_worse_answer(project, first):
+    twice = KNOWN.replace('outcome = "mismatch"', 'outcome = ["mismatch", "mismatch"]')
+    write(project / "twice/skew-Skewed.toml", twice)
+    run(project, NAME, "--case=Off", "--expectations=twice", "--results=twice.jsonl")
+    result = results_in(project / "twice.jsonl")["Off", NAME]
+    assert classify(result, replace(result, error=100 * result.error)) is Kind.WORSE_ANSWER
